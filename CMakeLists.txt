@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+# Cap'n Proto's package needs C to find libatomic.
+project(shoal VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SHOAL_WERROR "Treat warnings as errors" OFF)
+option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(schema)
+
+# One target a folder. A folder may include only itself and those above it; tests/layering checks that.
+shoal_layer(services/api)
+shoal_layer(services/base USES api fmt::fmt spdlog::spdlog)
+shoal_layer(services/records USES base)
+shoal_layer(services/blocks USES base schema)
+shoal_layer(services/wire USES blocks OpenSSL::SSL)
+shoal_layer(services/files USES records schema)
+shoal_layer(services/executor USES files wire)
+shoal_layer(services/resources USES base)
+shoal_layer(services/job USES files resources tomlplusplus::tomlplusplus)
+shoal_layer(services/operators USES job PkgConfig::re2)
+shoal_layer(services/scheduler USES job)
+shoal_layer(services/worker USES resources wire)
+shoal_layer(services/protocol USES scheduler worker)
+shoal_layer(services/store USES base SQLite::SQLite3)
+shoal_layer(services/metrics USES protocol store prometheus-cpp::pull)
+shoal_layer(actors USES metrics caf)
+shoal_layer(services/cli USES actors executor operators CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+if(EXISTS ${CMAKE_SOURCE_DIR}/services/cli/main.cpp)
+  add_executable(shoal services/cli/main.cpp)
+  target_link_libraries(shoal PRIVATE shoal_cli)
+endif()
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

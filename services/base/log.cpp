@@ -1,0 +1,31 @@
+#include "base/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace shoal::log {
+namespace {
+
+std::unique_ptr<spdlog::logger> logger;
+
+}  // namespace
+
+void enable() {
+  logger = std::make_unique<spdlog::logger>("shoal", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  logger->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+}
+
+void write(Level level, std::string_view line) {
+  static constexpr std::array levels{spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+  if (!logger) return;
+  auto text = printable(line);
+  std::ranges::replace(text, '\n', ' ');
+  logger->log(levels.at(static_cast<std::size_t>(level)), text);
+}
+
+}  // namespace shoal::log

@@ -1,0 +1,63 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace shoal {
+namespace {
+
+/// Edits from one text to the other, where swapping two neighbours is one edit.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::vector<std::size_t>> cost(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
+  for (std::size_t i = 0; i <= from.size(); ++i) {
+    for (std::size_t j = 0; j <= to.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      cost[i][j] = std::min(
+          {cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost.back().back();
+}
+
+}  // namespace
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 300;
+  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
+}
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(
+      safe, [](unsigned char c) { return (c < ' ' && c != '\t' && c != '\n') || c == 0x7f; }, '?');
+  return safe;
+}
+
+std::string suggest(std::string_view name, std::span<const std::string> known) {
+  constexpr std::size_t longest_compared = 64;
+  constexpr std::size_t most_listed = 24;
+  if (known.empty()) return {};
+  const std::string* nearest = nullptr;
+  std::size_t bound = std::max<std::size_t>(1, name.size() / 3) + 1;
+  for (const auto& candidate : known) {
+    if (std::max(name.size(), candidate.size()) > longest_compared) continue;
+    if (const auto distance = edit_distance(name, candidate); distance < bound) {
+      bound = distance;
+      nearest = &candidate;
+    }
+  }
+  if (nearest != nullptr) return fmt::format("; did you mean {}?", quote(*nearest));
+  const auto listed = known.first(std::min(known.size(), most_listed));
+  return printable(fmt::format("; expected one of: {}{}", fmt::join(listed, ", "),
+                               known.size() > most_listed ? ", ..." : ""));
+}
+
+}  // namespace shoal

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/time.hpp"
+#include "files/spec.hpp"
+#include "resources/named.hpp"
+#include "shoal/operator.hpp"
+
+/// The physical plan: what the client makes of a job file, and the cluster runs. schema/plan.capnp mirrors
+/// it.
+namespace shoal::job {
+
+inline constexpr std::uint32_t max_tasks = 1'000'000'000;
+/// The most tasks in a stage that reads a hash, range or rebalance exchange.
+inline constexpr std::uint32_t max_partitions = 100'000;
+inline constexpr std::uint32_t max_physical_stages = 100'000;
+
+struct Command {
+  /// For a shell line: `bash -o pipefail -c LINE`.
+  std::vector<std::string> arguments;
+  /// Statuses that count as success. A shell line's include 141.
+  std::vector<std::int32_t> ok_exit{0};
+  /// `NAME=VALUE`, on top of the job's environment: the stage's `env` and, for a shell line, the parameters.
+  std::vector<std::string> environment;
+  /// For `shoal each`: one item a task, each ended by NUL. It replaces `{}` in the arguments.
+  std::string items;
+};
+
+struct OperatorCall {
+  std::string name;  ///< In the executor's registry.
+  Options options;
+};
+
+/// One link of a task's chain.
+struct Step {
+  std::string stage;  ///< The job file's stage that it comes from, for logs and messages.
+  RecordFormat input;
+  std::variant<Command, OperatorCall> action;
+  /// True if it keeps working memory. A task's memory is divided among such steps.
+  bool holds_memory = false;
+};
+
+/// Blocks from an earlier stage, in the order of that stage's tasks.
+struct BlockInput {
+  enum class Mode {
+    share,      ///< Partition 0 of a contiguous share of the producers: forward, and gather with one task.
+    partition,  ///< The task's own partition of every producer.
+    whole,      ///< Partition `partition` of every producer: broadcast, and samples.
+  };
+  StageIndex stage = 0;
+  Mode mode = Mode::share;
+  std::uint32_t partition = 0;
+  /// A command's output passes byte for byte, if the task reads one producer and nothing else.
+  bool keep_bytes = false;
+};
+
+/// The task's share of the files that the stage's `refined_by` listed.
+struct FileSource {
+  files::Input input;
+  /// Instead, about this many records from evenly spread offsets in all of the files.
+  bool sample = false;
+};
+
+/// The chain's records stay on the worker, as blocks for the stages that read them.
+struct ToBlocks {};
+/// They go to the job's standard output.
+struct ToTerminal {};
+/// They are the stage's refinement: decided once, stored, and given to the stages that it refines.
+struct ToRefinement {};
+
+/// A task that reads its source, passes it through the steps in order, and keeps the result.
+struct Chain {
+  /// Several block inputs are read one after the other; with none, the task has no input.
+  std::variant<std::vector<BlockInput>, FileSource> source;
+  std::vector<Step> steps;
+  RecordFormat output;
+  std::variant<ToBlocks, ToTerminal, ToRefinement, files::Output> sink;
+};
+
+/// A task that lists and splits files. Its refinement gives the reading stage its width and its shares.
+struct Listing {
+  files::Input input;
+  files::SplitGoal goal;
+};
+
+struct StagedOutput {
+  StageIndex writer = 0;
+  files::Output output;
+};
+
+/// A task that publishes outputs. The stage has every writer in its `after`.
+struct Commit {
+  std::vector<StagedOutput> outputs;
+};
+
+/// A task that removes what writers have staged. It runs only when a job that wrote has failed or is
+/// cancelled.
+struct Discard {
+  std::vector<StagedOutput> outputs;
+};
+
+/// How many tasks a stage has.
+struct Width {
+  enum class Rule {
+    fixed,      ///< `tasks`.
+    listed,     ///< As its `refined_by` listing says.
+    inputs,     ///< As many as the widest of its `share` inputs.
+    automatic,  ///< From the cluster's cores and the size of its input, when a producer first needs to know.
+  };
+  Rule rule = Rule::fixed;
+  std::uint32_t tasks = 1;
+  /// For `automatic`: a task holds its input in memory, so a large input needs more tasks than cores.
+  bool holds_input = false;
+};
+
+/// What `TaskContext::partitions->count()` is for a stage's tasks.
+struct Fanout {
+  std::uint32_t count = 1;
+  /// If set, the width of this later stage instead.
+  std::optional<StageIndex> width_of;
+};
+
+/// Stages refer only to earlier ones, apart from `fanout`.
+struct Stage {
+  std::string name;  ///< Such as `words+counts.partial` or `sorted.bounds`; unique in the plan.
+  std::variant<Chain, Listing, Commit, Discard> work;
+  Width width;
+  Fanout fanout;
+  std::optional<StageIndex> refined_by;
+  /// Stages that must have succeeded, besides its inputs and `refined_by`.
+  std::vector<StageIndex> after;
+
+  /// On top of the profile's. With neither naming `cpu`, a task takes one core.
+  NamedResources resources;
+  std::string profile;
+  Labels labels;
+  std::uint32_t retries = 0;
+  bool rerun = true;
+  std::optional<Duration> time_limit;
+};
+
+struct Plan {
+  std::string name;
+  std::string queue;  ///< Empty for the default one.
+  std::int32_t priority = 0;
+  std::vector<Stage> stages;
+};
+
+}  // namespace shoal::job
