@@ -59,6 +59,7 @@ struct Chain {
     refinement @7 :Void;
     files @8 :Files.FileOutput;
   }
+  listing @9 :UInt32;  # For a source of files: the stage that listed them.
 }
 
 struct ListingWork {

@@ -59,9 +59,10 @@ struct BlockInput {
   bool keep_bytes = false;
 };
 
-/// The task's share of the files that the stage's `refined_by` listed.
+/// The task's share of the files that an earlier stage listed.
 struct FileSource {
   files::Input input;
+  StageIndex listing = 0;
   /// Instead, about this many records from evenly spread offsets in all of the files.
   bool sample = false;
 };
@@ -108,7 +109,7 @@ struct Discard {
 struct Width {
   enum class Rule {
     fixed,      ///< `tasks`.
-    listed,     ///< As its `refined_by` listing says.
+    listed,     ///< As its `FileSource::listing` says.
     inputs,     ///< As many as the widest of its `share` inputs.
     automatic,  ///< From the cluster's cores and the size of its input, when a producer first needs to know.
   };
@@ -131,8 +132,9 @@ struct Stage {
   std::variant<Chain, Listing, Commit, Discard> work;
   Width width;
   Fanout fanout;
+  /// The stage whose refinement its operators see as `TaskContext::refinement`.
   std::optional<StageIndex> refined_by;
-  /// Stages that must have succeeded, besides its inputs and `refined_by`.
+  /// Stages that must have succeeded, besides its inputs, its listing and `refined_by`.
   std::vector<StageIndex> after;
 
   /// On top of the profile's. With neither naming `cpu`, a task takes one core.
