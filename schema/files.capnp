@@ -8,8 +8,57 @@ struct RecordFormat {
   keyBytes @1 :UInt32;
 }
 
-struct FileInput {}
+enum FileFormat { lines @0; fixed @1; bytes @2; }
 
-struct SplitGoal {}
+enum Compression { none @0; gzip @1; zstd @2; }
 
-struct FileOutput {}
+struct FileInput {
+  patterns @0 :List(Text);
+  format :union {
+    byExtension @1 :Void;
+    stated @2 :FileFormat;
+  }
+  records @3 :RecordFormat;
+  split :union {
+    automatic @4 :Void;
+    sizeBytes @5 :UInt64;
+    file @6 :Void;
+  }
+}
+
+struct SplitGoal {
+  tasks @0 :UInt32;  # 0 if not stated.
+  forCommand @1 :Bool;
+}
+
+struct FileOutput {
+  enum Kind { dir @0; file @1; }
+
+  kind @0 :Kind;
+  path @1 :Text;
+  overwrite @2 :Bool;
+  compression :union {
+    byExtension @3 :Void;
+    stated @4 :Compression;
+  }
+}
+
+# What an input held when it was listed, and how it is cut. It is made once, and every reading task gets it.
+#
+# The files lie end to end on one axis, each as long as its weight. The axis is cut into splits, and the splits
+# are dealt to the tasks in contiguous runs. So a task's share is computed, never stored.
+struct FileList {
+  struct File {
+    path @0 :Text;
+    axisEnd @1 :UInt64;  # The sum of the weights up to and with this file's.
+
+    # A reader fails if any of these has changed.
+    sizeBytes @2 :UInt64;
+    modifiedNanoseconds @3 :Int64;
+    inode @4 :UInt64;
+  }
+
+  files @0 :List(File);
+  splitWeight @1 :UInt64;  # The length of a split on the axis; the last may be shorter.
+  tasks @2 :UInt32;
+}
