@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace shoal::store {
+
+/// A message that the store keeps without reading it. Those it gives back are 8-byte aligned.
+using Bytes = std::string;
+
+using WallTime = std::chrono::system_clock::time_point;
+
+struct AddJob {
+  JobId job{};
+  std::string user;
+  Bytes submission;
+};
+
+/// Ignored unless the job is stored and unfinished.
+struct AppendJournal {
+  JobId job{};
+  Bytes entry;
+};
+
+/// A piece of one attempt's standard error.
+struct LogChunk {
+  std::string stage;
+  TaskIndex task = 0;
+  std::uint32_t attempt = 0;
+  Bytes bytes;
+
+  bool operator==(const LogChunk&) const = default;
+};
+
+/// Ignored unless the job is stored, as is `AppendOutput`.
+struct AppendLog {
+  JobId job{};
+  LogChunk chunk;
+};
+
+struct AppendOutput {
+  JobId job{};
+  Bytes bytes;
+};
+
+struct ClearOutput {
+  JobId job{};
+};
+
+/// Keeps the status, logs and output, and drops the submission and the journal.
+struct FinishJob {
+  JobId job{};
+  Bytes status;
+  WallTime time;
+};
+
+/// Replaces a worker of the same id.
+struct AddWorker {
+  WorkerId worker{};
+  std::string name;
+};
+
+struct RemoveWorker {
+  WorkerId worker{};
+};
+
+/// Removes finished jobs, with their logs and output: those that finished before `before`, and all but the
+/// `keep` that finished last.
+struct Prune {
+  std::uint32_t keep = 0;
+  WallTime before;
+};
+
+using Change = std::variant<AddJob, AppendJournal, AppendLog, AppendOutput, ClearOutput, FinishJob, AddWorker,
+                            RemoveWorker, Prune>;
+
+/// Changes that are applied in order, all or none, at the cost of one sync.
+using Batch = std::vector<Change>;
+
+}  // namespace shoal::store

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace shoal::wire {
+
+enum class Role {
+  scheduler,
+  admin,
+  user,
+  enrolment,  ///< May only ask for a `worker` certificate.
+  worker,
+};
+
+std::string_view to_string(Role role);
+
+/// What a certificate says of its holder.
+struct Identity {
+  Role role = Role::user;
+  std::string name;
+
+  bool operator==(const Identity&) const = default;
+};
+
+/// All that one end of a link needs, as PEM texts.
+struct Credentials {
+  std::string authority;  ///< The certificate of the cluster's authority: the only one trusted.
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const Credentials&) const = default;
+};
+
+/// PEM texts. To enrol, a worker sends the public key and keeps the private one.
+struct KeyPair {
+  std::string public_key;
+  std::string private_key;
+};
+
+KeyPair make_key_pair();
+
+/// Whom the credentials name. Throws an `invalid` error unless the three parts are whole and belong together.
+Identity identity_of(const Credentials& credentials);
+
+/// Signs the certificates of one cluster. A name is 1 to 255 bytes of UTF-8; any other is an `invalid` error.
+class Authority {
+ public:
+  static Authority make();
+  static Authority load(const std::string& path);
+  /// Writes the file atomically, with mode 0600.
+  void save(const std::string& path) const;
+
+  [[nodiscard]] const std::string& certificate() const { return certificate_; }
+
+  /// Makes a key and its certificate.
+  [[nodiscard]] Credentials issue(const Identity& identity) const;
+
+  /// The certificate for another's public key. A text that `make_key_pair` cannot have made is an `invalid`
+  /// error.
+  [[nodiscard]] std::string certify(const Identity& identity, std::string_view public_key) const;
+
+ private:
+  Authority(std::string certificate, std::string key);
+
+  std::string certificate_;
+  std::string key_;
+};
+
+}  // namespace shoal::wire

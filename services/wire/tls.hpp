@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "wire/credentials.hpp"
+#include "wire/stream.hpp"
+
+namespace shoal::wire {
+
+/// TLS 1.3, with both ends authenticated by the cluster's authority.
+class TlsStream : public Stream {
+ public:
+  /// Call this until it returns `done`, before any `read` or `write`. The dialling end finishes first, so if
+  /// its certificate is refused it learns that from its first `read`.
+  virtual Progress handshake() = 0;
+
+  /// Known once the handshake is done.
+  [[nodiscard]] virtual const Identity& peer() const = 0;
+
+ protected:
+  using Stream::Stream;
+};
+
+/// Makes the streams of one holder of credentials. Copies are cheap, any thread may use one, and streams may
+/// outlive it. OpenSSL is not started until the first context, key or authority is made.
+class TlsContext {
+ public:
+  /// Throws an `invalid` error if the credentials are damaged.
+  explicit TlsContext(const Credentials& credentials);
+
+  /// The listening end, which takes any role.
+  [[nodiscard]] std::unique_ptr<TlsStream> accept(Fd socket) const;
+
+  /// The dialling end, whose handshake fails unless the peer has the expected role.
+  [[nodiscard]] std::unique_ptr<TlsStream> connect(Fd socket, Role expected) const;
+
+ private:
+  struct Settings;
+  std::shared_ptr<const Settings> settings_;
+};
+
+}  // namespace shoal::wire
