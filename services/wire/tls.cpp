@@ -1,0 +1,272 @@
+#include "wire/tls.hpp"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "wire/openssl.hpp"
+
+namespace shoal::wire {
+namespace {
+
+using openssl::required;
+
+constexpr std::size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
+
+/// How much passes in one system call: enough to hide its cost, and little enough to stay in the cache.
+constexpr std::size_t burst_bytes = 256 * kib;
+
+/// Encrypted bytes between OpenSSL and the socket. Its pages are untouched, and so free, until a large
+/// transfer needs them.
+class CipherBuffer {
+ public:
+  [[nodiscard]] std::string_view content() const { return {bytes_->data() + begin_, end_ - begin_}; }
+  [[nodiscard]] std::span<char> room() { return std::span(*bytes_).subspan(end_); }
+  [[nodiscard]] bool empty() const { return begin_ == end_; }
+
+  void add(std::size_t count) { end_ += count; }
+  void drop(std::size_t count) {
+    begin_ += count;
+    if (empty()) begin_ = end_ = 0;
+  }
+
+ private:
+  /// The margin takes the record that ends a burst, and every record's header and tag.
+  using Storage = std::array<char, burst_bytes + 2 * record_bytes>;
+
+  std::unique_ptr<Storage> bytes_ = std::make_unique_for_overwrite<Storage>();
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+};
+
+/// Cuts the pieces of a gathered write into records. Only those that straddle pieces are copied.
+class RecordCutter {
+ public:
+  explicit RecordCutter(std::span<const std::string_view> pieces) : pieces_(pieces) {}
+
+  /// Empty at the end. Valid until the next call.
+  std::string_view next() {
+    std::size_t joined = 0;
+    while (joined < record_bytes && advance()) {
+      const auto part = current_.substr(0, record_bytes - joined);
+      current_.remove_prefix(part.size());
+      if (joined == 0 && (part.size() == record_bytes || !advance())) return part;
+      joined += part.copy(joined_.data() + joined, part.size());
+    }
+    return {joined_.data(), joined};
+  }
+
+ private:
+  bool advance() {
+    for (; current_.empty() && !pieces_.empty(); pieces_ = pieces_.subspan(1)) current_ = pieces_.front();
+    return !current_.empty();
+  }
+
+  std::span<const std::string_view> pieces_;
+  std::string_view current_;
+  std::array<char, record_bytes> joined_;
+};
+
+std::string describe_tls_failure() {
+  const int reason = ERR_GET_REASON(ERR_peek_last_error());
+  const auto detail = openssl::take_error();
+  switch (reason) {
+    case SSL_R_CERTIFICATE_VERIFY_FAILED:
+      return "the peer belongs to another cluster";
+    case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
+    case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
+      return "the peer refused these credentials";
+    case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE:
+      return "the peer has no credentials";
+    case SSL_R_WRONG_VERSION_NUMBER:
+    case SSL_R_HTTP_REQUEST:
+    case SSL_R_UNSUPPORTED_PROTOCOL:
+      return "the peer does not speak TLS 1.3";
+    default:
+      return "TLS failed: " + detail;
+  }
+}
+
+/// OpenSSL works on two buffers and never sees the socket. Its own socket layer would send one record a call
+/// and raise SIGPIPE, and its read-ahead moves all buffered bytes again for each record.
+class BufferedTlsStream final : public TlsStream {
+ public:
+  BufferedTlsStream(SSL_CTX& context, Fd socket, std::optional<Role> expected)
+      : TlsStream(std::move(socket)), expected_(expected), ssl_(required(SSL_new(&context))) {
+    BIO* buffers = required(BIO_new(buffer_method()));
+    BIO_set_data(buffers, this);
+    BIO_set_init(buffers, 1);
+    SSL_set_bio(ssl_.get(), buffers, buffers);
+    expected ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
+  }
+
+  Progress handshake() override {
+    while (error().empty()) {
+      const int status = SSL_do_handshake(ssl_.get());
+      if (status != 1 && !needs_input(status)) break;
+      if (const auto sent = drain(); sent != Progress::done) return sent;
+      if (status == 1) return identify_peer();
+      if (const auto received = fill(); received != Progress::done) return received;
+    }
+    return Progress::closed;
+  }
+
+  [[nodiscard]] const Identity& peer() const override { return peer_; }
+
+  Transfer read(std::span<char> into) override {
+    std::size_t filled = 0;
+    while (filled < into.size() && !broken_) {
+      std::size_t count = 0;
+      const int status = SSL_read_ex(ssl_.get(), into.data() + filled, into.size() - filled, &count);
+      filled += count;
+      if (status == 1) continue;
+      if (!needs_input(status) || filled > 0) break;
+      if (const auto received = fill(); received != Progress::done) return {received};
+    }
+    return {filled > 0 ? Progress::done : Progress::closed, filled};
+  }
+
+  Transfer write(std::span<const std::string_view> pieces) override {
+    if (broken_) return {Progress::closed};
+    if (unreported_bytes_ == 0) {
+      RecordCutter cutter(pieces);
+      while (unreported_bytes_ < burst_bytes) {
+        const auto record = cutter.next();
+        if (record.empty()) break;
+        if (SSL_write(ssl_.get(), record.data(), static_cast<int>(record.size())) <= 0) return break_off();
+        unreported_bytes_ += record.size();
+      }
+    }
+    if (const auto sent = drain(); sent != Progress::done) return {sent};
+    return {Progress::done, std::exchange(unreported_bytes_, 0)};
+  }
+
+  [[nodiscard]] bool has_pending_input() const override {
+    return broken_ || !incoming_.empty() || SSL_pending(ssl_.get()) > 0;
+  }
+
+ private:
+  static const BIO_METHOD* buffer_method() {
+    static const BIO_METHOD* const method = [] {
+      auto* made = required(BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers"));
+      BIO_meth_set_read(made, give_incoming);
+      BIO_meth_set_write(made, take_outgoing);
+      BIO_meth_set_ctrl(made,
+                        [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
+      return made;
+    }();
+    return method;
+  }
+
+  static int give_incoming(BIO* buffers, char* into, int size) {
+    auto& incoming = static_cast<BufferedTlsStream*>(BIO_get_data(buffers))->incoming_;
+    BIO_clear_retry_flags(buffers);
+    if (incoming.empty()) {
+      BIO_set_retry_read(buffers);
+      return -1;
+    }
+    const auto count = incoming.content().copy(into, size);
+    incoming.drop(count);
+    return static_cast<int>(count);
+  }
+
+  static int take_outgoing(BIO* buffers, const char* bytes, int size) {
+    auto& outgoing = static_cast<BufferedTlsStream*>(BIO_get_data(buffers))->outgoing_;
+    if (std::cmp_less(outgoing.room().size(), size)) return -1;
+    std::memcpy(outgoing.room().data(), bytes, size);
+    outgoing.add(size);
+    return size;
+  }
+
+  Progress fill() {
+    const auto received = receive(incoming_.room());
+    incoming_.add(received.bytes);
+    return received.progress;
+  }
+
+  Progress drain() {
+    while (!outgoing_.empty()) {
+      const auto sent = send(std::array{outgoing_.content()});
+      if (sent.progress != Progress::done) return sent.progress;
+      outgoing_.drop(sent.bytes);
+    }
+    return Progress::done;
+  }
+
+  /// After a call that did not succeed: either it lacked input, or the stream is broken off.
+  bool needs_input(int status) {
+    if (SSL_get_error(ssl_.get(), status) == SSL_ERROR_WANT_READ) return true;
+    break_off();
+    return false;
+  }
+
+  Transfer break_off() {
+    broken_ = true;
+    const auto closed = close_with(describe_tls_failure());
+    drain();  // The alert tells the peer why.
+    return closed;
+  }
+
+  Progress identify_peer() {
+    const auto identity = openssl::read_identity(*SSL_get0_peer_certificate(ssl_.get()));
+    if (identity && identity->role == expected_.value_or(identity->role)) {
+      peer_ = *identity;
+      return Progress::done;
+    }
+    broken_ = true;
+    if (!identity) return close_with("the peer's certificate has no known role").progress;
+    return close_with(fmt::format("the peer has the role {}, not {}", to_string(identity->role),
+                                  to_string(*expected_)))
+        .progress;
+  }
+
+  std::optional<Role> expected_;
+  CipherBuffer incoming_;
+  CipherBuffer outgoing_;
+  openssl::Owned<SSL, SSL_free> ssl_;
+  Identity peer_;
+  /// The caller's bytes that lie encrypted in `outgoing_`. They count as written once all of it is sent.
+  std::size_t unreported_bytes_ = 0;
+  /// TLS itself has failed. After a mere failure to send, what has arrived can still be read.
+  bool broken_ = false;
+};
+
+}  // namespace
+
+struct TlsContext::Settings {
+  openssl::Owned<SSL_CTX, SSL_CTX_free> context;
+};
+
+TlsContext::TlsContext(const Credentials& credentials) {
+  const openssl::Holder holder(credentials);
+  auto* context = required(SSL_CTX_new(TLS_method()));
+  settings_ = std::make_shared<Settings>(Settings{decltype(Settings::context)(context)});
+
+  required(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION));
+  required(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256"));
+  required(SSL_CTX_set_num_tickets(context, 0));
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_clear_options(context, SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
+  // Both ends have the authority's certificate, so it is not sent.
+  SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
+  SSL_CTX_set_max_cert_list(context, 8 * kib);
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  required(X509_STORE_add_cert(SSL_CTX_get_cert_store(context), holder.authority.get()));
+  required(SSL_CTX_use_cert_and_key(context, holder.certificate.get(), holder.key.get(), nullptr, 1));
+}
+
+std::unique_ptr<TlsStream> TlsContext::accept(Fd socket) const {
+  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket), std::nullopt);
+}
+
+std::unique_ptr<TlsStream> TlsContext::connect(Fd socket, Role expected) const {
+  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket), expected);
+}
+
+}  // namespace shoal::wire
