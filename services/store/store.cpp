@@ -1,0 +1,166 @@
+#include "store/store.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/layout.hpp"
+
+namespace shoal::store {
+namespace {
+
+Fd lock_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(folder), error.message());
+
+  const auto what = "cannot lock the folder " + quote(folder);
+  const auto path = folder + "/scheduler.lock";
+  Fd lock(checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what, Fault::invalid));
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
+  if (errno != EWOULDBLOCK) throw_system_error(what);
+  fail(Fault::invalid, "another scheduler is using the folder {}; stop it, or choose another folder",
+       quote(folder));
+}
+
+std::int64_t to_milliseconds(WallTime time) {
+  return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
+}
+
+void write(Database& database, const AddJob& change) {
+  database.run("INSERT INTO jobs (id, user) VALUES (?, ?)", change.job, change.user);
+  database.run("INSERT INTO submissions VALUES (?, ?)", change.job, change.submission);
+  database.run("UPDATE counters SET highest_job = max(highest_job, ?)", change.job);
+}
+
+void write(Database& database, const AppendJournal& change) {
+  database.run("INSERT INTO journal (job, bytes) SELECT job, ? FROM submissions WHERE job = ?", change.entry,
+               change.job);
+}
+
+void write(Database& database, const AppendLog& change) {
+  const auto& chunk = change.chunk;
+  database.run(
+      "INSERT INTO logs (job, stage, task, attempt, bytes) SELECT id, ?, ?, ?, ? FROM jobs WHERE id = ?",
+      chunk.stage, chunk.task, chunk.attempt, chunk.bytes, change.job);
+}
+
+void write(Database& database, const AppendOutput& change) {
+  database.run("INSERT INTO output (job, bytes) SELECT id, ? FROM jobs WHERE id = ?", change.bytes,
+               change.job);
+}
+
+void write(Database& database, const ClearOutput& change) {
+  database.run("DELETE FROM output WHERE job = ?", change.job);
+}
+
+void write(Database& database, const FinishJob& change) {
+  database.run("UPDATE jobs SET finished_ms = ?, status = ? WHERE id = ?", to_milliseconds(change.time),
+               change.status, change.job);
+  database.run("DELETE FROM submissions WHERE job = ?", change.job);
+}
+
+void write(Database& database, const AddWorker& change) {
+  database.run("REPLACE INTO workers VALUES (?, ?)", change.worker, change.name);
+}
+
+void write(Database& database, const RemoveWorker& change) {
+  database.run("DELETE FROM workers WHERE id = ?", change.worker);
+}
+
+void write(Database& database, const Prune& change) {
+  database.run("DELETE FROM jobs WHERE finished_ms < ?", to_milliseconds(change.before));
+  database.run(R"(DELETE FROM jobs WHERE id IN (
+                    SELECT id FROM jobs WHERE finished_ms NOTNULL
+                    ORDER BY finished_ms DESC, id DESC LIMIT -1 OFFSET ?))",
+               change.keep);
+}
+
+FinishedJob read_finished_job(const Rows& row) { return {row.number<JobId>(0), row.bytes(1), row.bytes(2)}; }
+
+/// Each row starts with a chunk's id and length.
+template <class Read>
+auto read_page(Rows rows, Cursor from, std::size_t limit_bytes, Read read) {
+  Page<std::invoke_result_t<Read, Rows&>> page{.next = from};
+  for (std::size_t total = 0; rows.next();) {
+    total += rows.number<std::size_t>(1);
+    if (total > limit_bytes && !page.chunks.empty()) break;
+    page.next = rows.number<Cursor>(0);
+    page.chunks.push_back(read(rows));
+  }
+  return page;
+}
+
+}  // namespace
+
+Store::Store(const std::string& folder)
+    : lock_(lock_folder(folder)), database_(open_database(folder + "/state.sqlite")) {}
+
+Store::~Store() = default;
+
+Epoch Store::next_epoch() {
+  database_->run("UPDATE counters SET epoch = epoch + 1");
+  return database_->number<Epoch>("SELECT epoch FROM counters");
+}
+
+void Store::apply(const Batch& batch) {
+  database_->transact([&] {
+    for (const auto& change : batch) std::visit([&](const auto& one) { write(*database_, one); }, change);
+  });
+}
+
+JobId Store::highest_job_id() { return database_->number<JobId>("SELECT highest_job FROM counters"); }
+
+std::vector<UnfinishedJob> Store::unfinished_jobs() {
+  std::vector<UnfinishedJob> jobs;
+  auto rows = database_->query("SELECT job, user, bytes FROM submissions JOIN jobs ON id = job ORDER BY job");
+  while (rows.next()) {
+    auto& job = jobs.emplace_back(UnfinishedJob{rows.number<JobId>(0), rows.bytes(1), rows.bytes(2)});
+    auto entries = database_->query("SELECT bytes FROM journal WHERE job = ? ORDER BY id", job.job);
+    while (entries.next()) job.journal.push_back(entries.bytes(0));
+  }
+  return jobs;
+}
+
+std::vector<FinishedJob> Store::finished_jobs() {
+  std::vector<FinishedJob> jobs;
+  auto rows = database_->query("SELECT id, user, status FROM jobs WHERE status NOTNULL ORDER BY id");
+  while (rows.next()) jobs.push_back(read_finished_job(rows));
+  return jobs;
+}
+
+std::vector<KnownWorker> Store::workers() {
+  std::vector<KnownWorker> workers;
+  // Ids of 2^63 and above are stored as negative numbers.
+  auto rows = database_->query("SELECT id, name FROM workers ORDER BY id < 0, id");
+  while (rows.next()) workers.push_back({rows.number<WorkerId>(0), rows.bytes(1)});
+  return workers;
+}
+
+std::optional<FinishedJob> Store::finished_job(JobId job) {
+  auto rows = database_->query("SELECT id, user, status FROM jobs WHERE id = ? AND status NOTNULL", job);
+  if (!rows.next()) return {};
+  return read_finished_job(rows);
+}
+
+Page<LogChunk> Store::logs(JobId job, const LogFilter& filter, Cursor from, std::size_t limit_bytes) {
+  auto rows = database_->query(R"(SELECT id, length(bytes), stage, task, attempt, bytes FROM logs
+                                  WHERE job = ? AND id > ? AND stage = ifnull(?, stage) AND task = ifnull(?, task)
+                                  ORDER BY id)",
+                               job, from, filter.stage, filter.task);
+  return read_page(std::move(rows), from, limit_bytes, [](const Rows& row) {
+    return LogChunk{row.bytes(2), row.number<TaskIndex>(3), row.number<std::uint32_t>(4), row.bytes(5)};
+  });
+}
+
+Page<Bytes> Store::output(JobId job, Cursor from, std::size_t limit_bytes) {
+  auto rows = database_->query(
+      "SELECT id, length(bytes), bytes FROM output WHERE job = ? AND id > ? ORDER BY id", job, from);
+  return read_page(std::move(rows), from, limit_bytes, [](const Rows& row) { return row.bytes(2); });
+}
+
+}  // namespace shoal::store
