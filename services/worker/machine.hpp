@@ -10,7 +10,8 @@ namespace shoal::worker {
 
 /// What this process may use of its machine.
 struct Machine {
-  /// `cpu` and `memory`, and `gpu` if there are any. A CPU quota may make `cpu` a fraction.
+  /// `cpu` and `memory`, and `gpu` if there are any. A CPU quota may give `cpu` a fraction, but it is at
+  /// least 1.
   NamedResources resources;
   /// For each GPU, what names it in `CUDA_VISIBLE_DEVICES`.
   std::vector<std::string> gpu_ids;
