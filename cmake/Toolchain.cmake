@@ -26,7 +26,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
 if(SHOAL_WERROR)
   add_compile_options(-Werror)
 endif()
+if(CMAKE_UNITY_BUILD)
+  # GCC takes a source file that a unity file includes for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(SHOAL_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  include(cmake/Sanitizers.cmake)
 endif()

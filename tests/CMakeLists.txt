@@ -4,6 +4,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC doctest::doctest shoal_base)
+# The first lets any standard type be printed. The second makes tests compile faster.
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_USE_STD_HEADERS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # Makes one test program from the sources in a folder.
 function(shoal_test name folder)
@@ -20,3 +22,23 @@ foreach(layer IN LISTS layers)
   cmake_path(GET layer FILENAME name)
   shoal_test(${name} unit/${name} shoal_${name})
 endforeach()
+
+shoal_test(layering layering)
+list(JOIN layers " " layer_order)
+target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"
+                                                 SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# These run the program itself.
+shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
+if(TARGET test_cluster AND TARGET shoal)
+  add_dependencies(test_cluster shoal)
+  target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
+                                                  SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()
+
+if(SHOAL_SANITIZE)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  set_tests_properties(${tests} PROPERTIES FIXTURES_REQUIRED sanitizers)
+  add_test(NAME no_sanitizer_reports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/collect ${sanitizer_reports})
+  set_tests_properties(no_sanitizer_reports PROPERTIES FIXTURES_CLEANUP sanitizers)
+endif()
