@@ -1,8 +1,9 @@
 #pragma once
 
-#include <string>
+#include <cstddef>
 #include <string_view>
 
+#include "records/buffer.hpp"
 #include "shoal/operator.hpp"
 
 namespace shoal {
@@ -18,7 +19,12 @@ class Framer {
   void flush(Sink& sink);
 
  private:
-  std::string partial_;
+  void keep(std::string_view bytes);
+  void put_kept(Sink& sink);
+
+  /// The start of the record that the last cut fell in.
+  records::Buffer partial_;
+  std::size_t partial_bytes_ = 0;
 };
 
 }  // namespace shoal

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "shoal/records.hpp"
+
+/// Work on one record at a time, with the 16-byte vectors that every supported processor has.
+namespace shoal::records {
+
+static_assert(std::endian::native == std::endian::little, "the first byte must be a word's lowest");
+
+using Bytes16 = std::uint8_t __attribute__((vector_size(16)));
+
+template <class Value>
+Value load(const char* from) {
+  Value value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class Value>
+void store(char* to, Value value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+/// The index of the first true lane of a comparison, or 16.
+template <class Comparison>
+std::size_t first_lane(Comparison lanes) {
+  using Pairs = std::uint16_t __attribute__((vector_size(16)));
+  using Nibbles = std::uint8_t __attribute__((vector_size(8)));
+  const Nibbles nibbles = __builtin_convertvector(std::bit_cast<Pairs>(lanes) >> 4, Nibbles);
+  return static_cast<std::size_t>(std::countr_zero(std::bit_cast<std::uint64_t>(nibbles))) / 4;
+}
+
+/// As `RecordFormat::key_of` for a padded line, with no call where the key is short.
+inline std::string_view line_key(std::string_view line) {
+  const std::size_t tab = first_lane(load<Bytes16>(line.data()) == '\t');
+  const std::size_t size = tab < line.size() ? tab : line.size();
+  if (size < sizeof(Bytes16)) return {line.data(), size};
+  return line.substr(0, line.find('\t', sizeof(Bytes16)));
+}
+
+/// As `RecordFormat::key_of`, for a padded record.
+inline std::string_view key_of(std::string_view record, RecordFormat format) {
+  return format.fixed() ? std::string_view(record.data(), format.key_bytes) : line_key(record);
+}
+
+}  // namespace shoal::records
