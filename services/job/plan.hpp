@@ -19,6 +19,9 @@ inline constexpr std::uint32_t max_tasks = 1'000'000'000;
 /// The most tasks in a stage that reads a hash, range or rebalance exchange.
 inline constexpr std::uint32_t max_partitions = 100'000;
 inline constexpr std::uint32_t max_physical_stages = 100'000;
+/// The most steps in one chain.
+inline constexpr std::uint32_t max_steps = 64;
+inline constexpr std::uint32_t max_retries = 1000;
 
 struct Command {
   /// For a shell line: `bash -o pipefail -c LINE`.
@@ -152,5 +155,8 @@ struct Plan {
   std::int32_t priority = 0;
   std::vector<Stage> stages;
 };
+
+/// The stages whose results a stage reads: its block inputs, its listing and `refined_by`. One may repeat.
+std::vector<StageIndex> sources_of(const Stage& stage);
 
 }  // namespace shoal::job

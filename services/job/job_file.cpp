@@ -1,0 +1,262 @@
+#include "job/job_file.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+
+#include "base/text.hpp"
+#include "job/file_keys.hpp"
+#include "job/parameters.hpp"
+#include "job/toml.hpp"
+#include "job/unsupported.hpp"
+
+namespace shoal::job {
+namespace {
+
+using Kind = TomlValue::Kind;
+
+/// Names appear in tables, logs and metrics.
+std::string read_name(const TomlValue& value) {
+  constexpr std::size_t longest = 200;
+  const std::string& name = value.text();
+  if (name.empty() || name.size() > longest ||
+      std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+    value.refuse_as_not(fmt::format("a name of 1 to {} bytes with no control characters", longest));
+  }
+  return name;
+}
+
+Exchange read_exchange(const TomlValue& value) {
+  // In the order of the enumeration.
+  const std::vector<std::string> names{"forward", "hash", "range", "broadcast", "gather", "rebalance"};
+  const auto found = std::ranges::find(names, value.text());
+  if (found == names.end()) {
+    value.where().refuse("unknown exchange {}{}", quote(value.text()), suggest(value.text(), names));
+  }
+  return static_cast<Exchange>(found - names.begin());
+}
+
+std::vector<std::int32_t> read_ok_exit(const TomlValue& value) {
+  std::vector<std::int32_t> statuses;
+  for (const TomlValue& status : value.list())
+    statuses.push_back(static_cast<std::int32_t>(status.integer(0, 255)));
+  if (statuses.empty()) value.refuse_as_not("a list of exit statuses, such as [0, 1]");
+  return statuses;
+}
+
+/// Refuses keys that would have no effect on this kind of stage.
+void refuse_keys_of(std::string_view kind, const TomlValue& stage, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (const TomlValue* value = stage.find(key)) {
+      value->where().refuse("\"{}\" is only for a stage with {}; remove it", key, kind);
+    }
+  }
+}
+
+/// Reads a job's `[[stage]]` tables. It learns all names first, since a stage may refer to a later one.
+class StageReader {
+ public:
+  StageReader(std::span<const TomlValue> tables, const Parameters& parameters) : parameters_(parameters) {
+    for (const TomlValue& table : tables) {
+      refuse_unsupported(table, {"sql", "gang", "program"});
+      table.allow_keys({"name", "command", "operator", "options", "input", "inputs", "output", "tasks",
+                        "after", "resources", "profile", "labels", "env", "ok_exit", "retries", "rerun",
+                        "time_limit"});
+      const TomlValue& name = table.at("name");
+      const auto [first, is_new] = indexes_.emplace(read_name(name), names_.size());
+      if (!is_new) {
+        name.where().refuse("there is already a stage named {}, on line {}; rename one", quote(name.text()),
+                            tables[first->second].where().line);
+      }
+      names_.push_back(name.text());
+    }
+  }
+
+  [[nodiscard]] JobStage read(const TomlValue& table) const {
+    JobStage stage{.name = table.at("name").text(), .where = table.where()};
+    read_action(table, stage);
+    read_inputs(table, stage);
+    if (const TomlValue* output = table.find("output")) stage.output = read_output(*output, parameters_);
+    if (const TomlValue* tasks = table.find("tasks")) stage.tasks = parameters_.integer(*tasks, 1, max_tasks);
+    if (const TomlValue* after = table.find("after")) {
+      for (const TomlValue& name : after->one_or_more())
+        stage.after.push_back(index_of(name, stage, "comes after"));
+    }
+    read_placement(table, stage);
+    read_failure_rules(table, stage);
+    return stage;
+  }
+
+ private:
+  void read_action(const TomlValue& table, JobStage& stage) const {
+    const bool is_command = table.find("command") != nullptr;
+    if (is_command == (table.find("operator") != nullptr)) {
+      table.where().refuse(R"(stage {} must have exactly one of "command" and "operator")",
+                           quote(stage.name));
+    }
+    if (is_command) {
+      stage.action = read_command(table);
+    } else {
+      stage.action = read_operator(table);
+    }
+  }
+
+  [[nodiscard]] Command read_command(const TomlValue& table) const {
+    refuse_keys_of("an operator", table, {"options"});
+    Command command;
+    if (const TomlValue* ok_exit = table.find("ok_exit")) command.ok_exit = read_ok_exit(*ok_exit);
+    auto environment = read_environment(table);
+
+    const TomlValue& value = table.at("command");
+    if (value.kind() == Kind::text && !value.text().empty()) {
+      // The line is code, so it is never substituted. 141 is SIGPIPE, as in `yes | head -1`.
+      constexpr std::int32_t broken_pipe = 141;
+      command.arguments = {"bash", "-o", "pipefail", "-c", value.text()};
+      if (std::ranges::count(command.ok_exit, broken_pipe) == 0) command.ok_exit.push_back(broken_pipe);
+      environment.insert(parameters_.values().begin(), parameters_.values().end());
+    } else if (value.kind() == Kind::list && !value.list().empty()) {
+      for (const TomlValue& argument : value.list())
+        command.arguments.push_back(parameters_.expand(argument));
+      if (command.arguments.front().empty()) value.where().refuse("the program's name is empty; give one");
+    } else {
+      value.refuse_as_not("a shell line, or a list of a program and its arguments");
+    }
+    for (const auto& [name, text] : environment)
+      command.environment.push_back(fmt::format("{}={}", name, text));
+    return command;
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> read_environment(const TomlValue& table) const {
+    std::map<std::string, std::string> environment;
+    const TomlValue* variables = table.find("env");
+    if (variables == nullptr) return environment;
+    for (const TomlValue& variable : variables->entries()) {
+      if (variable.key().empty() || variable.key().find('=') != std::string::npos) {
+        variable.where().refuse("{} is not the name of an environment variable; write NAME = \"value\"",
+                                quote(variable.key()));
+      }
+      environment.emplace(variable.key(), parameters_.expand(variable));
+    }
+    return environment;
+  }
+
+  [[nodiscard]] JobOperator read_operator(const TomlValue& table) const {
+    refuse_keys_of("a command", table, {"env", "ok_exit"});
+    const TomlValue& name = table.at("operator");
+    JobOperator use{.call = {.name = name.text()}, .where = name.where()};
+    if (const TomlValue* options = table.find("options")) {
+      for (const TomlValue& option : options->entries()) {
+        use.call.options.emplace(option.key(), parameters_.expand(option));
+        use.option_lines.emplace(option.key(), option.where());
+      }
+    }
+    return use;
+  }
+
+  void read_inputs(const TomlValue& table, JobStage& stage) const {
+    const TomlValue* one = table.find("input");
+    if (one != nullptr) stage.inputs.push_back(read_input(*one, stage));
+    const TomlValue* several = table.find("inputs");
+    if (several == nullptr) return;
+    if (one != nullptr)
+      several->where().refuse(R"(a stage takes "input" or "inputs", not both; move it here)");
+    for (const TomlValue& input : several->entries()) stage.inputs.push_back(read_input(input, stage));
+  }
+
+  [[nodiscard]] JobInput read_input(const TomlValue& value, const JobStage& stage) const {
+    if (value.kind() == Kind::text)
+      return {Upstream{.stage = index_of(value, stage, "reads")}, value.where()};
+    if (value.kind() != Kind::table) {
+      value.refuse_as_not(R"(a stage's name, { from = "STAGE" } or { files = "PATH" })");
+    }
+    if (value.find("files") != nullptr) return {read_file_input(value, parameters_), value.where()};
+
+    refuse_unsupported(value, {"key"});
+    value.allow_keys({"files", "from", "exchange", "sorted"});
+    Upstream upstream{.stage = index_of(value.at("from"), stage, "reads")};
+    if (const TomlValue* exchange = value.find("exchange")) upstream.exchange = read_exchange(*exchange);
+    if (const TomlValue* sorted = value.find("sorted")) upstream.sorted = sorted->boolean();
+    return {upstream, value.where()};
+  }
+
+  void read_placement(const TomlValue& table, JobStage& stage) const {
+    if (const TomlValue* resources = table.find("resources")) {
+      for (const TomlValue& resource : resources->entries()) {
+        const std::string& name = resource.key();
+        const Amount amount =
+            parameters_.parsed(resource, [&](std::string_view text) { return parse_amount(name, text); });
+        if (amount == 0 && (name == "cpu" || name == "memory")) resource.refuse_as_not("more than 0");
+        stage.resources.emplace(name, amount);
+      }
+    }
+    if (const TomlValue* profile = table.find("profile")) stage.profile = read_name(*profile);
+    if (const TomlValue* labels = table.find("labels")) {
+      for (const TomlValue& label : labels->entries())
+        stage.labels.emplace(label.key(), parameters_.expand(label));
+    }
+  }
+
+  void read_failure_rules(const TomlValue& table, JobStage& stage) const {
+    if (const TomlValue* retries = table.find("retries"))
+      stage.retries = parameters_.integer(*retries, 0, max_retries);
+    if (const TomlValue* rerun = table.find("rerun")) stage.rerun = rerun->boolean();
+    if (const TomlValue* limit = table.find("time_limit")) {
+      stage.time_limit = parameters_.parsed(*limit, parse_duration);
+      if (stage.time_limit == Duration::zero()) limit->refuse_as_not("longer than 0");
+    }
+  }
+
+  [[nodiscard]] JobStageIndex index_of(const TomlValue& name, const JobStage& stage,
+                                       std::string_view verb) const {
+    const auto found = indexes_.find(name.text());
+    if (found != indexes_.end()) return found->second;
+    const bool looks_like_path = verb == "reads" && name.text().find_first_of("/.*") != std::string::npos;
+    name.where().refuse("stage {} {} {}, which is not a stage{}", quote(stage.name), verb, quote(name.text()),
+                        looks_like_path
+                            ? fmt::format("; for files, write {{ files = {} }}", quote(name.text()))
+                            : suggest(name.text(), names_));
+  }
+
+  const Parameters& parameters_;
+  std::vector<std::string> names_;
+  std::map<std::string, JobStageIndex> indexes_;
+};
+
+std::span<const TomlValue> stage_tables(const TomlValue& top) {
+  const TomlValue* stages = top.find("stage");
+  if (stages == nullptr || stages->one_or_more().empty())
+    top.where().refuse("the job has no stages; add a [[stage]]");
+  if (stages->kind() != Kind::list)
+    stages->where().refuse("write each stage as [[stage]], with two brackets");
+  const auto tables = stages->list();
+  if (tables.size() > max_job_stages) {
+    tables[max_job_stages].where().refuse("a job may have {} stages; use \"tasks\" for work that repeats",
+                                          max_job_stages);
+  }
+  return tables;
+}
+
+}  // namespace
+
+Job read_job(const std::string& path, std::span<const std::string> settings) {
+  const TomlValue top = TomlValue::read(path, max_job_file_bytes);
+  top.allow_keys({"name", "queue", "priority", "params", "stage"});
+
+  Job job{.name = printable(std::filesystem::path(path).stem().string())};
+  if (const TomlValue* name = top.find("name")) job.name = read_name(*name);
+  if (const TomlValue* queue = top.find("queue")) job.queue = read_name(*queue);
+  const Parameters parameters(top.find("params"), settings);
+  if (const TomlValue* priority = top.find("priority")) {
+    using Limits = std::numeric_limits<std::int32_t>;
+    job.priority = static_cast<std::int32_t>(parameters.integer(*priority, Limits::min(), Limits::max()));
+  }
+
+  const auto tables = stage_tables(top);
+  const StageReader reader(tables, parameters);
+  job.stages.reserve(tables.size());
+  for (const TomlValue& table : tables) job.stages.push_back(reader.read(table));
+  check_outputs_apart(job);
+  return job;
+}
+
+}  // namespace shoal::job

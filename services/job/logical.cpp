@@ -1,0 +1,187 @@
+#include "job/logical.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/text.hpp"
+#include "job/graph.hpp"
+
+namespace shoal::job {
+namespace {
+
+std::string in_words(RecordFormat format) {
+  if (!format.fixed()) return "lines";
+  return fmt::format("records of {} bytes with a key of {}", format.record_bytes, format.key_bytes);
+}
+
+/// The format of all of a stage's inputs.
+RecordFormat input_format(const JobStage& stage, const std::vector<LogicalStage>& resolved) {
+  std::optional<RecordFormat> common;
+  for (const JobInput& input : stage.inputs) {
+    const RecordFormat format = input.upstream() != nullptr
+                                    ? resolved[input.upstream()->stage].main.back().output
+                                    : std::get<files::Input>(input.source).records;
+    if (common && format != *common) {
+      input.where.refuse("stage {} mixes {} and {}; its inputs must have one record format",
+                         quote(stage.name), in_words(*common), in_words(format));
+    }
+    common = format;
+  }
+  return common.value_or(RecordFormat{});
+}
+
+void check_operator_names(const JobOperator& use, const Catalog& catalog) {
+  const std::string& name = use.call.name;
+  if (const auto known = catalog.names(); std::ranges::count(known, name) == 0) {
+    use.where.refuse("unknown operator {}{}", quote(name), suggest(name, known));
+  }
+  const auto known = catalog.option_names(name);
+  for (const auto& [option, where] : use.option_lines) {
+    if (std::ranges::count(known, option) != 0) continue;
+    where.refuse("operator {} has no option {}{}", quote(name), quote(option),
+                 known.empty() ? "; it takes none" : suggest(option, known));
+  }
+}
+
+Expansion expand_operator(const JobStage& stage, const JobOperator& use, RecordFormat input,
+                          const Catalog& catalog) {
+  check_operator_names(use, catalog);
+  Expansion expansion;
+  try {
+    expansion = catalog.expand(use.call, input);
+  } catch (const Error& error) {
+    const Location& where = use.option_lines.empty() ? use.where : use.option_lines.begin()->second;
+    where.refuse("stage {}: {}", quote(stage.name), error.what());
+  }
+  if (expansion.input == Expansion::Input::required && stage.inputs.empty()) {
+    use.where.refuse(R"(operator {} needs an input; add input = "STAGE" or input = {{ files = "PATH" }})",
+                     quote(use.call.name));
+  }
+  if (expansion.input == Expansion::Input::refused && !stage.inputs.empty()) {
+    stage.inputs.front().where.refuse(
+        R"(operator {} reads no input; remove it, or use "after" to wait for a stage)", quote(use.call.name));
+  }
+  return expansion;
+}
+
+Exchange stated_exchange(const JobInput& input) {
+  return input.upstream() != nullptr ? input.upstream()->exchange : Exchange::forward;
+}
+
+/// The first input with this exchange, or null.
+const JobInput* input_with(Exchange exchange, const JobStage& stage) {
+  const auto found = std::ranges::find(stage.inputs, exchange, stated_exchange);
+  return found == stage.inputs.end() ? nullptr : &*found;
+}
+
+/// Routes each input as the job file says.
+void route_as_stated(LogicalStage& logical, RecordFormat records, const Catalog& catalog) {
+  const JobStage& stage = *logical.stated;
+  const JobInput* ranged = input_with(Exchange::range, stage);
+  if (ranged != nullptr && input_with(Exchange::hash, stage) != nullptr) {
+    ranged->where.refuse(
+        "stage {} mixes hash and range, so equal keys would reach different tasks; use one for both",
+        quote(stage.name));
+  }
+  bool sorted = false;
+  for (const JobInput& input : stage.inputs) {
+    const Exchange exchange = stated_exchange(input);
+    Route route{.input = &input, .way = exchange};
+    if (exchange == Exchange::hash || exchange == Exchange::range || exchange == Exchange::rebalance) {
+      route.way = catalog.shuffle(exchange, records);
+    } else if (exchange == Exchange::broadcast && std::holds_alternative<JobOperator>(stage.action)) {
+      // An operator that saw each record once a task would give its answer as many times.
+      route.way = Exchange::forward;
+    }
+    logical.routes.push_back(std::move(route));
+    sorted = sorted || (input.upstream() != nullptr && input.upstream()->sorted);
+  }
+  if (sorted) {
+    logical.main.insert(logical.main.begin(), link_of(catalog.sorter(records)));
+    logical.holds_input = true;
+  }
+}
+
+std::optional<std::uint32_t> task_count(const LogicalStage& logical) {
+  const JobStage& stage = *logical.stated;
+  if (const JobInput* gathered = input_with(Exchange::gather, stage)) {
+    if (stage.tasks > 1U) {
+      gathered->where.refuse(
+          "a gather brings all records to one task, but stage {} has {}; remove \"tasks\", or use rebalance",
+          quote(stage.name), *stage.tasks);
+    }
+    return 1;
+  }
+  if (stage.tasks > max_partitions && std::ranges::any_of(logical.routes, &Route::shuffle)) {
+    stage.where.refuse(
+        "stage {} has {} tasks, but records can be exchanged among at most {}; lower \"tasks\"",
+        quote(stage.name), *stage.tasks, max_partitions);
+  }
+  const bool nothing_to_share =
+      std::ranges::all_of(logical.routes, [](const Route& route) { return route.is(Exchange::broadcast); });
+  return nothing_to_share ? stage.tasks.value_or(1) : stage.tasks;
+}
+
+LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Catalog& catalog) {
+  LogicalStage logical{.stated = &stage};
+  std::optional<Shuffle> own_shuffle;
+  if (const auto* use = std::get_if<JobOperator>(&stage.action)) {
+    const Expansion expansion = expand_operator(stage, *use, input, catalog);
+    std::ranges::transform(expansion.partial, std::back_inserter(logical.partial), link_of);
+    std::ranges::transform(expansion.main, std::back_inserter(logical.main), link_of);
+    logical.holds_input = expansion.holds_input;
+    own_shuffle = expansion.shuffle;
+  } else {
+    logical.main.push_back({.action = std::get<Command>(stage.action)});
+    logical.feeds_command = true;
+  }
+
+  if (own_shuffle) {
+    // It replaces what the job file says, which could only cost time or change the answer.
+    for (const JobInput& each : stage.inputs) logical.routes.push_back({&each, *own_shuffle});
+  } else {
+    route_as_stated(logical, input, catalog);
+  }
+  logical.tasks = task_count(logical);
+
+  const RecordFormat output = logical.main.back().output;
+  if (stage.output && stage.output->format == files::Format::lines && output.fixed()) {
+    stage.output->where.refuse("stage {} gives {}, which cannot be written as lines; remove \"format\"",
+                               quote(stage.name), in_words(output));
+  }
+  return logical;
+}
+
+/// Tells the stages that `reader` depends on how they are used.
+void mark_uses(const LogicalStage& reader, const std::vector<bool>& delayed,
+               std::vector<LogicalStage>& stages) {
+  for (const JobStageIndex awaited : reader.stated->after) stages[awaited].awaited = true;
+  const bool reads_files = std::ranges::any_of(
+      reader.routes, [](const Route& route) { return route.input->upstream() == nullptr; });
+  for (const Route& route : reader.routes) {
+    const Upstream* upstream = route.input->upstream();
+    if (upstream == nullptr) continue;
+    LogicalStage& producer = stages[upstream->stage];
+    ++producer.readers;
+    if (reads_files && delayed[upstream->stage]) producer.delays_listing = true;
+    if (reader.feeds_command && route.is(Exchange::forward)) producer.feeds_command = true;
+  }
+}
+
+}  // namespace
+
+Link link_of(const OperatorStep& step) { return {step.call, step.output, step.holds_memory}; }
+
+std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobStageIndex>& order,
+                                         const Catalog& catalog) {
+  std::vector<LogicalStage> stages(job.stages.size());
+  for (const JobStageIndex index : order) {
+    stages[index] = resolve_stage(job.stages[index], input_format(job.stages[index], stages), catalog);
+  }
+  const std::vector<bool> delayed = delayed_stages(job);
+  std::for_each(order.rbegin(), order.rend(),
+                [&](JobStageIndex index) { mark_uses(stages[index], delayed, stages); });
+  return stages;
+}
+
+}  // namespace shoal::job

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "job/plan.hpp"
+#include "resources/named.hpp"
+#include "schema/plan.capnp.h"
+
+/// Plans, to and from messages. Decoding throws an `invalid` error for a value that has no meaning; whether
+/// the stages fit together is for `job::validate`.
+namespace shoal::protocol {
+
+void encode(const job::Plan& plan, msg::Plan::Builder out);
+job::Plan decode_plan(msg::Plan::Reader in);
+
+void encode(const job::Stage& stage, msg::PlanStage::Builder out);
+job::Stage decode_stage(msg::PlanStage::Reader in);
+
+/// Labels, or an operator's options.
+using Pairs = std::map<std::string, std::string, std::less<>>;
+
+// Each `out` already has the size of what it is to hold: `encode(labels, message.initLabels(labels.size()))`.
+void encode(const Pairs& pairs, capnp::List<msg::Pair>::Builder out);
+void encode(const NamedResources& resources, capnp::List<msg::NamedAmount>::Builder out);
+void encode(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out);
+
+Pairs decode_pairs(capnp::List<msg::Pair>::Reader in);
+NamedResources decode_resources(capnp::List<msg::NamedAmount>::Reader in);
+std::vector<std::string> decode_texts(capnp::List<capnp::Text>::Reader in);
+
+}  // namespace shoal::protocol
