@@ -44,21 +44,21 @@ struct FileOutput {
 }
 
 # What an input held when it was listed, and how it is cut. It is made once, and every reading task gets it.
-#
-# The files lie end to end on one axis, each as long as its weight. The axis is cut into splits, and the splits
-# are dealt to the tasks in contiguous runs. So a task's share is computed, never stored.
+# services/files/layout.hpp explains the axis, from which each task computes its share.
 struct FileList {
   struct File {
     path @0 :Text;
-    axisEnd @1 :UInt64;  # The sum of the weights up to and with this file's.
+    axisBegin @1 :UInt64;
+    axisEnd @2 :UInt64;
 
     # A reader fails if any of these has changed.
-    sizeBytes @2 :UInt64;
-    modifiedNanoseconds @3 :Int64;
-    inode @4 :UInt64;
+    sizeBytes @3 :UInt64;
+    modifiedNanoseconds @4 :UInt64;
+    inode @5 :UInt64;
   }
 
-  files @0 :List(File);
-  splitWeight @1 :UInt64;  # The length of a split on the axis; the last may be shorter.
-  tasks @2 :UInt32;
+  files @0 :List(File);  # In name order, which is also their order on the axis.
+  splits @1 :UInt64;
+  splitBytes @2 :UInt64;
+  tasks @3 :UInt32;
 }

@@ -15,6 +15,8 @@ class Writer final : public Sink {
  public:
   /// `token` is drawn at random for a job's stage, and names the staging folder.
   Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease);
+
+  /// Destroy it before reporting the lease's last task. The commit must copy a file that may still be open.
   ~Writer() override;
 
   void begin_task(TaskIndex task);

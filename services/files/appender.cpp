@@ -1,0 +1,78 @@
+#include "files/appender.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cassert>
+
+#include "base/units.hpp"
+
+namespace shoal::files {
+namespace {
+
+constexpr std::uint64_t piece_bytes = 256 * kib;
+constexpr std::uint64_t write_back_bytes = 8 * mib;
+constexpr std::uint64_t most_reserved_bytes = 32 * mib;
+
+}  // namespace
+
+void Appender::open(Fd file, std::uint64_t offset, WriteBack write_back) {
+  assert(!is_open());
+  buffer_.reserve(piece_bytes);
+  file_ = std::move(file);
+  write_back_ = write_back;
+  written_ = reserved_ = sent_to_disk_ = offset;
+}
+
+void Appender::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto to_boundary = piece_bytes - position() % piece_bytes;
+    if (buffered_ == 0 && bytes.size() >= to_boundary) {
+      const auto direct = std::min(bytes.size(), write_back_bytes) - to_boundary;
+      const auto pieces = bytes.substr(0, to_boundary + direct / piece_bytes * piece_bytes);
+      write(pieces);
+      bytes.remove_prefix(pieces.size());
+    } else {
+      const auto copied = bytes.copy(buffer_.data() + buffered_, to_boundary);
+      buffered_ += copied;
+      bytes.remove_prefix(copied);
+      if (copied == to_boundary) write_buffer();
+    }
+  }
+}
+
+void Appender::flush() {
+  write_buffer();
+  // NFS sends its cache to the server, and reports a full disk, whenever a descriptor is closed.
+  checked(::close(checked(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0), what_)), what_);
+}
+
+void Appender::close() {
+  write_buffer();
+  if (reserved_ > written_) checked(::ftruncate(file_.get(), static_cast<off_t>(written_)), what_);
+  checked(::close(file_.release()), what_);
+}
+
+// Reserving and writing back are hints. Where they fail, the write or the final sync tells what matters.
+void Appender::write(std::string_view bytes) {
+  const auto end = written_ + bytes.size();
+  if (end > reserved_ && end > piece_bytes) {
+    reserved_ = end + std::min(end, most_reserved_bytes);
+    ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(written_),
+                static_cast<off_t>(reserved_ - written_));
+  }
+  write_all_at(file_.get(), bytes, written_, what_);
+  written_ = end;
+  if (write_back_ == WriteBack::early && end - sent_to_disk_ >= write_back_bytes) {
+    ::sync_file_range(file_.get(), static_cast<off_t>(sent_to_disk_), static_cast<off_t>(end - sent_to_disk_),
+                      SYNC_FILE_RANGE_WRITE);
+    sent_to_disk_ = end;
+  }
+}
+
+void Appender::write_buffer() {
+  if (buffered_ != 0) write({buffer_.data(), std::exchange(buffered_, 0)});
+}
+
+}  // namespace shoal::files
