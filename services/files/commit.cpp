@@ -131,7 +131,7 @@ class Publisher {
 
   /// Gives no one a right that the old output denied them.
   void narrow_rights() const {
-    struct stat old {};
+    struct stat old{};
     if (::stat(destination().c_str(), &old) < 0) return;
     // The owner must be able to sync the draft, and to move a folder.
     mode_t allowed = old.st_mode | (output().kind == Output::Kind::dir ? S_IRWXU : S_IRUSR);

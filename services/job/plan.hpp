@@ -32,11 +32,15 @@ struct Command {
   std::vector<std::string> environment;
   /// For `shoal each`: one item a task, each ended by NUL. It replaces `{}` in the arguments.
   std::string items;
+
+  bool operator==(const Command&) const = default;
 };
 
 struct OperatorCall {
   std::string name;  ///< In the executor's registry.
   Options options;
+
+  bool operator==(const OperatorCall&) const = default;
 };
 
 /// One link of a task's chain.
@@ -46,6 +50,8 @@ struct Step {
   std::variant<Command, OperatorCall> action;
   /// True if it keeps working memory. A task's memory is divided among such steps.
   bool holds_memory = false;
+
+  bool operator==(const Step&) const = default;
 };
 
 /// Blocks from an earlier stage, in the order of that stage's tasks.
@@ -60,6 +66,8 @@ struct BlockInput {
   std::uint32_t partition = 0;
   /// A command's output passes byte for byte, if the task reads one producer and nothing else.
   bool keep_bytes = false;
+
+  bool operator==(const BlockInput&) const = default;
 };
 
 /// The task's share of the files that an earlier stage listed.
@@ -68,14 +76,22 @@ struct FileSource {
   StageIndex listing = 0;
   /// Instead, about this many records from evenly spread offsets in all of the files.
   bool sample = false;
+
+  bool operator==(const FileSource&) const = default;
 };
 
 /// The chain's records stay on the worker, as blocks for the stages that read them.
-struct ToBlocks {};
+struct ToBlocks {
+  bool operator==(const ToBlocks&) const = default;
+};
 /// They go to the job's standard output.
-struct ToTerminal {};
+struct ToTerminal {
+  bool operator==(const ToTerminal&) const = default;
+};
 /// They are the stage's refinement: decided once, stored, and given to the stages that it refines.
-struct ToRefinement {};
+struct ToRefinement {
+  bool operator==(const ToRefinement&) const = default;
+};
 
 /// A task that reads its source, passes it through the steps in order, and keeps the result.
 struct Chain {
@@ -84,28 +100,38 @@ struct Chain {
   std::vector<Step> steps;
   RecordFormat output;
   std::variant<ToBlocks, ToTerminal, ToRefinement, files::Output> sink;
+
+  bool operator==(const Chain&) const = default;
 };
 
 /// A task that lists and splits files. Its refinement gives the reading stage its width and its shares.
 struct Listing {
   files::Input input;
   files::SplitGoal goal;
+
+  bool operator==(const Listing&) const = default;
 };
 
 struct StagedOutput {
   StageIndex writer = 0;
   files::Output output;
+
+  bool operator==(const StagedOutput&) const = default;
 };
 
 /// A task that publishes outputs. The stage has every writer in its `after`.
 struct Commit {
   std::vector<StagedOutput> outputs;
+
+  bool operator==(const Commit&) const = default;
 };
 
 /// A task that removes what writers have staged. It runs only when a job that wrote has failed or is
 /// cancelled.
 struct Discard {
   std::vector<StagedOutput> outputs;
+
+  bool operator==(const Discard&) const = default;
 };
 
 /// How many tasks a stage has.
@@ -120,6 +146,8 @@ struct Width {
   std::uint32_t tasks = 1;
   /// For `automatic`: a task holds its input in memory, so a large input needs more tasks than cores.
   bool holds_input = false;
+
+  bool operator==(const Width&) const = default;
 };
 
 /// What `TaskContext::partitions->count()` is for a stage's tasks.
@@ -127,6 +155,8 @@ struct Fanout {
   std::uint32_t count = 1;
   /// If set, the width of this later stage instead.
   std::optional<StageIndex> width_of;
+
+  bool operator==(const Fanout&) const = default;
 };
 
 /// Stages refer only to earlier ones, apart from `fanout`.
@@ -147,6 +177,8 @@ struct Stage {
   std::uint32_t retries = 0;
   bool rerun = true;
   std::optional<Duration> time_limit;
+
+  bool operator==(const Stage&) const = default;
 };
 
 struct Plan {
@@ -154,6 +186,8 @@ struct Plan {
   std::string queue;  ///< Empty for the default one.
   std::int32_t priority = 0;
   std::vector<Stage> stages;
+
+  bool operator==(const Plan&) const = default;
 };
 
 /// The stages whose results a stage reads: its block inputs, its listing and `refined_by`. One may repeat.

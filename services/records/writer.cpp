@@ -19,4 +19,9 @@ void Writer::make_room(std::size_t size) {
   limit_ = end_ + wanted;
 }
 
+void BlockSink::put(Records records) {
+  for (const std::string_view record : records) packer_.add(record);
+  packer_.flush();
+}
+
 }  // namespace shoal::records

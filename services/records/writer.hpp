@@ -43,4 +43,16 @@ class Writer {
   char* limit_ = nullptr;
 };
 
+/// A sink that works on packed bytes alone: it packs single records and passes them to `put_block`.
+class BlockSink : public Sink {
+ public:
+  using Sink::Sink;
+
+  void put(Records records) final;
+  void put_block(const Block& block) override = 0;
+
+ private:
+  Writer packer_{*this};
+};
+
 }  // namespace shoal::records
