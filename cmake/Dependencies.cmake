@@ -1,6 +1,7 @@
 # All of these are Debian 12 packages; scripts/install-packages names them.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
 find_package(CapnProto REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -12,6 +13,7 @@ find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # CAF 0.17 has no CMake package.

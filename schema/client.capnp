@@ -1,0 +1,90 @@
+# Between the command line and the scheduler. Any request may be answered by `failure`.
+@0xc62b8e94d1f7a035;
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::msg");
+
+using Plan = import "plan.capnp";
+using Control = import "control.capnp";
+
+struct Submit {
+  # Answered by `submitted` once the job is stored.
+  plan @0 :Plan.Plan;
+  environment @1 :Control.Environment;
+  attach @2 :Bool;  # Then send `log`, `fetched` and the last `jobStatus`, and cancel the job if the link closes.
+}
+
+struct StoredJob {
+  # What the scheduler stores before it answers a `submit`.
+  submit @0 :Submit;
+  account @1 :Text;
+  token @2 :UInt64;
+  clusterCores @3 :UInt32;
+  coreMemoryBytes @4 :UInt64;
+  submittedUnixNanoseconds @5 :Int64;
+}
+
+struct JobStatus {
+  enum State { queued @0; running @1; succeeded @2; failed @3; cancelled @4; }
+  struct Stage {
+    name @0 :Text;
+    tasks @1 :UInt32;  # 0 until it is decided.
+    done @2 :UInt32;
+    running @3 :UInt32;
+    outputBytes @4 :UInt64;
+    busyNanoseconds @5 :Int64;
+    housekeeping @6 :Bool;  # It lists, samples or commits.
+  }
+
+  id @0 :UInt64;
+  name @1 :Text;
+  user @2 :Text;
+  queue @3 :Text;
+  state @4 :State;
+  stages @5 :List(Stage);
+  failure @6 :Control.Failure;
+  waiting @7 :Text;  # Why no present worker can hold one of its stages.
+  submittedUnixNanoseconds @8 :Int64;
+  elapsedNanoseconds @9 :Int64;  # Set when it ends.
+  syncNanoseconds @10 :Int64;
+}
+
+struct Node {
+  enum State { up @0; lost @1; }
+  name @0 :Text;
+  state @1 :State;
+  capacity @2 :List(Plan.NamedAmount);
+  used @3 :List(Plan.NamedAmount);
+  labels @4 :List(Plan.Pair);
+  leases @5 :UInt32;
+}
+
+struct Queue {
+  path @0 :Text;
+  depth @1 :UInt32;  # 0 at the top.
+  used @2 :List(Plan.NamedAmount);
+  guarantee @3 :List(Plan.NamedAmount);
+  max @4 :List(Plan.NamedAmount);
+  headroom @5 :List(Plan.NamedAmount);
+  jobs @6 :UInt32;
+  runningSlots @7 :UInt64;
+  waitingTasks @8 :UInt64;
+}
+
+struct ReadPage {
+  # Answered by `page`.
+  job @0 :UInt64;
+  cursor @1 :UInt64;
+  union {
+    output @2 :Void;
+    logs :group {
+      stage @3 :Text;  # Empty for all.
+      task @4 :Int64 = -1;
+    }
+  }
+}
+
+struct Page {
+  chunks @0 :List(Data);  # Text for logs, and whole blocks for output. None means that nothing more is stored.
+  cursor @1 :UInt64;
+  jobEnded @2 :Bool;
+}

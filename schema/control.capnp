@@ -1,0 +1,156 @@
+# Between the scheduler, workers and executors. A stage, a lease and a report are each encoded once, and then
+# forwarded and stored as they are.
+@0xa94f06d2c7e1b853;
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::msg");
+
+using Plan = import "plan.capnp";
+
+struct Failure {
+  fault @0 :UInt8;  # shoal::Fault.
+  message @1 :Text;
+}
+
+struct Environment {
+  # Where a job's tasks run.
+  folder @0 :Text;
+  variables @1 :List(Text);  # NAME=VALUE. HOME is the account's unless it is given.
+  umask @2 :UInt32;
+}
+
+struct Enrol {
+  name @0 :Text;
+  publicKey @1 :Text;
+}
+
+struct Hello {
+  # A worker joins. After a break it also says what it has done since the last `stored`, and what it runs.
+  worker @0 :UInt64;
+  name @1 :Text;
+  dataAddress @2 :Text;
+  resources @3 :List(Plan.NamedAmount);
+  labels @4 :List(Plan.Pair);
+  reports @5 :List(Data);
+  leases @6 :List(Lease);  # With the tasks that remain.
+  protocolVersion @7 :UInt32;
+}
+
+struct Welcome {
+  epoch @0 :UInt32;
+  adopted @1 :Bool;  # If false, the worker stops its tasks and drops its blocks.
+  timeoutNanoseconds @2 :Int64;  # Each side gives the other up after this much silence.
+}
+
+struct Stage {
+  # All that a stage's leases have in common. It is sent again when its sources have been recomputed.
+
+  struct Output {
+    lease @0 :UInt64;
+    worker @1 :UInt64;
+    bytes @2 :UInt64;
+    firstTask @3 :UInt32;
+    endTask @4 :UInt32;
+  }
+  struct Source {
+    # An earlier stage: one for each block input, or for each output to commit or discard.
+    stage @0 :UInt32;
+    tasks @1 :UInt32;
+    outputs @2 :List(Output);  # In task order. Tasks that left no block are absent.
+  }
+  struct Holder {
+    worker @0 :UInt64;
+    dataAddress @1 :Text;
+  }
+
+  job @0 :UInt64;
+  index @1 :UInt32;
+  epoch @2 :UInt32;
+  name @3 :Text;
+  work @4 :Plan.Work;
+  tasks @5 :UInt32;
+  partitions @6 :UInt32;
+  resources @7 :List(Plan.NamedAmount);
+  timeLimitNanoseconds @8 :Int64;
+  account @9 :Text;  # Empty for the worker's own.
+  environment @10 :Environment;
+  token @11 :UInt64;  # Random for each job; names its staging folders.
+  clusterCores @12 :UInt32;
+  listing @13 :Data;
+  refinement @14 :Data;
+  sources @15 :List(Source);
+  holders @16 :List(Holder);
+}
+
+struct Lease {
+  # One slot, and tasks to run in it one after the other.
+  id @0 :UInt64;  # Holds the epoch.
+  job @1 :UInt64;
+  worker @2 :UInt64;
+  stage @3 :UInt32;
+  firstTask @4 :UInt32;
+  endTask @5 :UInt32;
+  attempt @6 :UInt32;
+}
+
+struct Slot {
+  # What the worker gives the executor for the lease that follows.
+  workerName @0 :Text;
+  gpus @1 :Text;
+  memoryBytes @2 :UInt64;
+}
+
+struct Report {
+  # Tasks from `lease.firstTask` up to `doneEnd` have succeeded. Those from `lease.endTask` on are given back
+  # unstarted. Unless `ending` is `none`, the slot is free, and it tells what befell the tasks in between.
+
+  enum Ending {
+    none @0;
+    finished @1;
+    failed @2;  # The task at `doneEnd` failed; the rest did not start.
+    stopped @3;  # At the scheduler's wish, or because the worker leaves.
+    crashed @4;  # The executor died in one of them.
+    inputLost @5;
+  }
+  struct Counters {
+    # The executor's work since its last report.
+    reportsEncoded @0 :UInt32;
+    arenasAllocated @1 :UInt32;
+    blockBytesEncoded @2 :UInt64;
+    blockBytesRead @3 :UInt64;
+  }
+
+  lease @0 :Lease;
+  doneEnd @1 :UInt32;
+  ending @2 :Ending;
+  failure @3 :Failure;
+  lostHolder @4 :UInt64;
+  outputBytes @5 :UInt64;
+  checksum @6 :UInt64;  # A sum over tasks, so it does not depend on how they were leased.
+  busyNanoseconds @7 :Int64;
+  syncNanoseconds @8 :Int64;
+  refinement :group {
+    data @9 :Data;
+    tasks @10 :UInt32;
+    inputBytes @11 :UInt64;
+  }
+  counters @12 :Counters;
+}
+
+struct Log {
+  # A piece of a task's standard error.
+  job @0 :UInt64;
+  lease @1 :UInt64;
+  stage @2 :Text;  # As the job file names it.
+  task @3 :UInt32;
+  attempt @4 :UInt32;
+  text @5 :Data;
+}
+
+struct Release {
+  # The worker may drop these blocks.
+  job @0 :UInt64;
+  union {
+    wholeJob @1 :Void;
+    stage @2 :UInt32;
+  }
+}

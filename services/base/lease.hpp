@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/ids.hpp"
+
+namespace shoal {
+
+/// One slot on a worker, and tasks to run in it one after the other.
+struct Lease {
+  LeaseId id{};
+  StageId stage;
+  WorkerId worker{};
+  TaskRange tasks;
+  std::uint32_t attempt = 0;
+
+  bool operator==(const Lease&) const = default;
+};
+
+/// What befell the unfinished tasks of a lease. `msg::Report::Ending` has the same values.
+enum class Ending {
+  none,  ///< The lease goes on.
+  finished,
+  failed,      ///< The first of them failed, and the others did not start.
+  stopped,     ///< At the scheduler's wish, or because the worker leaves.
+  crashed,     ///< The executor died in one of them.
+  input_lost,  ///< Another worker did not supply their blocks.
+};
+
+}  // namespace shoal
