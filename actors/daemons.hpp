@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/system.hpp"
+#include "resources/config.hpp"
+#include "wire/address.hpp"
+
+/// The three ways to wire the actors together. Each throws if it cannot start. Workers start their executors
+/// as `<this program> executor [ACCOUNT]`.
+namespace shoal::actors {
+
+struct SchedulerOptions {
+  std::string folder;
+  wire::Address listen;
+  std::optional<std::string> advertise;
+  std::optional<std::string> config_path;
+  std::optional<wire::Address> metrics;
+};
+
+/// What a worker offers, on top of what it finds on its machine.
+struct Offer {
+  NamedResources resources;
+  Labels labels;
+};
+
+struct WorkerOptions {
+  std::string access_path;
+  std::string folder;
+  std::optional<std::string> name;  ///< By default, the host's.
+  Offer offer;
+  /// By default, any free port on the address from which it reaches the scheduler.
+  std::optional<wire::Address> listen;
+  std::optional<std::string> advertise;
+  std::optional<wire::Address> metrics;
+};
+
+/// These two end the process on SIGINT, SIGTERM or SIGHUP. Call them before any thread starts.
+[[noreturn]] void run_scheduler(const SchedulerOptions& options);
+[[noreturn]] void run_worker(const WorkerOptions& options);
+
+/// A scheduler and a worker inside this process, with no open port and no store. Their threads last until the
+/// process ends, which must be by `_exit`.
+struct EmbeddedCluster {
+  /// A blocking Unix socket on which the scheduler takes the caller for an admin.
+  Fd client;
+  /// Returns once every process that the worker started is gone.
+  std::function<void()> stop;
+};
+
+/// Call `catch_stop_signals` first, so that the new threads inherit its mask.
+EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer);
+
+}  // namespace shoal::actors

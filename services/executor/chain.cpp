@@ -1,0 +1,152 @@
+#include "executor/chain.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "executor/command.hpp"
+#include "executor/executor.hpp"
+#include "executor/sinks.hpp"
+#include "executor/source.hpp"
+#include "files/codec.hpp"
+#include "files/writer.hpp"
+
+namespace shoal::executor {
+namespace {
+
+Operator prepare_operator(msg::OperatorCall::Reader call, const OperatorRegistry& operators) {
+  const auto entry = operators.find(view(call.getName()));
+  if (entry == operators.end())
+    fail(Fault::invalid, "this worker has no operator {}", quote(view(call.getName())));
+  Options options;
+  for (const auto option : call.getOptions())
+    options.emplace(view(option.getName()), view(option.getValue()));
+  return entry->second(options);
+}
+
+class ChainRunner final : public StageRunner {
+ public:
+  ChainRunner(msg::Stage::Reader stage, const Facilities& facilities)
+      : stage_(stage),
+        chain_(stage.getWork().getChain()),
+        facilities_(facilities),
+        source_(stage, facilities.link),
+        format_(files::decode(chain_.getOutput())),
+        block_sink_(facilities.block_writer, format_, stage.getPartitions()),
+        refinement_sink_(format_, stage.getPartitions()),
+        refinement_(view(stage.getRefinement())) {
+    refinement_.reserve(refinement_.size() + padding_bytes);
+    if (chain_.getSink().isRefinement()) partitions_ = &refinement_sink_;
+    if (chain_.getSink().isBlocks() || chain_.getSink().isTerminal()) partitions_ = &block_sink_;
+    for (const auto step : chain_.getSteps()) prepare(step);
+  }
+
+  void begin_lease(const Lease& lease, msg::Slot::Reader slot) override {
+    lease_ = lease;
+    const auto holders =
+        std::ranges::count_if(steps_, [](const Step& step) { return step.plan.getHoldsMemory(); });
+    for (auto& step : steps_) {
+      step.context.memory_bytes = slot.getMemoryBytes() / std::max<std::ptrdiff_t>(holders, 1);
+      if (step.command) step.command->set_lease(lease, slot);
+    }
+    if (partitions_ == nullptr) {
+      file_sink_.emplace(files::decode(chain_.getSink().getFiles()), format_,
+                         staging_token(stage_, stage_.getIndex()), lease.id);
+    }
+  }
+
+  TaskResult run(TaskIndex task) override {
+    auto& writer = facilities_.block_writer;
+    if (file_sink_) file_sink_->begin_task(task);
+    if (partitions_ == &block_sink_) {
+      writer.begin_task({lease_.stage, lease_.id, task, lease_.attempt}, format_, block_sink_.count());
+    }
+
+    Sink* first = file_sink_ ? static_cast<Sink*>(&*file_sink_) : partitions_;
+    for (auto i = steps_.size(); i-- > 0;) {
+      steps_[i].running = start(steps_[i], task, i > 0 || source_.has_input(), *first);
+      first = steps_[i].running.get();
+    }
+    TaskResult result{.block_bytes_read = source_.feed(task, *first)};
+    // Each is dropped as soon as it has finished, which frees its memory for the next.
+    for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
+    facilities_.children.sweep();
+
+    if (file_sink_) {
+      result.output_bytes = file_sink_->end_task();
+    } else if (partitions_ == &refinement_sink_) {
+      result.refinement = {.bytes = refinement_sink_.take()};
+    } else {
+      auto written = writer.end_task();
+      result.entries = std::move(written.entries);
+      result.output_bytes = result.block_bytes_encoded = written.payload_bytes;
+      result.checksum = written.checksum;
+    }
+    return result;
+  }
+
+  void end_lease() override {
+    for (auto& step : steps_) step.running.reset();
+    facilities_.children.sweep();
+    refinement_sink_.take();
+    file_sink_.reset();
+  }
+
+ private:
+  struct Step {
+    msg::Step::Reader plan;
+    TaskContext context;
+    Operator make_operator;
+    std::optional<CommandLine> command;
+    std::string title;
+    std::unique_ptr<Sink> running;
+  };
+
+  void prepare(msg::Step::Reader plan) {
+    auto& step = steps_.emplace_back();
+    step.plan = plan;
+    step.context = {.tasks = stage_.getTasks(),
+                    .input = files::decode(plan.getInput()),
+                    .refinement = refinement_,
+                    .open_scratch = [] { return open_unnamed_file(scratch_folder_fd).release(); },
+                    .partitions = partitions_};
+    if (plan.isCall()) {
+      step.make_operator = prepare_operator(plan.getCall(), facilities_.operators);
+      return;
+    }
+    step.command.emplace(stage_, plan.getCommand());
+    const bool fused = plan.getStage() != stage_.getName();
+    step.title = fused ? "the command of " + quote(view(plan.getStage())) : "the command";
+  }
+
+  std::unique_ptr<Sink> start(Step& step, TaskIndex task, bool has_input, Sink& next) {
+    step.context.task = task;
+    if (!step.command) return step.make_operator(step.context, next);
+    step.command->set_task(task, source_.sole_file(task));
+    return std::make_unique<RunningCommand>(
+        RunningCommand::Setup{*step.command, step.context.input, has_input, step.title}, facilities_.children,
+        TaskLog(facilities_.link, lease_, step.plan.getStage(), task), next);
+  }
+
+  msg::Stage::Reader stage_;
+  msg::Chain::Reader chain_;
+  Facilities facilities_;
+  Source source_;
+  RecordFormat format_;
+  BlockSink block_sink_;
+  RefinementSink refinement_sink_;
+  Partitions* partitions_ = nullptr;  ///< One of those two, or null if the sink is a file.
+  std::optional<files::Writer> file_sink_;
+  std::string refinement_;
+  Lease lease_;
+  std::deque<Step> steps_;
+};
+
+}  // namespace
+
+std::unique_ptr<StageRunner> make_chain_runner(msg::Stage::Reader stage, const Facilities& facilities) {
+  return std::make_unique<ChainRunner>(stage, facilities);
+}
+
+}  // namespace shoal::executor

@@ -1,0 +1,146 @@
+#include "executor/command.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "records/pack.hpp"
+
+namespace shoal::executor {
+namespace {
+
+constexpr std::size_t default_pipe_bytes = 64 * kib;
+constexpr std::size_t bulk_pipe_bytes = 256 * kib;
+constexpr int straggler_notice_ms = 2000;
+
+}  // namespace
+
+RunningCommand::Pipe::Pipe(bool to_child) {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  ours.reset(ends.at(to_child ? 1 : 0));
+  theirs.reset(ends.at(to_child ? 0 : 1));
+  ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+}
+
+void RunningCommand::Pipe::note_moved(std::size_t bytes) {
+  if (moved_bytes < default_pipe_bytes && moved_bytes + bytes >= default_pipe_bytes) {
+    ::fcntl(ours.get(), F_SETPIPE_SZ, bulk_pipe_bytes);
+  }
+  moved_bytes += bytes;
+}
+
+RunningCommand::RunningCommand(const Setup& setup, Children& children, TaskLog log, Sink& next)
+    : Sink(setup.format), setup_(setup), log_(std::move(log)), next_(next) {
+  if (setup.has_input) input_ = Pipe(true);
+  ::setenv("PATH", setup.line.search_path().c_str(), 1);
+  // The executor's own standard input is /dev/null.
+  pid_ = children.start({.arguments = setup.line.arguments(),
+                         .environment = setup.line.environment(),
+                         .descriptors = {setup.has_input ? input_.theirs.get() : STDIN_FILENO,
+                                         output_.theirs.get(), errors_.theirs.get()}});
+  input_.theirs.reset();
+  // Their ends of the other pipes stay open here until the exit, so that a silent command wakes this process
+  // once.
+  exit_signal_.reset(
+      static_cast<int>(checked(::syscall(SYS_pidfd_open, pid_, 0), "cannot watch the command")));
+}
+
+void RunningCommand::put(Records records) {
+  packed_.reserve(packed_bytes_ + records::packed_size(records, format()));
+  packed_bytes_ = records::pack(records, format(), packed_.data() + packed_bytes_) - packed_.data();
+  if (packed_bytes_ >= default_pipe_bytes) flush_packed();
+}
+
+void RunningCommand::put_bytes(std::string_view bytes) {
+  flush_packed();
+  write_input(bytes);
+}
+
+void RunningCommand::finish() {
+  flush_packed();
+  run_to_end();
+}
+
+void RunningCommand::flush_packed() { write_input({packed_.data(), std::exchange(packed_bytes_, 0)}); }
+
+void RunningCommand::write_input(std::string_view bytes) {
+  while (!bytes.empty() && input_.ours) {
+    const auto written = ::write(input_.ours.get(), bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+      input_.note_moved(written);
+    } else if (errno == EPIPE) {
+      run_to_end();  // It has read all that it wants.
+    } else if (errno != EAGAIN && errno != EINTR) {
+      throw_system_error("cannot write to the command");
+    }
+    if (!bytes.empty() && input_.ours) serve_pipes(-1);
+  }
+}
+
+bool RunningCommand::serve_pipes(int timeout_ms) {
+  // poll skips a closed descriptor's -1.
+  std::array<pollfd, 4> watched{{{output_.ours.get(), POLLIN},
+                                 {errors_.ours.get(), POLLIN},
+                                 {exit_signal_.get(), POLLIN},
+                                 {input_.ours.get(), POLLOUT}}};
+  const auto& [output, errors, exited, input] = watched;
+  if (checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), timeout_ms)), "cannot poll") == 0)
+    return false;
+  if (output.revents != 0) {
+    if (const auto bytes = read_from(output_); !bytes.empty()) next_.put_bytes(bytes);
+  }
+  if (errors.revents != 0) {
+    if (const auto text = read_from(errors_); !text.empty()) log_.add(text);
+  }
+  if (exited.revents != 0) {
+    checked(::waitpid(pid_, &wait_status_, 0), "cannot learn how the command ended");
+    for (Fd* finished : {&exit_signal_, &output_.theirs, &errors_.theirs}) finished->reset();
+  }
+  return true;
+}
+
+std::string_view RunningCommand::read_from(Pipe& pipe) {
+  received_.reserve(pipe.moved_bytes < default_pipe_bytes ? default_pipe_bytes : bulk_pipe_bytes);
+  const auto count = ::read(pipe.ours.get(), received_.data(), received_.size());
+  if (count < 0 && errno != EAGAIN && errno != EINTR) throw_system_error("cannot read from the command");
+  if (count == 0) pipe.ours.reset();
+  if (count <= 0) return {};
+  pipe.note_moved(count);
+  return {received_.data(), static_cast<std::size_t>(count)};
+}
+
+void RunningCommand::run_to_end() {
+  if (std::exchange(ended_, true)) return;
+  input_.ours.reset();
+  while (exit_signal_) serve_pipes(-1);
+
+  // As in a shell's pipeline, the output ends when the last process has closed it.
+  const bool succeeded = setup_.line.accepts(wait_status_);
+  for (int timeout_ms = straggler_notice_ms; succeeded && output_.ours;) {
+    if (serve_pipes(timeout_ms)) continue;
+    log_.add(
+        "shoal: the command has exited; waiting for a process that still has its standard output open\n");
+    timeout_ms = -1;
+  }
+  if (errors_.ours) {
+    received_.reserve(bulk_pipe_bytes);
+    if (const auto text = read_from(errors_); !text.empty()) log_.add(text);
+  }
+  if (succeeded) return next_.end_bytes();
+
+  const auto item = setup_.line.item();
+  const auto ending = log_.ending();
+  fail(Fault::failed, "{}{} {}{}{}", setup_.title, item ? " for " + quote(*item) : "",
+       describe_exit(wait_status_), ending.empty() ? "" : "; its standard error ended:", ending);
+}
+
+}  // namespace shoal::executor

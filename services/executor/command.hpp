@@ -1,0 +1,69 @@
+#pragma once
+
+#include "executor/children.hpp"
+#include "executor/command_line.hpp"
+#include "executor/task_log.hpp"
+#include "records/buffer.hpp"
+#include "shoal/operator.hpp"
+
+namespace shoal::executor {
+
+/// A running command as a link of a chain: what it is given goes to its standard input, and its standard
+/// output goes to the next sink. One thread serves all its pipes, so it can never block on one while it waits
+/// on another.
+class RunningCommand final : public Sink {
+ public:
+  struct Setup {
+    const CommandLine& line;
+    RecordFormat format;
+    bool has_input;
+    /// Such as `the command`; begins the message of a failure.
+    std::string_view title;
+  };
+
+  RunningCommand(const Setup& setup, Children& children, TaskLog log, Sink& next);
+
+  void put(Records records) override;
+  void put_block(const Block& block) override { put_bytes(block.bytes); }
+  void put_bytes(std::string_view bytes) override;
+  void end_bytes() override {}
+  void finish() override;
+  [[nodiscard]] bool satisfied() const override { return ended_; }
+
+ private:
+  struct Pipe {
+    Pipe() = default;
+    /// This process's end does not block.
+    explicit Pipe(bool to_child);
+    /// Bulk data moves faster through a larger pipe, which short commands need not pay for.
+    void note_moved(std::size_t bytes);
+
+    Fd ours;
+    Fd theirs;
+    std::size_t moved_bytes = 0;
+  };
+
+  void flush_packed();
+  void write_input(std::string_view bytes);
+  /// Waits until something can be done, and passes on output. Returns false if `timeout_ms` passed first.
+  bool serve_pipes(int timeout_ms);
+  /// Returns what could be read at once, and closes the pipe at its end.
+  std::string_view read_from(Pipe& pipe);
+  void run_to_end();
+
+  Setup setup_;
+  TaskLog log_;
+  Sink& next_;
+  Pipe input_;
+  Pipe output_{false};
+  Pipe errors_{false};
+  pid_t pid_ = 0;
+  Fd exit_signal_;
+  int wait_status_ = 0;
+  bool ended_ = false;
+  records::Buffer received_;
+  records::Buffer packed_;
+  std::size_t packed_bytes_ = 0;
+};
+
+}  // namespace shoal::executor

@@ -1,0 +1,100 @@
+#include "executor/command_line.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "blocks/fields.hpp"
+
+namespace shoal::executor {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+void add_variables(Variables& variables, capnp::List<capnp::Text>::Reader assignments) {
+  for (const auto text : assignments) {
+    const auto assignment = view(text);
+    const auto equals = assignment.find('=');
+    if (equals != std::string_view::npos)
+      variables[std::string(assignment.substr(0, equals))] = assignment.substr(equals + 1);
+  }
+}
+
+Variables variables_of(msg::Stage::Reader stage, msg::Command::Reader command) {
+  Variables variables;
+  add_variables(variables, stage.getEnvironment().getVariables());
+  if (!variables.contains("HOME")) {
+    if (const passwd* account = ::getpwuid(::getuid())) variables["HOME"] = account->pw_dir;
+  }
+  // So that `sort` and `join` agree with Shoal's order.
+  variables.erase("LC_ALL");
+  variables["LC_COLLATE"] = "C";
+  add_variables(variables, command.getEnvironment());
+  variables["SHOAL_JOB"] = std::to_string(stage.getJob());
+  variables["SHOAL_TASKS"] = std::to_string(stage.getTasks());
+  for (const char* later :
+       {"SHOAL_ATTEMPT", "SHOAL_WORKER", "SHOAL_TASK", "SHOAL_FILE", "CUDA_VISIBLE_DEVICES"}) {
+    variables.erase(later);
+  }
+  return variables;
+}
+
+void replace_placeholders(std::string& argument, std::string_view item) {
+  for (auto at = argument.find("{}"); at != std::string::npos; at = argument.find("{}", at + item.size())) {
+    argument.replace(at, 2, item);
+  }
+}
+
+}  // namespace
+
+CommandLine::CommandLine(msg::Stage::Reader stage, msg::Command::Reader command) : command_(command) {
+  auto variables = variables_of(stage, command);
+  search_path_ = variables.contains("PATH") ? variables["PATH"] : "/usr/bin:/bin";
+  for (const auto& [name, value] : variables) stage_variables_.push_back(fmt::format("{}={}", name, value));
+  for (auto rest = view(command.getItems()); !rest.empty();) {
+    items_.push_back(rest.substr(0, rest.find('\0')));
+    rest.remove_prefix(std::min(rest.size(), items_.back().size() + 1));
+  }
+}
+
+void CommandLine::set_lease(const Lease& lease, msg::Slot::Reader slot) {
+  lease_variables_ = {fmt::format("SHOAL_ATTEMPT={}", lease.attempt),
+                      fmt::format("SHOAL_WORKER={}", view(slot.getWorkerName())),
+                      fmt::format("CUDA_VISIBLE_DEVICES={}", view(slot.getGpus()))};
+}
+
+void CommandLine::set_task(TaskIndex task, const std::optional<std::string>& sole_file) {
+  task_variables_ = {fmt::format("SHOAL_TASK={}", task)};
+  if (sole_file) task_variables_.push_back("SHOAL_FILE=" + *sole_file);
+  variable_pointers_.clear();
+  for (auto* variables : {&stage_variables_, &lease_variables_, &task_variables_}) {
+    for (auto& variable : *variables) variable_pointers_.push_back(variable.data());
+  }
+  variable_pointers_.push_back(nullptr);
+
+  if (!items_.empty()) item_ = items_.at(task);
+  arguments_.clear();
+  for (const auto argument : command_.getArguments()) {
+    arguments_.emplace_back(view(argument));
+    if (item_) replace_placeholders(arguments_.back(), *item_);
+  }
+  argument_pointers_.clear();
+  for (auto& argument : arguments_) argument_pointers_.push_back(argument.data());
+  argument_pointers_.push_back(nullptr);
+}
+
+bool CommandLine::accepts(int wait_status) const {
+  // As a shell reports it: `bash -c` replaces itself with a lone command, so its signal may come directly.
+  const int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+  const auto allowed = command_.getOkExit();
+  for (unsigned i = 0; i < allowed.size(); ++i) {
+    if (allowed[i] == status) return true;
+  }
+  return false;
+}
+
+}  // namespace shoal::executor

@@ -1,0 +1,56 @@
+#include "executor/housekeeping.hpp"
+
+#include "base/error.hpp"
+#include "executor/chain.hpp"
+#include "files/codec.hpp"
+#include "files/commit.hpp"
+
+namespace shoal::executor {
+namespace {
+
+class Housekeeper final : public StageRunner {
+ public:
+  explicit Housekeeper(msg::Stage::Reader stage) : stage_(stage) {}
+
+  TaskResult run(TaskIndex /*task*/) override {
+    const auto work = stage_.getWork();
+    if (work.isListing()) return list(work.getListing());
+    if (work.isCommit()) return commit(work.getCommit());
+    if (!work.isDiscard()) fail(Fault::failed, "this worker is too old for the stage");
+    for (const auto staged : work.getDiscard()) {
+      files::discard(files::decode(staged.getOutput()), staging_token(stage_, staged.getWriter()));
+    }
+    return {};
+  }
+
+ private:
+  TaskResult list(msg::ListingWork::Reader work) const {
+    return {.refinement = files::list_input(files::decode(work.getInput()), files::decode(work.getGoal()),
+                                            stage_.getClusterCores())};
+  }
+
+  TaskResult commit(capnp::List<msg::StagedOutput>::Reader outputs) const {
+    std::vector<files::Publication> publications;
+    for (unsigned i = 0; i < outputs.size(); ++i) {
+      const auto source = stage_.getSources()[i];
+      auto& publication = publications.emplace_back(
+          files::Publication{files::decode(outputs[i].getOutput()), staging_token(stage_, source.getStage()),
+                             source.getTasks()});
+      for (const auto winner : source.getOutputs()) {
+        publication.winners.push_back(
+            {{winner.getFirstTask(), winner.getEndTask()}, LeaseId{winner.getLease()}, winner.getBytes()});
+      }
+    }
+    return {.sync = files::commit(publications)};
+  }
+
+  msg::Stage::Reader stage_;
+};
+
+}  // namespace
+
+std::unique_ptr<StageRunner> make_housekeeper(msg::Stage::Reader stage) {
+  return std::make_unique<Housekeeper>(stage);
+}
+
+}  // namespace shoal::executor

@@ -1,0 +1,114 @@
+#include "executor/reporter.hpp"
+
+#include <cstring>
+
+#include "wire/lease_codec.hpp"
+
+namespace shoal::executor {
+
+void Reporter::begin(const Lease& lease) {
+  const std::lock_guard lock(mutex_);
+  lease_ = lease;
+  done_end_ = claimed_end_ = lease.tasks.first;
+  since_ = Time::clock::now();
+}
+
+std::optional<TaskIndex> Reporter::claim() {
+  const std::lock_guard lock(mutex_);
+  if (silent_ || claimed_end_ >= lease_->tasks.end) return {};
+  return claimed_end_++;
+}
+
+void Reporter::add(TaskResult result) {
+  const std::lock_guard lock(mutex_);
+  ++done_end_;
+  unreported_.entries.insert(unreported_.entries.end(), result.entries.begin(), result.entries.end());
+  unreported_.output_bytes += result.output_bytes;
+  unreported_.checksum += result.checksum;
+  unreported_.block_bytes_encoded += result.block_bytes_encoded;
+  unreported_.block_bytes_read += result.block_bytes_read;
+  unreported_.sync += result.sync;
+  unreported_.refinement = std::move(result.refinement);
+}
+
+void Reporter::end(Ending ending, const Error* error, WorkerId lost_holder) {
+  const std::lock_guard lock(mutex_);
+  if (!silent_) report(ending, error, lost_holder);
+  lease_.reset();
+}
+
+void Reporter::give_back() {
+  const std::lock_guard lock(mutex_);
+  report_so_far();
+}
+
+void Reporter::fall_silent() {
+  const std::lock_guard lock(mutex_);
+  silent_ = true;
+  report_so_far();
+}
+
+void Reporter::report_so_far() {
+  if (!lease_) return;
+  // One task stays at the least, so that every lease gets somewhere.
+  const auto end = std::min(lease_->tasks.end, std::max(claimed_end_, lease_->tasks.first + 1));
+  if (end == lease_->tasks.end && done_end_ == lease_->tasks.first) return;
+  lease_->tasks.end = end;
+  report(Ending::none, nullptr, {});
+}
+
+void Reporter::publish() {
+  const auto& entries = unreported_.entries;
+  link_.send(24 * entries.size(), [&](msg::Message::Builder out) {
+    auto publish = out.initPublish();
+    publish.setFirstTask(lease_->tasks.first);
+    auto list = publish.initEntries(entries.size());
+    for (unsigned i = 0; i < entries.size(); ++i) {
+      list[i].setSegment(raw(entries[i].segment));
+      list[i].setOffset(entries[i].offset);
+      list[i].setBytes(entries[i].bytes);
+      list[i].setTask(entries[i].task);
+      list[i].setPartition(entries[i].partition);
+    }
+  });
+}
+
+void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
+  if (!unreported_.entries.empty()) publish();
+  const auto now = Time::clock::now();
+  const auto counted = link_.arenas().counters();
+  const auto& refinement = unreported_.refinement;
+  const auto extra_bytes =
+      (refinement ? refinement->bytes.size() : 0) + (error ? std::strlen(error->what()) : 0);
+  link_.send(extra_bytes, [&](msg::Message::Builder out) {
+    auto report = out.initReport();
+    wire::encode_lease(*lease_, report.initLease());
+    report.setDoneEnd(done_end_);
+    report.setEnding(static_cast<msg::Report::Ending>(ending));
+    if (error != nullptr) blocks::encode_failure(*error, report.initFailure());
+    report.setLostHolder(raw(lost_holder));
+    report.setOutputBytes(unreported_.output_bytes);
+    report.setChecksum(unreported_.checksum);
+    report.setBusyNanoseconds((now - since_).count());
+    report.setSyncNanoseconds(unreported_.sync.count());
+    if (refinement) {
+      report.getRefinement().setData(as_data(refinement->bytes));
+      report.getRefinement().setTasks(refinement->tasks);
+      report.getRefinement().setInputBytes(refinement->total_bytes);
+    }
+    auto counters = report.initCounters();
+    // The arenas count a message once it is built, so this one is added here and left out next time.
+    const auto reports = link_.arenas().counters().encoded[msg::Message::REPORT] + 1;
+    counters.setReportsEncoded(reports - counted_.encoded[msg::Message::REPORT]);
+    counters.setArenasAllocated(counted.allocated - counted_.allocated);
+    counters.setBlockBytesEncoded(unreported_.block_bytes_encoded);
+    counters.setBlockBytesRead(unreported_.block_bytes_read);
+  });
+  counted_ = link_.arenas().counters();
+  counted_.allocated = counted.allocated;
+  lease_->tasks.first = done_end_;
+  since_ = now;
+  unreported_ = {};
+}
+
+}  // namespace shoal::executor

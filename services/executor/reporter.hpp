@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "executor/stage_runner.hpp"
+
+namespace shoal::executor {
+
+/// Hands out a lease's tasks, and gathers their results into few reports. The main thread runs the tasks; the
+/// watchdog may step in at any moment.
+class Reporter {
+ public:
+  explicit Reporter(WorkerLink& link) : link_(link) {}
+
+  void begin(const Lease& lease);
+  /// The next task to run, if one is left.
+  std::optional<TaskIndex> claim();
+  /// The claimed task has succeeded.
+  void add(TaskResult result);
+  void end(Ending ending, const Error* error = nullptr, WorkerId lost_holder = {});
+
+  /// Reports the finished tasks now, and gives back those that have not started, for idle slots to take.
+  void give_back();
+  /// As `give_back`, and nothing is reported afterwards: a command that was told to stop may still exit with
+  /// 0.
+  void fall_silent();
+
+ private:
+  void report_so_far();
+  void publish();
+  void report(Ending ending, const Error* error, WorkerId lost_holder);
+
+  WorkerLink& link_;
+  std::mutex mutex_;
+  bool silent_ = false;
+  /// Its tasks are those not yet reported.
+  std::optional<Lease> lease_;
+  TaskIndex done_end_ = 0;
+  TaskIndex claimed_end_ = 0;
+  Time since_;
+  TaskResult unreported_;
+  blocks::ArenaCounters counted_;
+};
+
+}  // namespace shoal::executor

@@ -1,0 +1,80 @@
+#include "executor/source.hpp"
+
+#include <algorithm>
+
+#include "files/codec.hpp"
+#include "records/framer.hpp"
+
+namespace shoal::executor {
+namespace {
+
+/// With this many samples for each range, ranges differ in size by a few percent.
+constexpr std::uint32_t samples_per_partition = 128;
+constexpr std::uint32_t min_samples = 2048;
+constexpr std::uint32_t max_samples = 1U << 18;
+
+}  // namespace
+
+Source::Source(msg::Stage::Reader stage, WorkerLink& link) : stage_(stage), link_(link) {
+  const auto source = stage.getWork().getChain().getSource();
+  if (!source.isBlocks()) {
+    files_.emplace(files::decode(source.isFiles() ? source.getFiles() : source.getFileSample()),
+                   view(stage.getListing()));
+    return;
+  }
+  for (const auto rule : source.getBlocks()) inputs_.push_back({rule, stage.getSources()[inputs_.size()]});
+}
+
+std::optional<std::string> Source::sole_file(TaskIndex task) const {
+  return files_ ? files_->sole_file(task) : std::nullopt;
+}
+
+std::uint64_t Source::feed(TaskIndex task, Sink& sink) {
+  if (files_ && stage_.getWork().getChain().getSource().isFileSample()) {
+    const auto ranges = stage_.getPartitions();
+    if (ranges > 1)
+      files_->sample(std::clamp(ranges * samples_per_partition, min_samples, max_samples), sink);
+  } else if (files_) {
+    files_->read(task, sink);
+  }
+  std::uint64_t bytes = 0;
+  for (std::uint32_t input = 0; input < inputs_.size() && !sink.satisfied(); ++input) {
+    bytes += feed_blocks(input, task, sink);
+  }
+  return bytes;
+}
+
+std::uint64_t Source::feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink) {
+  using Mode = msg::BlockInput::Mode;
+  const auto& [rule, producers] = inputs_[input];
+  const BlockSelection selection{.input = input,
+                                 .partition = rule.getMode() == Mode::PARTITION ? task : rule.getPartition(),
+                                 .producers = rule.getMode() == Mode::SHARE
+                                                  ? share_of(producers.getTasks(), task, stage_.getTasks())
+                                                  : TaskRange{0, producers.getTasks()}};
+  if (selection.producers.empty() || producers.getOutputs().size() == 0) return 0;
+
+  // Streams that follow one another must become records, or a last line without its LF would join the next.
+  const bool keep_bytes = rule.getKeepBytes() && inputs_.size() == 1 && selection.producers.size() == 1;
+  Framer framer;
+  TaskIndex producer = 0;
+  std::uint64_t bytes = 0;
+  link_.read(selection, [&](const blocks::OpenBlock& block, const std::shared_ptr<const void>& owner) {
+    if (std::exchange(producer, block.name.task) != block.name.task) framer.flush(sink);
+    if (!block.name.raw) {
+      sink.put_block({block.payload, owner});
+    } else if (keep_bytes) {
+      sink.put_bytes(block.payload);
+    } else {
+      framer.feed(block.payload, sink);
+    }
+    bytes += block.payload.size();
+    return !sink.satisfied();
+  });
+  if (sink.satisfied()) return bytes;
+  framer.flush(sink);
+  if (keep_bytes) sink.end_bytes();
+  return bytes;
+}
+
+}  // namespace shoal::executor

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "executor/worker_link.hpp"
+#include "files/reader.hpp"
+
+namespace shoal::executor {
+
+/// Where a stage's tasks get their records: files, earlier stages' blocks, or nowhere.
+class Source {
+ public:
+  /// Both must outlive it.
+  Source(msg::Stage::Reader stage, WorkerLink& link);
+
+  [[nodiscard]] bool has_input() const { return files_ || !inputs_.empty(); }
+  [[nodiscard]] std::optional<std::string> sole_file(TaskIndex task) const;
+
+  /// Gives the task's input to `sink`. Returns the bytes that it read from blocks.
+  std::uint64_t feed(TaskIndex task, Sink& sink);
+
+ private:
+  struct Input {
+    msg::BlockInput::Reader rule;
+    msg::Stage::Source::Reader producers;
+  };
+
+  std::uint64_t feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink);
+
+  msg::Stage::Reader stage_;
+  WorkerLink& link_;
+  std::optional<files::Reader> files_;
+  std::vector<Input> inputs_;
+};
+
+}  // namespace shoal::executor
