@@ -1,0 +1,93 @@
+#include "operators/catalog.hpp"
+
+#include <cassert>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "operators/steps.hpp"
+
+namespace shoal::operators {
+namespace {
+
+using job::Exchange;
+using job::Expansion;
+using job::OperatorCall;
+using job::OperatorStep;
+using job::Shuffle;
+
+constexpr RecordFormat text_lines{};
+
+Options on_whole_records(Options options) {
+  options.emplace("whole_records", "true");
+  return options;
+}
+
+Shuffle hash_shuffle(Options options, RecordFormat records) {
+  return {.partition = {{"exchange.hash", std::move(options)}, records}};
+}
+
+Shuffle range_shuffle(const Options& options, RecordFormat records) {
+  return {.partition = {{"exchange.range", options}, records},
+          .sampling = job::Sampling{.sample = {{"sample"}, records},
+                                    .bounds_from_samples = {{"bounds.samples", options}, text_lines},
+                                    .bounds_from_files = {{"bounds.records", options}, text_lines}}};
+}
+
+OperatorStep holding_step(OperatorCall call, RecordFormat output) {
+  return {.call = std::move(call), .output = output, .holds_memory = true};
+}
+
+Expansion combining(const std::string& name, RecordFormat output, Options exchange_options = {}) {
+  return {.partial = {holding_step({name + ".partial"}, output)},
+          .shuffle = hash_shuffle(std::move(exchange_options), output),
+          .main = {holding_step({name}, output)}};
+}
+
+class BuiltInCatalog final : public job::Catalog {
+ public:
+  [[nodiscard]] std::vector<std::string> names() const override {
+    return {"words", "count", "sum", "distinct", "grep", "sort", "range"};
+  }
+
+  [[nodiscard]] std::vector<std::string> option_names(const std::string& name) const override {
+    return options_of(name);
+  }
+
+  [[nodiscard]] Expansion expand(const OperatorCall& call, RecordFormat input) const override {
+    const std::string& name = call.name;
+    prepare(name, call.options);  // Wrong options are refused now, before any task runs.
+    if (input.fixed() && (name == "words" || name == "sum")) {
+      fail(Fault::invalid, "operator {} reads lines, but its input has fixed-size records", quote(name));
+    }
+    if (name == "range") return {.input = Expansion::Input::refused, .main = {{call, text_lines}}};
+    if (name == "count" || name == "sum") return combining(name, text_lines);
+    if (name == "distinct") return combining(name, input, on_whole_records({}));
+    if (name == "sort") {
+      return {.shuffle = range_shuffle(on_whole_records(call.options), input),
+              .main = {holding_step(call, input)},
+              .holds_input = true};
+    }
+    return {.main = {{call, input}}};
+  }
+
+  [[nodiscard]] Shuffle shuffle(Exchange exchange, RecordFormat records) const override {
+    if (exchange == Exchange::hash) return hash_shuffle({}, records);
+    if (exchange == Exchange::range) return range_shuffle({}, records);
+    assert(exchange == Exchange::rebalance);
+    return {.partition = {{"exchange.rebalance"}, records}};
+  }
+
+  [[nodiscard]] OperatorStep sorter(RecordFormat records) const override {
+    return holding_step({"sort"}, records);
+  }
+};
+
+}  // namespace
+
+const job::Catalog& catalog() {
+  static const BuiltInCatalog instance;
+  return instance;
+}
+
+}  // namespace shoal::operators

@@ -1,0 +1,13 @@
+#include "operators/hash.hpp"
+
+// Compiled in, which spares the start of every process one more shared library.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace shoal::operators {
+
+std::uint64_t hash_of(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+}  // namespace shoal::operators

@@ -1,0 +1,118 @@
+#include "operators/pattern.hpp"
+
+#include <re2/re2.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "operators/utf8.hpp"
+#include "records/lanes.hpp"
+
+namespace shoal::operators {
+namespace {
+
+bool is_utf8(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    at += records::first_lane(records::load<records::Bytes16>(text.data() + at) >= 0x80);
+    while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x80) {
+      const Character character = first_character(text.substr(at));
+      if (character.stray()) return false;
+      at += character.bytes;
+    }
+  }
+  return true;
+}
+
+/// The text with each stray byte rewritten as the two bytes of its Latin-1 character.
+std::string mended(std::string_view text) {
+  std::string result(2 * text.size(), '\0');
+  char* out = result.data();
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    out = write_character(character.code, out);
+    text.remove_prefix(character.bytes);
+  }
+  result.resize(static_cast<std::size_t>(out - result.data()));
+  return result;
+}
+
+/// Turns ascending offsets in `mended(text)` into places in the text.
+class Unmender {
+ public:
+  explicit Unmender(std::string_view text) : rest_(text) {}
+
+  const char* place_of(std::size_t mended_offset) {
+    while (reached_ < mended_offset) {
+      const Character character = first_character(rest_);
+      reached_ += character.stray() ? 2 : character.bytes;
+      rest_.remove_prefix(character.bytes);
+    }
+    return rest_.data();
+  }
+
+ private:
+  std::string_view rest_;
+  std::size_t reached_ = 0;
+};
+
+/// Calls `take(start, end)` with the offsets of each match that is not empty.
+template <class Take>
+void find_matches(const RE2& regex, std::string_view text, Take&& take) {
+  re2::StringPiece match;
+  for (std::size_t at = 0;
+       at < text.size() && regex.Match(text, at, text.size(), RE2::UNANCHORED, &match, 1);) {
+    const auto start = static_cast<std::size_t>(match.data() - text.data());
+    at = start + match.size();
+    if (!match.empty()) {
+      take(start, at);
+    } else if (at < text.size()) {
+      at += first_character(text.substr(at)).bytes;
+    }
+  }
+}
+
+}  // namespace
+
+Pattern::Pattern(std::string_view source) : regex_(std::make_shared<RE2>(source, RE2::Quiet)) {
+  if (!regex_->ok()) {
+    fail(Fault::invalid, "pattern {} is not in RE2's syntax: {}", quote(source), printable(regex_->error()));
+  }
+}
+
+bool Pattern::found_in(std::string_view text) const {
+  return is_utf8(text) ? RE2::PartialMatch(text, *regex_) : RE2::PartialMatch(mended(text), *regex_);
+}
+
+void Pattern::for_each_match(std::string_view text, const std::function<void(std::string_view)>& take) const {
+  if (is_utf8(text)) {
+    find_matches(*regex_, text,
+                 [&](std::size_t start, std::size_t end) { take(text.substr(start, end - start)); });
+    return;
+  }
+  Unmender unmender(text);
+  find_matches(*regex_, mended(text), [&](std::size_t start, std::size_t end) {
+    const char* first = unmender.place_of(start);
+    take({first, unmender.place_of(end)});
+  });
+}
+
+std::optional<std::string> Pattern::as_literal() const {
+  std::string text = regex_->pattern();
+  if (!RE2::FullMatch(text, R"((?:[^\\.+*?()|\[\]{}^$]|\\[[:punct:]])+)")) return std::nullopt;
+  RE2::GlobalReplace(&text, R"(\\(.))", R"(\1)");
+  return text;
+}
+
+std::optional<std::bitset<256>> Pattern::as_runs() const {
+  // One repeated class that names only ASCII characters. It therefore treats all others alike.
+  constexpr std::string_view ascii_class_run =
+      R"((?:\\[dDsSwW]|\[\^?(?:[^\\\[\]^[:^ascii:]]|\\[[:punct:]dDsSwWfnrtv]|\[:[a-z]+:\])+\])\+)";
+  if (!RE2::FullMatch(regex_->pattern(), RE2(ascii_class_run))) return std::nullopt;
+  std::bitset<256> members;
+  if (RE2::FullMatch("é", *regex_)) members.set();
+  for (std::size_t byte = 0; byte < 0x80; ++byte) {
+    members[byte] = RE2::FullMatch(std::string(1, static_cast<char>(byte)), *regex_);
+  }
+  return members;
+}
+
+}  // namespace shoal::operators

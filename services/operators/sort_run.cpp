@@ -1,0 +1,98 @@
+#include "operators/sort_run.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "base/units.hpp"
+#include "operators/radix_sort.hpp"
+#include "operators/record_sort.hpp"
+#include "records/writer.hpp"
+
+namespace shoal::operators {
+namespace {
+
+/// What a record costs beyond its text: its LF, its entry, and the spare entry that sorting takes.
+constexpr std::size_t record_overhead_bytes = 1 + 2 * sizeof(SortEntry);
+
+/// Covers a record of up to three cache lines. In a longer one the hardware takes over.
+void prefetch_record(std::string_view record) {
+  const std::size_t reach = std::min<std::size_t>(record.size(), 128);
+  __builtin_prefetch(record.data());
+  __builtin_prefetch(record.data() + reach / 2);
+  __builtin_prefetch(record.data() + reach);
+}
+
+void gather(std::span<const SortEntry> entries, Sink& next) {
+  records::Writer writer(next);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + prefetch_distance < entries.size()) prefetch_record(entries[i + prefetch_distance].record());
+    writer.add(entries[i].record());
+  }
+  writer.flush();
+}
+
+}  // namespace
+
+SortRun::SortRun(const Order& order, std::uint64_t memory_bytes)
+    : ascending_{.format = order.format, .numeric = order.numeric},
+      reverse_(order.reverse),
+      memory_bytes_(
+          std::clamp<std::uint64_t>(memory_bytes, 64 * kib, max_sort_entries * record_overhead_bytes)) {}
+
+std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& owner) {
+  records = records.first(admit(records));
+  if (owner && (held_.owners.empty() || held_.owners.back().owner_before(owner) ||
+                owner.owner_before(held_.owners.back()))) {
+    held_.owners.push_back(owner);
+  }
+  held_.entries.reserve((held_.count + records.size()) * sizeof(SortEntry));
+  SortEntry* entry = held_.entries.as<SortEntry>() + held_.count;
+  const Order order = ascending_;
+  for (const std::string_view record : records) {
+    const std::uint64_t prefix = order.prefix(record);
+    const std::string_view kept = owner ? record : copy_of(record);
+    *entry++ = kept.size() < SortEntry::long_record_bytes
+                   ? SortEntry(prefix, kept)
+                   : SortEntry(prefix, held_.long_records.emplace_back(kept));
+  }
+  held_.count += records.size();
+  return records.size();
+}
+
+void SortRun::drain(Sink& next) {
+  if (held_.count == 0) return;
+  const std::span entries(held_.entries.as<SortEntry>(), held_.count);
+  sort_records(entries, ascending_);
+  if (reverse_) std::ranges::reverse(entries);
+  gather(entries, next);
+  held_ = {};
+}
+
+/// Charges for the first records that fit, and returns how many they are.
+std::size_t SortRun::admit(Records records) {
+  std::uint64_t bytes = held_.bytes;
+  std::size_t longest = longest_record_bytes_;
+  std::size_t count = 0;
+  for (; count < records.size(); ++count) {
+    const std::size_t cost = records[count].size() + record_overhead_bytes;
+    if (bytes + cost > memory_bytes_ && bytes != 0) break;
+    bytes += cost;
+    longest = std::max(longest, records[count].size());
+  }
+  held_.bytes = bytes;
+  longest_record_bytes_ = longest;
+  return count;
+}
+
+std::string_view SortRun::copy_of(std::string_view record) {
+  if (held_.copies.empty() || record.size() > held_.copies.back().size() - held_.last_copy_bytes) {
+    // Each buffer is about as large as all before it. What is never touched takes no memory.
+    held_.copies.emplace_back(std::max<std::uint64_t>(held_.bytes, 64 * kib));
+    held_.last_copy_bytes = 0;
+  }
+  char* copy = held_.copies.back().data() + held_.last_copy_bytes;
+  held_.last_copy_bytes += record.size();
+  return {copy, records::copy_padded(record, copy)};
+}
+
+}  // namespace shoal::operators

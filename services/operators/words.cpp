@@ -1,0 +1,102 @@
+// `words`: the matches of a pattern, as records that point into the input.
+
+#include <algorithm>
+#include <utility>
+
+#include "operators/filter.hpp"
+#include "operators/lowercase.hpp"
+#include "operators/options.hpp"
+#include "operators/pattern.hpp"
+#include "operators/steps.hpp"
+#include "records/scan.hpp"
+#include "records/writer.hpp"
+
+namespace shoal::operators {
+namespace {
+
+/// Words that are runs of a set of bytes. It scans whole blocks, and never looks for their lines.
+class RunFinder final : public Filter<records::BlockSink> {
+ public:
+  /// `letters` lacks LF, so every word ends within its block.
+  RunFinder(records::ByteSet letters, std::unique_ptr<Sink> lowercaser, Sink& next)
+      : Filter(next.format(), lowercaser ? *lowercaser : next),
+        letters_(std::move(letters)),
+        lowercaser_(std::move(lowercaser)) {}
+
+  void put_block(const Block& block) override {
+    records::Offsets offsets;
+    records::Batch words;
+    const char* open_word = nullptr;
+    for (std::size_t at = 0; at < block.bytes.size(); at += records::window_bytes) {
+      const std::string_view window = block.bytes.substr(at, records::window_bytes);
+      auto edges = std::span(offsets).first(
+          records::scanner().find_edges(window, letters_, open_word != nullptr, offsets));
+      std::size_t count = 0;
+      if (open_word != nullptr && !edges.empty()) {
+        words[count++] = {std::exchange(open_word, nullptr), window.data() + edges.front()};
+        edges = edges.subspan(1);
+      }
+      while (count != 0 || edges.size() >= 2) {
+        const std::size_t pairs = std::min(words.size() - count, edges.size() / 2);
+        for (std::size_t i = 0; i < pairs; ++i) {
+          words[count + i] = {window.data() + edges[2 * i], window.data() + edges[2 * i + 1]};
+        }
+        edges = edges.subspan(2 * pairs);
+        next().put({words.data(), std::exchange(count, 0) + pairs});
+      }
+      if (!edges.empty()) open_word = window.data() + edges.front();
+    }
+  }
+
+ private:
+  records::ByteSet letters_;
+  std::unique_ptr<Sink> lowercaser_;
+};
+
+class MatchFinder final : public Filter<> {
+ public:
+  MatchFinder(Pattern pattern, std::unique_ptr<Sink> lowercaser, Sink& next)
+      : Filter(next.format(), lowercaser ? *lowercaser : next),
+        pattern_(std::move(pattern)),
+        lowercaser_(std::move(lowercaser)) {}
+
+  void put(Records lines) override {
+    Batcher words(next());
+    for (const std::string_view line : lines) {
+      pattern_.for_each_match(line, [&words](std::string_view word) { words.add(word); });
+    }
+    words.flush();
+  }
+
+ private:
+  Pattern pattern_;
+  std::unique_ptr<Sink> lowercaser_;
+};
+
+template <class Finder, class Rule>
+Operator finding_words(Rule rule, bool lower) {
+  return [rule = std::move(rule), lower](const TaskContext& /*context*/, Sink& next) {
+    return std::make_unique<Finder>(rule, lower ? make_lowercaser(next) : nullptr, next);
+  };
+}
+
+Operator finding_runs(std::bitset<256> letters, bool lower) {
+  return finding_words<RunFinder>(records::byte_set_of(letters.reset('\n')), lower);
+}
+
+}  // namespace
+
+Operator prepare_words(const Options& options) {
+  const bool lower = flag_option(options, "lower");
+  const std::optional<std::string_view> source = text_option(options, "pattern");
+  if (!source) {
+    std::bitset<256> blanks;
+    for (const unsigned char blank : std::string_view(" \t\n\v\f\r")) blanks.set(blank);
+    return finding_runs(~blanks, lower);
+  }
+  const Pattern pattern(*source);
+  if (const auto letters = pattern.as_runs()) return finding_runs(*letters, lower);
+  return finding_words<MatchFinder>(pattern, lower);
+}
+
+}  // namespace shoal::operators
