@@ -1,0 +1,113 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "placement/ranking.hpp"
+#include "placement/shapes.hpp"
+#include "resources/config.hpp"
+
+/// The levels of the `FairTree`: queue, priority, user, job and demand. A FIFO queue has no level of users.
+namespace shoal::placement {
+
+/// A level that is charged for everything below it.
+struct Account : Contender {
+  enum class Order : std::uint8_t {
+    fixed,      ///< By a rank that never changes: priorities, and the jobs of a FIFO queue.
+    share,      ///< By dominant share.
+    guarantee,  ///< Queues: by how far they are from their guarantee.
+  };
+
+  Account* parent = nullptr;
+  /// When it was last served, in grants. It breaks ties, so that equals take turns.
+  std::uint32_t turn = 0;
+  Order order = Order::fixed;
+  bool held = false;  ///< A job that waits for its user's other jobs to end.
+  Ranking children;
+  Resources used;
+};
+
+struct Job;
+
+/// One user's standing in one leaf queue.
+struct Member {
+  Resources used;  ///< Kept only where the queue has a `user_min_share`.
+  std::uint32_t jobs = 0;
+  std::uint32_t running_jobs = 0;
+  std::uint32_t waiting_demands = 0;
+  /// The jobs beyond `user_max_jobs`, by falling priority and then arrival.
+  std::map<std::pair<Rank, std::uint64_t>, Job*> held;
+};
+
+struct UserAccount : Account {
+  std::uint32_t jobs = 0;
+};
+
+/// The jobs of one priority in one leaf queue.
+struct Tier : Account {
+  std::uint32_t jobs = 0;
+  std::unordered_map<const Member*, UserAccount> users;
+};
+
+struct Queue : Account {
+  bool leaf = true;
+  bool capped = false;  ///< It has a maximum of its own, or an ancestor has.
+  bool limits_users = false;
+  double guaranteed_share = 1;  ///< Of the cluster, like `max_share`.
+  double max_share = 1;
+  double weight = 1;
+  std::uint64_t running_slots = 0;  ///< This and the other counts are kept in leaves only.
+  std::uint64_t waiting_tasks = 0;
+  std::uint32_t waiting_users = 0;
+  std::uint32_t jobs = 0;
+  std::uint32_t index = 0;  ///< In `FairTree::queues`.
+  std::uint32_t depth = 0;  ///< 0 for the root.
+  Resources guarantee;
+  Resources max;
+  std::optional<Time> starved_since;
+  QueueConfig config;
+  std::map<Rank, Tier> tiers;
+  std::unordered_map<std::string, Member> members;
+
+  /// Null for the root.
+  [[nodiscard]] Queue* above() const { return static_cast<Queue*>(parent); }
+};
+
+struct Job : Account {
+  Queue* queue = nullptr;
+  Member* member = nullptr;
+  JobSpec spec;
+  JobHandle id{};
+  std::uint64_t arrival = 0;
+  bool removed = false;  ///< It lingers until its last slot is released.
+  std::vector<DemandId> demands;
+};
+
+struct Demand : Contender {
+  Job* job = nullptr;
+  Queue* queue = nullptr;
+  Shape* shape = nullptr;
+  DemandId id{};
+  std::uint32_t waiting = 0;
+  std::uint32_t running = 0;
+  std::uint32_t reservations = 0;
+  bool removed = false;  ///< It lingers until its last slot is released.
+  bool preemptible = true;
+  bool was_preempted = false;
+  std::uint32_t next_preferred = 0;
+  std::vector<NodeId> preferred;
+  Duration time_limit{};  ///< If its shape is timed.
+  /// When it was first found in line for a reservation. Earlier is senior.
+  std::optional<Time> blocked_since;
+  std::string name;
+
+  /// How many tasks must be placed at once.
+  [[nodiscard]] std::uint32_t batch() const { return shape->gang ? waiting : 1; }
+  /// When a task that starts at that time has ended at the latest.
+  [[nodiscard]] Time latest_end(Time start) const { return shape->timed ? start + time_limit : Time::max(); }
+};
+
+}  // namespace shoal::placement

@@ -1,0 +1,238 @@
+// The tree's structure: queues, jobs and demands coming and going. fair_order.cpp ranks and searches it.
+#include "placement/fair_tree.hpp"
+
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace shoal::placement {
+namespace {
+
+Rank priority_rank(const Job& job) {
+  return static_cast<Rank>(std::int64_t{std::numeric_limits<std::int32_t>::max()} - job.spec.priority);
+}
+
+std::pair<Rank, std::uint64_t> admission_order(const Job& job) { return {priority_rank(job), job.arrival}; }
+
+bool may_run_another(const Queue& queue, const Member& member) {
+  return !queue.config.user_max_jobs || member.running_jobs < *queue.config.user_max_jobs;
+}
+
+void check_jobs_keep_their_queue(const Queue& queue, std::span<const QueueConfig> configs) {
+  const std::string& path = queue.config.path;
+  const bool stays = std::ranges::find(configs, path, &QueueConfig::path) != configs.end();
+  const bool is_parent =
+      std::ranges::any_of(configs, [&](const QueueConfig& other) { return parent_path(other.path) == path; });
+  if (stays && !is_parent) return;
+  fail(Fault::invalid, "queue {} still has jobs, so it cannot {}; wait for them or cancel them", quote(path),
+       stays ? "get child queues" : "be removed");
+}
+
+}  // namespace
+
+void FairTree::configure(std::span<const QueueConfig> configs) {
+  for (const auto& queue : queues_) {
+    if (queue->jobs > 0) check_jobs_keep_their_queue(*queue, configs);
+  }
+  const auto old_queues = std::exchange(queues_, {});
+  by_path_.clear();
+  add_queues(*queues_.emplace_back(std::make_unique<Queue>()), configs);
+
+  // Jobs that run already go first, so that a lower `user_max_jobs` holds back only those that do not.
+  std::vector<Job*> moving;
+  jobs.each([&](JobHandle, Job& job) { moving.push_back(&job); });
+  std::ranges::sort(moving, {}, [](const Job* job) { return std::pair(job->held, admission_order(*job)); });
+  for (Job* job : moving) {
+    job->shapes = 0;
+    attach(*job, *by_path_.at(job->queue->config.path));
+  }
+  for (const auto& old : old_queues) {
+    if (old->jobs > 0) by_path_.at(old->config.path)->starved_since = old->starved_since;
+  }
+}
+
+void FairTree::add_queues(Queue& parent, std::span<const QueueConfig> configs) {
+  for (const QueueConfig& config : configs) {
+    if (parent_path(config.path) != parent.config.path) continue;
+    Queue& queue = *queues_.emplace_back(std::make_unique<Queue>());
+    parent.leaf = false;
+    queue.parent = &parent;
+    queue.order = Account::Order::guarantee;
+    queue.turn = ++turn_;
+    queue.index = static_cast<std::uint32_t>(queues_.size() - 1);
+    queue.depth = parent.depth + 1;
+    queue.config = config;
+    queue.guaranteed_share = parent.guaranteed_share * config.guarantee;
+    queue.max_share = parent.max_share * config.max;
+    queue.weight = config.weight;
+    queue.capped = queue.max_share < 1;
+    queue.limits_users = config.user_min_share.has_value();
+    by_path_.emplace(queue.config.path, &queue);
+    add_queues(queue, configs);
+  }
+}
+
+Queue& FairTree::leaf_for(const JobSpec& spec) const {
+  const std::string_view path = spec.queue.empty() ? default_queue : spec.queue;
+  const auto found = by_path_.find(path);
+  if (found == by_path_.end() || !found->second->leaf) {
+    std::vector<std::string> leaves;
+    for (const auto& queue : queues_) {
+      if (queue->leaf) leaves.push_back(queue->config.path);
+    }
+    if (found == by_path_.end())
+      fail(Fault::invalid, "there is no queue {}{}", quote(path), suggest(path, leaves));
+    std::erase_if(leaves,
+                  [&](const std::string& leaf) { return !leaf.starts_with(std::string(path) + '.'); });
+    fail(Fault::invalid, "queue {} has child queues, and jobs go to those{}", quote(path),
+         suggest(path, leaves));
+  }
+  for (const Queue* queue = found->second; queue != nullptr; queue = queue->above()) {
+    const auto& users = queue->config.users;
+    if (users.empty() || std::ranges::find(users, spec.user) != users.end()) continue;
+    fail(Fault::unreachable,
+         "user {} may not submit to queue {}; an administrator can add them to its `users`", quote(spec.user),
+         quote(queue->config.path));
+  }
+  return *found->second;
+}
+
+Job& FairTree::add_job(const JobSpec& spec) {
+  Queue& queue = leaf_for(spec);
+  const JobHandle id = jobs.add();
+  Job& job = jobs[id];
+  job.id = id;
+  job.spec = spec;
+  job.arrival = ++arrivals_;
+  job.turn = ++turn_;
+  job.held = true;
+  attach(job, queue);
+  return job;
+}
+
+/// Builds the levels between the queue and the job, and charges them with what the job has already.
+void FairTree::attach(Job& job, Queue& queue) {
+  Member& member = queue.members[job.spec.user];
+  Tier& tier = queue.tiers[priority_rank(job)];
+  tier.parent = &queue;
+  tier.rank = priority_rank(job);
+  ++queue.jobs;
+  ++member.jobs;
+  ++tier.jobs;
+  job.queue = &queue;
+  job.member = &member;
+  job.parent = &tier;
+  job.order = Account::Order::fixed;
+  job.rank = job.arrival;
+  if (queue.config.policy == QueuePolicy::fair) {
+    UserAccount& user = tier.users[&member];
+    if (user.jobs++ == 0) user.turn = job.turn;
+    user.parent = &tier;
+    user.order = job.order = Account::Order::share;
+    job.parent = &user;
+  }
+
+  job.held = job.held && !job.removed && !may_run_another(queue, member);
+  if (job.held) member.held.emplace(admission_order(job), &job);
+  if (!job.held && !job.removed) ++member.running_jobs;
+
+  if (queue.limits_users) member.used = member.used + job.used;
+  for (Account* above = job.parent; above != nullptr; above = above->parent)
+    above->used = above->used + job.used;
+  for (const DemandId id : job.demands) {
+    Demand& demand = demands[id];
+    demand.queue = &queue;
+    queue.running_slots += demand.running;
+    queue.waiting_tasks += demand.waiting;
+    if (demand.waiting > 0) count_waiting(demand, true);
+  }
+  relist_upwards(job);
+}
+
+void FairTree::detach(Job& job) {
+  Queue& queue = *job.queue;
+  Tier& tier = queue.tiers.at(priority_rank(job));
+  if (job.parent != &tier && --tier.users.at(job.member).jobs == 0) tier.users.erase(job.member);
+  if (--tier.jobs == 0) queue.tiers.erase(priority_rank(job));
+  if (--job.member->jobs == 0) queue.members.erase(job.spec.user);
+  --queue.jobs;
+}
+
+void FairTree::admit(Job& job) {
+  if (!std::exchange(job.held, false)) return;
+  job.member->held.erase(admission_order(job));
+  ++job.member->running_jobs;
+  relist_upwards(job);
+}
+
+void FairTree::remove_job(Job& job) {
+  for (const DemandId id : std::vector(job.demands)) remove_demand(demands[id]);
+  admit(job);  // Which takes it off the list of held jobs.
+  Member& member = *job.member;
+  --member.running_jobs;
+  while (!member.held.empty() && may_run_another(*job.queue, member)) admit(*member.held.begin()->second);
+  job.removed = true;
+  free_if_done(job);
+}
+
+Demand& FairTree::add_demand(Job& job, Shape& shape) {
+  const DemandId id = demands.add();
+  Demand& demand = demands[id];
+  demand.id = id;
+  demand.job = &job;
+  demand.queue = job.queue;
+  demand.shape = &shape;
+  job.demands.push_back(id);
+  return demand;
+}
+
+void FairTree::remove_demand(Demand& demand) {
+  set_waiting(demand, 0);
+  demand.removed = true;
+  free_if_done(demand);
+}
+
+void FairTree::set_waiting(Demand& demand, std::uint32_t tasks) {
+  Queue& queue = *demand.queue;
+  const std::uint32_t before = std::exchange(demand.waiting, tasks);
+  queue.waiting_tasks = queue.waiting_tasks + tasks - before;
+  const bool waits = tasks > 0;
+  if (waits == (before > 0)) return;
+
+  count_waiting(demand, waits);
+  demand.blocked_since.reset();
+  if (queue.waiting_tasks == 0) queue.starved_since.reset();
+  if (!demand.shape->is_free()) {
+    shapes_.count_waiting(*demand.shape, waits);
+    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->mask() : 0);
+    relist_upwards(*demand.job);
+  } else if (waits) {
+    free_demands_.push_back(&demand);
+  } else {
+    std::erase(free_demands_, &demand);
+  }
+}
+
+void FairTree::count_waiting(const Demand& demand, bool waits) {
+  std::uint32_t& count = demand.job->member->waiting_demands;
+  if (waits && count++ == 0) ++demand.queue->waiting_users;
+  if (!waits && --count == 0) --demand.queue->waiting_users;
+}
+
+void FairTree::free_if_done(Demand& demand) {
+  if (!demand.removed || demand.running > 0) return;
+  Job& job = *demand.job;
+  std::erase(job.demands, demand.id);
+  shapes_.release(*demand.shape);
+  demands.remove(demand.id);
+  free_if_done(job);
+}
+
+void FairTree::free_if_done(Job& job) {
+  if (!job.removed || !job.demands.empty()) return;
+  detach(job);
+  jobs.remove(job.id);
+}
+
+}  // namespace shoal::placement

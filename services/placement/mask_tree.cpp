@@ -1,0 +1,59 @@
+#include "placement/mask_tree.hpp"
+
+#include <bit>
+
+#include "base/units.hpp"
+
+namespace shoal::placement {
+
+inline ShapeMask MaskTree::Group::all() const {
+  ShapeMask result = 0;
+#pragma GCC unroll 8
+  for (const ShapeMask mask : masks) result |= mask;
+  return result;
+}
+
+inline unsigned MaskTree::Group::having(unsigned bit) const {
+  unsigned result = 0;
+#pragma GCC unroll 8
+  for (unsigned i = 0; i < fanout; ++i) result |= static_cast<unsigned>(masks[i] >> bit & 1) << i;
+  return result;
+}
+
+void MaskTree::grow(std::uint32_t size) {
+  std::size_t groups = divide_up(size, fanout);
+  for (std::size_t level = 0; groups > levels_[level].size(); ++level) {
+    levels_[level].resize(groups);
+    if (level + 1 == levels_.size()) levels_.push_back({Group{{all_}}});
+    groups = divide_up(groups, fanout);
+  }
+}
+
+void MaskTree::set(std::uint32_t position, ShapeMask mask) {
+  for (auto& level : levels_) {
+    Group& group = level[position / fanout];
+    ShapeMask& stored = group.masks[position % fanout];
+    if (stored == mask) return;
+    stored = mask;
+    mask = group.all();
+    position /= fanout;
+  }
+  all_ = mask;
+}
+
+std::optional<std::uint32_t> MaskTree::next(unsigned bit, std::uint32_t from) const {
+  std::uint32_t position = from;
+  for (std::size_t level = 0; level < levels_.size() && position / fanout < levels_[level].size(); ++level) {
+    const unsigned later = levels_[level][position / fanout].having(bit) >> position % fanout;
+    if (later != 0) {
+      position += std::countr_zero(later);
+      while (level-- > 0)
+        position = position * fanout + std::countr_zero(levels_[level][position].having(bit));
+      return position;
+    }
+    position = position / fanout + 1;
+  }
+  return {};
+}
+
+}  // namespace shoal::placement

@@ -1,0 +1,117 @@
+#include "placement/nodes.hpp"
+
+namespace shoal::placement {
+
+NodeId Nodes::add(std::string name, const Resources& capacity, Labels labels) {
+  const NodeId id = nodes_.add();
+  nodes_[id] = {.free = capacity, .capacity = capacity, .name = std::move(name), .labels = std::move(labels)};
+  capacity_ = capacity_ + capacity;
+  size_ = std::max(size_, raw(id) + 1);
+  for (Page& page : pages_) {
+    page.able.grow(size_);
+    page.open.grow(size_);
+  }
+  set_draining(id, false);
+  return id;
+}
+
+void Nodes::remove(NodeId id) {
+  set_draining(id, true);
+  capacity_ = capacity_ - nodes_[id].capacity;
+  nodes_.remove(id);
+}
+
+void Nodes::set_draining(NodeId id, bool draining) {
+  nodes_[id].draining = draining;
+  // Pages whose shapes have all gone are dropped first, so that none is left with an outdated entry.
+  pages_.resize(indexed_pages());
+  for (std::size_t page = 0; page < pages_.size(); ++page) index_capacity(id, page);
+}
+
+void Nodes::set_hold(NodeId id, std::unique_ptr<Hold> hold) {
+  Node& node = nodes_[id];
+  node.hold = std::move(hold);
+  loosened_ = true;
+  room_changed(id, node);
+}
+
+void Nodes::reshape() {
+  const auto shape_pages = shapes_.pages();
+  pages_.resize(shape_pages.size());
+  for (std::size_t page = 0; page < pages_.size(); ++page) {
+    if (!shape_pages[page].stale) continue;
+    shape_pages[page].sort();
+    pages_[page].able.grow(size_);
+    pages_[page].open.grow(size_);
+    nodes_.each([&](NodeId id, const Node&) { index_capacity(id, page); });
+  }
+}
+
+SlotId Nodes::occupy(NodeId id, Demand& demand, Time now) {
+  const SlotId slot = slots.add();
+  slots[slot] = {.demand = &demand, .start = now, .node = id};
+  Node& node = nodes_[id];
+  node.slots.push_back(slot);
+  node.free = node.free - demand.shape->request;
+  room_changed(id, node);
+  return slot;
+}
+
+void Nodes::vacate(SlotId slot) {
+  const NodeId id = slots[slot].node;
+  Node& node = nodes_[id];
+  node.free = node.free + slots[slot].request();
+  *std::ranges::find(node.slots, slot) = node.slots.back();
+  node.slots.pop_back();
+  slots.remove(slot);
+  if (node.hold) loosened_ = true;
+  room_changed(id, node);
+}
+
+ShapeMask Nodes::waiting_in(MaskTree Page::* tree) const {
+  ShapeMask mask = 0;
+  for (std::size_t page = 0; page < pages_.size(); ++page) {
+    mask |= (pages_[page].*tree).all() & shapes_.pages()[page].waiting;
+  }
+  return mask;
+}
+
+Resources Nodes::spare_beside_hold(const Node& node) const {
+  const Hold& hold = *node.hold;
+  if (hold.start) {
+    Resources left_then = node.capacity - hold.need;
+    for (const SlotId slot : node.slots) {
+      if (slots[slot].latest_end() > *hold.start) left_then = left_then - slots[slot].request();
+    }
+    return min(node.free, left_then);
+  }
+  // Nobody knows how long the wait is, so the hold gathers the rarer types first: memory is held only once
+  // the GPUs and the like are there, and cores last. Meanwhile, work that needs only those can use them.
+  Resources held = hold.need;
+  const TypeSet lacking = hold.urgent ? 0 : hold.need.beyond(max(node.free, {}));
+  if (lacking >> memory_type != 0) held = held.with(cpu_type, 0);
+  if (lacking >> memory_type > 1) held = held.with(memory_type, 0);
+  return node.free - held;
+}
+
+inline void Nodes::index_room(NodeId id, const Node& node, std::size_t page) {
+  const ShapePage& shapes = shapes_.pages()[page];
+  ShapeMask fitting = shapes.fitting(node.free);
+  if (node.hold) fitting &= shapes.fitting(node.hold->spare) | (node.hold->start ? shapes.timed : 0);
+  pages_[page].open.set(raw(id), fitting & pages_[page].able.at(raw(id)));
+}
+
+void Nodes::index_capacity(NodeId id, std::size_t page) {
+  const Node& node = nodes_[id];
+  const ShapePage& shapes = shapes_.pages()[page];
+  pages_[page].able.set(raw(id),
+                        node.draining ? 0 : shapes.fitting(node.capacity) & shapes.matching(node.labels));
+  index_room(id, node, page);
+}
+
+void Nodes::room_changed(NodeId id, Node& node) {
+  if (node.hold) node.hold->spare = spare_beside_hold(node);
+  for (std::size_t page = 0, pages = indexed_pages(); page < pages; ++page) index_room(id, node, page);
+}
+
+}  // namespace shoal::placement

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "placement/reservations.hpp"
+
+namespace shoal::placement {
+
+/// Takes lent capacity back for the queues that have been under their guarantee for `preempt_after`: it names
+/// the slots to stop, and reserves their room for the starved work.
+void review_guarantees(Ledger& ledger, Reservations& reservations, Decisions& out, Alarm& alarm);
+
+}  // namespace shoal::placement

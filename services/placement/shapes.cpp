@@ -1,0 +1,122 @@
+#include "placement/shapes.hpp"
+
+#include <bit>
+
+namespace shoal::placement {
+
+void ShapePage::sort() {
+  stale = false;
+  known_ = labelled_ = timed = gangs = 0;
+  TypeSet types = 0;
+  for (const Shape* shape : shapes) {
+    if (shape == nullptr) continue;
+    types |= shape->types;
+    if (shape->known) known_ |= shape->mask();
+    if (shape->timed) timed |= shape->mask();
+    if (shape->gang) gangs |= shape->mask();
+    if (!shape->key->labels.empty()) labelled_ |= shape->mask();
+  }
+
+  axes_.clear();
+  for (; types != 0; types &= types - 1) {
+    Axis& axis = axes_.emplace_back(Axis{.type = static_cast<ResourceType>(std::countr_zero(types))});
+    std::map<Amount, ShapeMask> needing{{0, 0}};
+    for (const Shape* shape : shapes) {
+      if (shape != nullptr) needing[shape->request[axis.type]] |= shape->mask();
+    }
+    ShapeMask within = 0;
+    for (const auto& [amount, mask] : needing) axis.steps.push_back({amount, within |= mask});
+    axis.largest = axis.steps.back().amount;
+  }
+}
+
+ShapeMask ShapePage::fitting(const Resources& room) const {
+  ShapeMask mask = known_;
+  for (const Axis& axis : axes_) {
+    const Amount amount = room[axis.type];
+    if (amount >= axis.largest) continue;
+    // A binary search with no branch on the data, which a processor could not predict.
+    const Step* step = axis.steps.data();
+    for (std::size_t rest = axis.steps.size(); rest > 1; rest -= rest / 2) {
+      step += static_cast<std::size_t>(step[rest / 2].amount <= amount) * (rest / 2);
+    }
+    mask &= step->within;
+  }
+  return mask;
+}
+
+ShapeMask ShapePage::matching(const Labels& labels) const {
+  ShapeMask mask = used & ~labelled_;
+  for (ShapeMask rest = used & labelled_; rest != 0; rest &= rest - 1) {
+    const Shape& shape = *shapes[std::countr_zero(rest)];
+    if (has_labels(labels, shape.key->labels)) mask |= shape.mask();
+  }
+  return mask;
+}
+
+bool has_labels(const Labels& node, const Labels& wanted) { return std::ranges::includes(node, wanted); }
+
+Shape& ShapeTable::acquire(const DemandSpec& spec, const TypeTable& types) {
+  const auto [entry, is_new] =
+      shapes_.try_emplace(ShapeKey{spec.resources, spec.labels, spec.gang, spec.time_limit.has_value()});
+  auto& [key, shape] = *entry;
+  if (is_new) {
+    auto page = std::ranges::find_if(pages_, [](const ShapePage& other) { return ~other.used != 0; });
+    if (page == pages_.end()) page = pages_.emplace(page);
+    shape = {.gang = key.gang,
+             .timed = key.timed,
+             .page = static_cast<std::uint32_t>(page - pages_.begin()),
+             .bit = static_cast<std::uint32_t>(std::countr_one(page->used)),
+             .key = &key};
+    page->shapes[shape.bit] = &shape;
+    page->used |= shape.mask();
+    resolve(shape, types);
+  }
+  ++shape.demands;
+  return shape;
+}
+
+void ShapeTable::release(Shape& shape) {
+  if (--shape.demands > 0) return;
+  pages_[shape.page].shapes[shape.bit] = nullptr;
+  pages_[shape.page].used &= ~shape.mask();
+  shapes_.erase(shapes_.find(*shape.key));
+  while (!pages_.empty() && pages_.back().used == 0) pages_.pop_back();
+  changed_ = true;
+}
+
+void ShapeTable::count_waiting(Shape& shape, bool waits) {
+  if (waits ? shape.waiting_demands++ == 0 : --shape.waiting_demands == 0) {
+    pages_[shape.page].waiting ^= shape.mask();
+  }
+}
+
+void ShapeTable::learn(const TypeTable& types) {
+  for (auto& [key, shape] : shapes_) {
+    if (!shape.known) resolve(shape, types);
+  }
+}
+
+void ShapeTable::resolve(Shape& shape, const TypeTable& types) {
+  const auto request = types.lookup(shape.key->resources);
+  shape.known = request.has_value();
+  shape.request = request.value_or(Resources{});
+  shape.types = shape.request.types();
+  changed_ = pages_[shape.page].stale = true;
+}
+
+ShapeMask ShapeTable::fitting(const Resources& room) const {
+  ShapeMask mask = 0;
+  for (const ShapePage& page : pages_) mask |= page.fitting(room) & page.waiting;
+  return mask;
+}
+
+TypeSet ShapeTable::common_types() const {
+  TypeSet common = ~TypeSet{};
+  for (const auto& [key, shape] : shapes_) {
+    if (shape.types != 0) common &= shape.types;
+  }
+  return common;
+}
+
+}  // namespace shoal::placement

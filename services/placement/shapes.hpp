@@ -1,0 +1,105 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "placement/requests.hpp"
+#include "placement/shape_mask.hpp"
+#include "resources/type_table.hpp"
+
+namespace shoal::placement {
+
+/// What makes two demands alike to a node.
+struct ShapeKey {
+  NamedResources resources;
+  Labels labels;
+  bool gang = false;
+  bool timed = false;
+
+  auto operator<=>(const ShapeKey&) const = default;
+};
+
+/// What any number of demands have in common. Whether it fits a node is worked out once for all of them.
+struct Shape {
+  Resources request;
+  TypeSet types = 0;
+  bool known = false;  ///< False while it names a type that no node has brought.
+  bool gang = false;
+  bool timed = false;
+  std::uint32_t page = 0;
+  std::uint32_t bit = 0;
+  std::uint32_t demands = 0;
+  std::uint32_t waiting_demands = 0;
+  const ShapeKey* key = nullptr;
+
+  [[nodiscard]] ShapeMask mask() const { return ShapeMask{1} << bit; }
+  [[nodiscard]] bool is_free() const { return known && types == 0; }
+};
+
+/// Up to 64 shapes, sorted along each resource type, so that one search a type finds all that fit in a room.
+class ShapePage {
+ public:
+  std::array<Shape*, shapes_per_page> shapes{};
+  ShapeMask used = 0;
+  ShapeMask waiting = 0;
+  ShapeMask timed = 0;
+  ShapeMask gangs = 0;
+  bool stale = false;  ///< It has gained a shape since `sort`.
+
+  void sort();
+
+  /// A negative amount rules out only the shapes that need that type.
+  [[nodiscard]] ShapeMask fitting(const Resources& room) const;
+  [[nodiscard]] ShapeMask matching(const Labels& labels) const;
+
+ private:
+  struct Step {
+    Amount amount = 0;
+    ShapeMask within = 0;  ///< The shapes that need no more than `amount`.
+  };
+  struct Axis {
+    ResourceType type = 0;
+    Amount largest = 0;
+    std::vector<Step> steps;  ///< Rising, from zero.
+  };
+
+  std::vector<Axis> axes_;
+  ShapeMask known_ = 0;
+  ShapeMask labelled_ = 0;
+};
+
+/// True if the node's labels include all that are wanted.
+bool has_labels(const Labels& node, const Labels& wanted);
+
+/// The shapes of the present demands, in as few pages as will hold them.
+class ShapeTable {
+ public:
+  Shape& acquire(const DemandSpec& spec, const TypeTable& types);
+  void release(Shape& shape);
+  void count_waiting(Shape& shape, bool waits);
+
+  /// Looks again at the shapes that named unknown types.
+  void learn(const TypeTable& types);
+
+  /// True once after a shape has come or gone.
+  bool take_changed() { return std::exchange(changed_, false); }
+
+  [[nodiscard]] std::span<ShapePage> pages() { return pages_; }
+  [[nodiscard]] std::span<const ShapePage> pages() const { return pages_; }
+
+  /// The waiting shapes that fit in the room.
+  [[nodiscard]] ShapeMask fitting(const Resources& room) const;
+  /// The types that every shape needs, apart from those that need nothing.
+  [[nodiscard]] TypeSet common_types() const;
+
+ private:
+  void resolve(Shape& shape, const TypeTable& types);
+
+  std::map<ShapeKey, Shape> shapes_;
+  std::vector<ShapePage> pages_;
+  bool changed_ = false;
+};
+
+}  // namespace shoal::placement
