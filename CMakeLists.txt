@@ -31,9 +31,11 @@ shoal_layer(services/metrics USES protocol store prometheus-cpp::pull)
 shoal_layer(actors USES metrics caf)
 shoal_layer(services/cli USES actors executor operators CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/services/cli/main.cpp)
+file(GLOB actor_sources CONFIGURE_DEPENDS actors/*.cpp)
+if(actor_sources)
   add_executable(shoal services/cli/main.cpp)
   target_link_libraries(shoal PRIVATE shoal_cli)
+  target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
 endif()
 
 include(CTest)

@@ -1,0 +1,100 @@
+#include "cli/attached_job.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/interrupts.hpp"
+#include "cli/job_status.hpp"
+#include "cli/payloads.hpp"
+#include "cli/print.hpp"
+
+namespace shoal::cli {
+namespace {
+
+constexpr auto progress_period = std::chrono::milliseconds(200);
+constexpr auto reason_period = std::chrono::seconds(1);
+
+}  // namespace
+
+AttachedJob::AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers)
+    : client_(client), id_(id), interrupt_fd_(interrupt_fd), awaits_reason_(may_wait_for_workers) {
+  plan_next_question();
+}
+
+blocks::Frame AttachedJob::follow() {
+  for (;;) {
+    if (!cancelled_ && (interrupted() || write_error_)) cancel();
+    if (next_question_ && *next_question_ <= std::chrono::steady_clock::now()) ask_status();
+    if (!client_.await_frame(next_question_, cancelled_ ? -1 : interrupt_fd_)) continue;
+
+    auto frame = client_.receive();
+    if (frame->isLog()) {
+      progress_.print_log(view(frame->getLog().getText()));
+    } else if (frame->isFetched()) {
+      on_results(frame.attachment());
+    } else if (frame->isJobStatus()) {
+      if (has_ended(frame->getJobStatus())) {
+        progress_.erase();
+        return frame;
+      }
+      on_status(frame->getJobStatus());
+    }
+  }
+}
+
+void AttachedJob::conclude(msg::JobStatus::Reader final_status) {
+  const auto state = final_status.getState();
+  const bool succeeded = state == msg::JobStatus::State::SUCCEEDED;
+  if (!succeeded) progress_.end_log_line();
+  if (write_error_ && state != msg::JobStatus::State::FAILED) {
+    try {
+      std::rethrow_exception(write_error_);
+    } catch (const OutputClosed&) {
+      if (succeeded) return;
+      throw;
+    }
+  }
+  require_success(final_status);
+  if (interrupted()) fail(Fault::failed, "interrupted; the job had succeeded, but may not have printed all");
+}
+
+void AttachedJob::cancel() {
+  cancelled_ = true;
+  client_.send([&](msg::Message::Builder out) { out.setCancel(id_); });
+}
+
+void AttachedJob::ask_status() {
+  next_question_.reset();
+  client_.send([&](msg::Message::Builder out) { out.setGetStatus(id_); });
+}
+
+void AttachedJob::on_status(msg::JobStatus::Reader status) {
+  const auto reason = view(status.getWaiting());
+  if (awaits_reason_ && !reason.empty() && std::chrono::steady_clock::now() - started_ >= reason_period) {
+    awaits_reason_ = false;
+    progress_.end_log_line();
+    progress_.print_log(fmt::format("job {} is waiting: {}\n", id_, printable(reason)));
+  }
+  progress_.draw(status);
+  plan_next_question();
+}
+
+void AttachedJob::on_results(const blocks::Attachment& results) {
+  if (write_error_) return;
+  const auto payloads = payloads_of(results.pieces);
+  if (payloads.empty()) return;
+  try {
+    progress_.print_results(payloads);
+  } catch (const Error&) {
+    write_error_ = std::current_exception();
+  }
+}
+
+void AttachedJob::plan_next_question() {
+  if (progress_.enabled()) {
+    next_question_ = std::chrono::steady_clock::now() + progress_period;
+  } else if (awaits_reason_) {
+    next_question_ = std::chrono::steady_clock::now() + reason_period;
+  }
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "base/time.hpp"
+#include "cli/options.hpp"
+#include "wire/channel.hpp"
+
+namespace shoal::cli {
+
+/// A command's link to the scheduler. A `failure` that arrives is thrown as its `Error`.
+class Client {
+ public:
+  using Fill = blocks::Frame::Fill;
+
+  explicit Client(const AccessOption& access);
+  /// To the embedded scheduler.
+  explicit Client(Fd socket);
+
+  /// `extra_bytes` is as for `Frame::encode`.
+  void send(Fill request, std::size_t extra_bytes = 0);
+  blocks::Frame receive();
+
+  /// Returns true once a frame is arriving, and false at the deadline or when `other_fd` is readable.
+  [[nodiscard]] bool await_frame(std::optional<Time> deadline, int other_fd = -1) const;
+
+  /// For a request that the scheduler answers at once.
+  blocks::Frame ask(msg::Message::Which answer, Fill request);
+  /// For one whose answer may take any time.
+  blocks::Frame ask_and_wait(msg::Message::Which answer, Fill request, std::size_t extra_bytes = 0);
+
+ private:
+  blocks::Frame receive_answer(msg::Message::Which answer);
+
+  blocks::Arenas arenas_;
+  wire::Channel channel_;
+};
+
+}  // namespace shoal::cli

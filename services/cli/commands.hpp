@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+/// Each is in the file of its name, and in main.cpp's table. One that returns has succeeded; one that throws
+/// an `Error` exits with its fault.
+namespace shoal::cli {
+
+void run_command(Arguments& arguments);
+void submit_command(Arguments& arguments);
+void check_command(Arguments& arguments);
+void each_command(Arguments& arguments);
+
+void jobs_command(Arguments& arguments);
+void status_command(Arguments& arguments);
+void wait_command(Arguments& arguments);
+void logs_command(Arguments& arguments);
+void output_command(Arguments& arguments);
+void cancel_command(Arguments& arguments);
+void explain_command(Arguments& arguments);
+
+void scheduler_command(Arguments& arguments);
+void worker_command(Arguments& arguments);
+void nodes_command(Arguments& arguments);
+void queues_command(Arguments& arguments);
+void reload_command(Arguments& arguments);
+
+}  // namespace shoal::cli

@@ -1,0 +1,23 @@
+#include "cli/job_options.hpp"
+
+#include "job/job_file.hpp"
+#include "job/planner.hpp"
+#include "job/preflight.hpp"
+#include "operators/catalog.hpp"
+
+namespace shoal::cli {
+
+JobOptions::JobOptions(Arguments& arguments) {
+  arguments.operand("JOB.toml", path_);
+  arguments.repeated_option("--set", "NAME=VALUE", settings_, "Set one of the job's [params]; may repeat");
+  arguments.flag("--overwrite", overwrite_, "Let the job replace outputs that exist");
+}
+
+job::Plan JobOptions::plan() const {
+  const job::Job job = job::read_job(path_, settings_);
+  job::Plan plan = job::make_plan(job, operators::catalog(), overwrite_);
+  job::preflight(job, overwrite_);
+  return plan;
+}
+
+}  // namespace shoal::cli

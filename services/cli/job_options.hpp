@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "job/plan.hpp"
+
+namespace shoal::cli {
+
+/// The job file, `--set` and `--overwrite`.
+class JobOptions {
+ public:
+  explicit JobOptions(Arguments& arguments);
+
+  /// Reads and plans the job, and checks that its inputs exist and that no output is in the way.
+  [[nodiscard]] job::Plan plan() const;
+
+ private:
+  std::string path_;
+  std::vector<std::string> settings_;
+  bool overwrite_ = false;
+};
+
+}  // namespace shoal::cli

@@ -1,0 +1,28 @@
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/job_status.hpp"
+#include "cli/json.hpp"
+#include "cli/print.hpp"
+#include "cli/table.hpp"
+
+namespace shoal::cli {
+
+void jobs_command(Arguments& arguments) {
+  AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print JSON");
+  arguments.parse();
+
+  const auto answer =
+      Client(access).ask(msg::Message::JOBS, [](msg::Message::Builder out) { out.setListJobs(); });
+  if (json) return print(jobs_json(answer->getJobs()));
+  Table table;
+  table.add({"ID", "NAME", "USER", "QUEUE", "STATE", "TIME"});
+  for (const auto job : answer->getJobs()) {
+    table.add({std::to_string(job.getId()), job.getName(), job.getUser(), job.getQueue(),
+               std::string(state_name(job)), format_duration(elapsed(job))});
+  }
+  print(table.text());
+}
+
+}  // namespace shoal::cli

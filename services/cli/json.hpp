@@ -1,0 +1,17 @@
+#pragma once
+
+#include <schema/client.capnp.h>
+
+#include <string>
+#include <string_view>
+
+/// What `--json` prints. Each text ends in LF.
+namespace shoal::cli {
+
+std::string status_json(msg::JobStatus::Reader status);
+std::string jobs_json(capnp::List<msg::JobStatus>::Reader jobs);
+std::string nodes_json(capnp::List<msg::Node>::Reader nodes);
+std::string queues_json(capnp::List<msg::Queue>::Reader queues);
+std::string explanation_json(std::uint64_t job, std::string_view explanation);
+
+}  // namespace shoal::cli

@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/node_state.hpp"
+#include "cli/print.hpp"
+#include "cli/table.hpp"
+#include "protocol/plan_codec.hpp"
+
+namespace shoal::cli {
+namespace {
+
+/// Such as `cpu 1 of 4, memory 0 B of 8 GiB`.
+std::string describe_use(msg::Node::Reader node) {
+  auto used = protocol::decode_resources(node.getUsed());
+  std::string text;
+  for (const auto& [name, capacity] : protocol::decode_resources(node.getCapacity())) {
+    text += fmt::format("{}{} {} of {}", text.empty() ? "" : ", ", name, format_amount(name, used[name]),
+                        format_amount(name, capacity));
+  }
+  return text;
+}
+
+std::string describe_labels(msg::Node::Reader node) {
+  std::string text;
+  for (const auto label : node.getLabels()) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", view(label.getName()), view(label.getValue()));
+  }
+  return text;
+}
+
+}  // namespace
+
+void nodes_command(Arguments& arguments) {
+  AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print JSON");
+  arguments.parse();
+
+  const auto answer =
+      Client(access).ask(msg::Message::NODES, [](msg::Message::Builder out) { out.setListNodes(); });
+  if (json) return print(nodes_json(answer->getNodes()));
+  Table table;
+  table.add({"NAME", "STATE", "RUNNING", "USED", "LABELS"});
+  for (const auto node : answer->getNodes()) {
+    table.add({node.getName(), std::string(state_name(node)), std::to_string(node.getLeases()),
+               describe_use(node), describe_labels(node)});
+  }
+  print(table.text());
+}
+
+}  // namespace shoal::cli

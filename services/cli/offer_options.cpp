@@ -1,0 +1,36 @@
+#include "cli/offer_options.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace shoal::cli {
+namespace {
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view form) {
+  const auto equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) fail(Fault::invalid, "{} is not {}", quote(text), form);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace
+
+OfferOptions::OfferOptions(Arguments& arguments) {
+  arguments.repeated_option("--resource", "NAME=AMOUNT", resources_,
+                            "Offer this much, such as cpu=4, instead of what the machine has; may repeat");
+  arguments.repeated_option("--label", "KEY=VALUE", labels_, "Give the worker this label; may repeat");
+}
+
+actors::Offer OfferOptions::offer() const {
+  actors::Offer offer;
+  for (const auto& text : resources_) {
+    const auto [name, amount] = split_assignment(text, "a resource; write NAME=AMOUNT, like memory=8GiB");
+    offer.resources[name] = parse_amount(name, amount);
+  }
+  for (const auto& text : labels_) {
+    const auto [key, value] = split_assignment(text, "a label; write KEY=VALUE, like disk=ssd");
+    offer.labels[key] = value;
+  }
+  return offer;
+}
+
+}  // namespace shoal::cli

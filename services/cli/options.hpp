@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+
+/// What several commands take alike. Each declares itself, and has its value after `Arguments::parse`.
+namespace shoal::cli {
+
+class AccessOption {
+ public:
+  explicit AccessOption(Arguments& arguments);
+
+  /// Whether `--access` or SHOAL_ACCESS names a file.
+  [[nodiscard]] bool given() const;
+  /// Throws an `invalid` error if neither does.
+  [[nodiscard]] std::string path() const;
+
+ private:
+  std::optional<std::string> path_;
+};
+
+class JobIdOperand {
+ public:
+  explicit JobIdOperand(Arguments& arguments) { arguments.operand("ID", text_); }
+
+  [[nodiscard]] std::uint64_t value() const;
+
+ private:
+  std::string text_;
+};
+
+/// Reads a whole number that is not negative. `what` is such as `a job id`.
+std::uint64_t parse_number(std::string_view text, std::string_view what);
+
+}  // namespace shoal::cli

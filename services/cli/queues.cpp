@@ -1,0 +1,59 @@
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/print.hpp"
+#include "cli/table.hpp"
+#include "protocol/plan_codec.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using QueueList = capnp::List<msg::Queue>::Reader;
+
+/// Whether a queue at this depth follows the one at `index`, under the same ancestor.
+bool branch_goes_on(QueueList queues, unsigned index, std::uint32_t depth) {
+  do ++index;
+  while (index < queues.size() && queues[index].getDepth() > depth);
+  return index < queues.size() && queues[index].getDepth() == depth;
+}
+
+std::string tree_label(QueueList queues, unsigned index) {
+  const auto depth = queues[index].getDepth();
+  std::string label;
+  for (std::uint32_t level = 1; level < depth; ++level)
+    label += branch_goes_on(queues, index, level) ? "│  " : "   ";
+  if (depth > 0) label += branch_goes_on(queues, index, depth) ? "├─ " : "└─ ";
+  return label.append(view(queues[index].getPath()));
+}
+
+std::string describe_amounts(capnp::List<msg::NamedAmount>::Reader amounts) {
+  auto named = protocol::decode_resources(amounts);
+  std::erase_if(named, [](const auto& entry) { return entry.second == 0; });
+  return named.empty() ? "-" : format_resources(named);
+}
+
+}  // namespace
+
+void queues_command(Arguments& arguments) {
+  AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print JSON");
+  arguments.parse();
+
+  const auto answer =
+      Client(access).ask(msg::Message::QUEUES, [](msg::Message::Builder out) { out.setListQueues(); });
+  const auto queues = answer->getQueues();
+  if (json) return print(queues_json(queues));
+  Table table;
+  table.add({"QUEUE", "JOBS", "RUNNING", "WAITING", "USED", "GUARANTEE", "HEADROOM"});
+  for (unsigned index = 0; index < queues.size(); ++index) {
+    const auto queue = queues[index];
+    table.add({tree_label(queues, index), std::to_string(queue.getJobs()),
+               std::to_string(queue.getRunningSlots()), std::to_string(queue.getWaitingTasks()),
+               describe_amounts(queue.getUsed()), describe_amounts(queue.getGuarantee()),
+               describe_amounts(queue.getHeadroom())});
+  }
+  print(table.text());
+}
+
+}  // namespace shoal::cli

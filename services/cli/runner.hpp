@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cli/offer_options.hpp"
+#include "cli/options.hpp"
+#include "job/plan.hpp"
+
+namespace shoal::cli {
+
+class Client;
+
+/// Runs one job and waits for it: on the cluster of the access file, or else on an embedded one.
+class Runner {
+ public:
+  explicit Runner(Arguments& arguments);
+  /// Returns once the embedded cluster's processes are gone.
+  ~Runner();
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  /// Call it before planning, so that the embedded worker's executors start meanwhile.
+  void start();
+
+  /// Throws unless the job succeeds.
+  void run(job::Plan plan);
+
+ private:
+  void start_embedded();
+
+  AccessOption access_;
+  OfferOptions offer_;
+  std::optional<std::string> config_path_;
+  std::optional<std::string> summary_path_;
+  std::unique_ptr<Client> client_;
+  std::function<void()> stop_embedded_;
+};
+
+}  // namespace shoal::cli

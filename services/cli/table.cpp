@@ -1,0 +1,41 @@
+#include "cli/table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace shoal::cli {
+namespace {
+
+std::size_t count_characters(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+void Table::add(std::vector<std::string> row) {
+  widths_.resize(std::max(widths_.size(), row.size()));
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    auto& cell = row[column] = printable(row[column]);
+    std::ranges::replace_if(cell, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+    widths_[column] = std::max(widths_[column], count_characters(cell));
+  }
+  rows_.push_back(std::move(row));
+}
+
+std::string Table::text() const {
+  constexpr std::size_t gap = 2;
+  std::string text;
+  for (const auto& row : rows_) {
+    std::size_t padding = 0;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (!row[column].empty()) text.append(std::exchange(padding, 0), ' ').append(row[column]);
+      padding += widths_[column] - count_characters(row[column]) + gap;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace shoal::cli

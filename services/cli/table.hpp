@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace shoal::cli {
+
+/// Rows of text in aligned columns. Cells may hold users' text.
+class Table {
+ public:
+  void add(std::vector<std::string> row);
+
+  /// One line a row.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+  std::vector<std::size_t> widths_;
+};
+
+}  // namespace shoal::cli
