@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <map>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "files/draft.hpp"
 #include "files/staging.hpp"
@@ -84,18 +86,36 @@ class Publisher {
 
   void swap_in() {
     if (published_) return;
-    fs::create_directories(destination().parent_path());
+    make_folder(destination().parent_path());
     const auto draft = staging_.draft();
     const bool replaces = output().overwrite && fs::exists(destination());
-    const unsigned flag = replaces ? RENAME_EXCHANGE : RENAME_NOREPLACE;
-    if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, destination().c_str(), flag) == 0) return;
+    if (rename_draft(replaces ? RENAME_EXCHANGE : RENAME_NOREPLACE) == 0) {
+      can_swap_back_ = true;
+      return;
+    }
     if (errno != EINVAL) throw_system_error(what_);
 
     // NFS has neither flag. A plain rename replaces a file with a file atomically, and nothing else.
     if (replaces && (fs::is_directory(draft) || fs::is_directory(destination()))) {
       fs::rename(destination(), staging_.set_aside());
+    } else if (replaces) {
+      std::error_code ignored;
+      fs::create_hard_link(destination(), staging_.set_aside(), ignored);
     }
     fs::rename(draft, destination());
+    can_swap_back_ = !replaces || fs::exists(staging_.set_aside());
+  }
+
+  /// Undoes `swap_in` as far as it got. It reports nothing, since the error that led here says more.
+  void swap_back() {
+    std::error_code error;
+    if (can_swap_back_ && fs::exists(staging_.draft(), error)) {
+      rename_draft(RENAME_EXCHANGE);
+    } else if (can_swap_back_) {
+      fs::rename(destination(), staging_.draft(), error);
+      if (!error) fs::rename(staging_.set_aside(), destination(), error);
+    }
+    for (; !made_folders_.empty(); made_folders_.pop_back()) ::rmdir(made_folders_.back().c_str());
   }
 
   /// Syncs the folder that holds the output, and any that were made for it.
@@ -107,10 +127,27 @@ class Publisher {
     }
   }
 
-  /// The old output is in the staging folder by now, and goes with it.
-  void clean_up() { staging_.remove(); }
+  /// The old output is in the staging folder by now, and goes with it. The job has succeeded even if that
+  /// fails, as it does on NFS while someone still reads the old output.
+  void clean_up() {
+    try {
+      staging_.remove();
+    } catch (const fs::filesystem_error& error) {
+      log::warning("cannot remove what was staged for {}: {}", quote(output().path), error.what());
+    }
+  }
 
  private:
+  void make_folder(const fs::path& folder) {
+    if (fs::exists(folder)) return;
+    make_folder(folder.parent_path());
+    if (fs::create_directory(folder)) made_folders_.push_back(folder);
+  }
+
+  int rename_draft(unsigned flag) {
+    return ::renameat2(AT_FDCWD, staging_.draft().c_str(), AT_FDCWD, destination().c_str(), flag);
+  }
+
   /// Whether the new output is still in the staging folder.
   [[nodiscard]] bool is_pending() const {
     if (!staging_.exists()) return false;
@@ -151,20 +188,22 @@ class Publisher {
   std::string what_;
   Staging staging_;
   bool published_ = false;  ///< By an earlier run.
+  bool can_swap_back_ = false;
   std::vector<fs::path> unsynced_;
+  std::vector<fs::path> made_folders_;  ///< From the outermost in.
 };
 
 /// Publishing one output would otherwise delete another.
 void require_apart(std::span<const Publisher> publishers) {
-  for (const auto& outer : publishers) {
-    for (const auto& inner : publishers) {
-      const auto& path = outer.destination();
-      if (&inner != &outer && std::ranges::mismatch(path, inner.destination()).in1 == path.end()) {
-        fail(Fault::invalid, "the outputs {} and {} overlap; give each a path of its own",
-             quote(outer.output().path), quote(inner.output().path));
-      }
-    }
-  }
+  // Paths compare by their elements, so whatever lies inside a folder comes straight after it.
+  std::multimap<fs::path, const Output*> outputs;
+  for (const auto& publisher : publishers) outputs.emplace(publisher.destination(), &publisher.output());
+  const auto outer = std::ranges::adjacent_find(outputs, [](const auto& first, const auto& second) {
+    return std::ranges::mismatch(first.first, second.first).in1 == first.first.end();
+  });
+  if (outer == outputs.end()) return;
+  fail(Fault::invalid, "the outputs {} and {} overlap; give each a path of its own",
+       quote(outer->second->path), quote(std::next(outer)->second->path));
 }
 
 }  // namespace
@@ -184,8 +223,13 @@ Duration commit(std::span<const Publication> publications) {
   for_all(&Publisher::prepare);
   auto syncing = for_all(&Publisher::sync_draft);
   for_all(&Publisher::check);
-  for_all(&Publisher::swap_in);
-  syncing += for_all(&Publisher::sync_parents);
+  try {
+    for_all(&Publisher::swap_in);
+    syncing += for_all(&Publisher::sync_parents);
+  } catch (const Error&) {
+    std::for_each(publishers.rbegin(), publishers.rend(), [](Publisher& each) { each.swap_back(); });
+    throw;
+  }
   for_all(&Publisher::clean_up);
   return syncing;
 }

@@ -28,7 +28,8 @@ struct Publication {
 };
 
 /// Syncs all of the outputs, then swaps each in atomically, and removes what was staged. If it is killed at
-/// any point, or has finished, running it again ends in the same state. Returns the time spent in syncs.
+/// any point, or has finished, running it again ends in the same state. If it throws, it has put back the
+/// outputs that it replaced. Returns the time spent in syncs.
 Duration commit(std::span<const Publication> publications);
 
 /// Removes what writers have staged, after a job has failed or was cancelled.

@@ -23,6 +23,13 @@ std::string_view wide_encoding_of(std::string_view text) {
   return text.front() == '\0' ? "UTF-16BE" : "UTF-16LE";
 }
 
+/// The extension that would have the file unpacked, if its first bytes show that it is compressed.
+std::string_view missing_extension_of(std::string_view text) {
+  if (text.starts_with("\x1f\x8b\x08")) return ".gz";
+  if (text.starts_with("\x28\xb5\x2f\xfd")) return ".zst";
+  return {};
+}
+
 /// Turns each CRLF into LF, and returns the new end. The text ends in LF.
 char* remove_carriage_returns(char* begin, char* end) {
   const auto next_return = [end](char* from) {
@@ -113,6 +120,10 @@ void Feeder::check_encoding(const Stream& stream) {
   if (const auto encoding = wide_encoding_of(text); !encoding.empty()) {
     const std::string name(encoding);
     stream.fail_at(0, "the text is " + name + "; convert it with `iconv -f " + name + " -t UTF-8`");
+  }
+  if (const auto extension = missing_extension_of(text); !extension.empty()) {
+    stream.fail_at(0, "the data is compressed, and is not lines; Shoal unpacks it once if the name ends in " +
+                          std::string(extension));
   }
   if (text.starts_with(byte_order_mark)) {
     filled_ -= byte_order_mark.size();

@@ -60,7 +60,7 @@ Layout balanced(std::span<const Load> files, std::uint64_t total_bytes, std::uin
                 std::uint32_t cores) {
   const auto work_bytes = total_bytes + files.size() * opening_bytes;
   const auto tasks = stated_tasks != 0 ? stated_tasks : tasks_for_cores(work_bytes, std::max(cores, 1U));
-  const auto share_bytes = divide_up(work_bytes, tasks);
+  const auto share_bytes = std::max<std::uint64_t>(1, divide_up(work_bytes, tasks));
   Layout layout;
   std::uint64_t length = 0;
   for (const auto& file : files) {

@@ -9,7 +9,7 @@
 #include <clocale>
 #include <filesystem>
 #include <memory>
-#include <span>
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -20,9 +20,6 @@
 
 namespace shoal::files {
 namespace {
-
-/// What remains of a pattern, cut at its slashes.
-using Parts = std::span<const std::string>;
 
 [[noreturn]] void fail_to_list(const std::string& path) {
   const int cause = errno;
@@ -42,6 +39,8 @@ bool name_matches(const std::string& part, const char* name) {
 
 bool is_hidden(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
 
+/// Matches each folder against each part of the pattern at most once, however many links lead to it. Folders
+/// are taken by depth and then by name, so the path that a file gets does not depend on the file system.
 class Walk {
  public:
   explicit Walk(const std::function<bool(Match)>& visit) : visit_(visit) {}
@@ -49,73 +48,81 @@ class Walk {
   /// Returns whether the pattern matched a file or a folder.
   bool run(const std::string& pattern) {
     const std::filesystem::path path(pattern);
-    std::vector<std::string> parts;
-    for (const auto& part : path.relative_path()) parts.push_back(part);
-    enter(AT_FDCWD, path.is_absolute() ? "/" : ".", path.root_path(), parts);
+    for (const auto& part : path.relative_path()) {
+      if (!part.empty()) parts_.push_back(part);
+    }
+    folders_only_ = !path.has_filename();
+    pending_.insert({.prefix = path.root_path()});
+    while (!pending_.empty() && !stopped_) enter(pending_.extract(pending_.begin()).value());
     return matched_;
   }
 
  private:
+  /// A folder that is yet to be matched against the parts from `part` on.
+  struct Visit {
+    std::size_t depth = 0;
+    std::string prefix;  ///< Its path with a final slash; empty for the working folder.
+    std::size_t part = 0;
+
+    auto operator<=>(const Visit&) const = default;
+  };
+
   struct Folder {
+    std::size_t depth = 0;
+    std::string prefix;
     Fd fd;
     FolderId id;
-    std::string prefix;  ///< Its path with a final slash; empty for the working folder.
 
     [[nodiscard]] std::string path() const { return prefix.empty() ? "." : prefix; }
   };
 
-  void enter(int parent_fd, const char* name, std::string prefix, Parts parts) {
+  void enter(const Visit& visit) {
+    Folder folder{.depth = visit.depth, .prefix = visit.prefix};
     // With O_PATH, a folder that can be passed through but not listed serves for a plain path.
-    Folder folder{.fd = Fd(::openat(parent_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC)),
-                  .prefix = std::move(prefix)};
+    folder.fd = Fd(::open(folder.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     struct stat status{};
     if (!folder.fd || ::fstat(folder.fd.get(), &status) < 0) fail_to_list(folder.path());
     folder.id = {status.st_dev, status.st_ino};
-
-    // A symbolic link may lead back to where the walk has been.
-    const std::pair place(folder.id, parts.size());
-    if (std::ranges::find(trail_, place) != trail_.end()) return;
-    trail_.push_back(place);
-    match(folder, parts);
-    trail_.pop_back();
+    if (entered_.emplace(folder.id, visit.part).second) match(folder, visit.part);
   }
 
-  void match(const Folder& folder, Parts parts) {
-    if (parts.empty() || parts.front().empty()) {
+  void match(const Folder& folder, std::size_t index) {
+    if (index >= parts_.size()) {
       matched_ = true;
       for_each_entry(folder, [&](const dirent& entry) {
-        if (!is_hidden(entry.d_name)) follow(folder, entry.d_name, {});
+        if (!is_hidden(entry.d_name)) follow(folder, entry.d_name, parts_.size(), true);
       });
       return;
     }
-    const auto& part = parts.front();
-    const auto rest = parts.subspan(1);
+    const auto& part = parts_[index];
+    const bool is_last = index + 1 == parts_.size();
+    const bool takes_files = is_last && !folders_only_;
     if (exists(folder, part)) {
-      follow(folder, part.c_str(), rest);
+      follow(folder, part.c_str(), index + 1, takes_files);
     } else if (part == "**") {
-      match(folder, rest);
-      if (rest.empty()) return;
+      pending_.insert({folder.depth, folder.prefix, index + 1});
+      if (is_last) return;
       for_each_entry(folder, [&](const dirent& entry) {
-        if (entry.d_type != DT_REG && !is_hidden(entry.d_name)) follow(folder, entry.d_name, parts);
+        if (entry.d_type != DT_REG && !is_hidden(entry.d_name)) follow(folder, entry.d_name, index, false);
       });
     } else if (part.find_first_of("*?[\\") != std::string::npos) {
       for_each_entry(folder, [&](const dirent& entry) {
-        if (name_matches(part, entry.d_name)) follow(folder, entry.d_name, rest);
+        if (name_matches(part, entry.d_name)) follow(folder, entry.d_name, index + 1, takes_files);
       });
     }
   }
 
-  /// Goes on from an entry that has matched so far.
-  void follow(const Folder& folder, const char* name, Parts rest) {
+  /// Goes on from an entry that has matched so far. `takes_files` says that the whole pattern has.
+  void follow(const Folder& folder, const char* name, std::size_t next_part, bool takes_files) {
     if (is_staging_name(name)) return;
     auto path = folder.prefix + name;
     struct stat status{};
     if (::fstatat(folder.fd.get(), name, &status, 0) < 0) {
       // A broken link is a missing input only where the whole pattern matches it.
-      if (rest.empty() || errno == EACCES) fail_to_list(path);
+      if (takes_files || errno == EACCES) fail_to_list(path);
     } else if (S_ISDIR(status.st_mode)) {
-      enter(folder.fd.get(), name, path + '/', rest);
-    } else if (rest.empty()) {
+      pending_.insert({folder.depth + 1, path + '/', next_part});
+    } else if (takes_files) {
       if (!S_ISREG(status.st_mode)) {
         fail(Fault::invalid,
              "{} is a pipe, socket or device, which cannot be split; copy it to a regular file", quote(path));
@@ -146,8 +153,10 @@ class Walk {
   }
 
   const std::function<bool(Match)>& visit_;
-  /// The folders that the walk is inside, each with the number of parts that remained there.
-  std::vector<std::pair<FolderId, std::size_t>> trail_;
+  std::vector<std::string> parts_;  ///< The pattern, cut at its slashes.
+  bool folders_only_ = false;       ///< It ends in a slash.
+  std::set<Visit> pending_;
+  std::set<std::pair<FolderId, std::size_t>> entered_;
   bool matched_ = false;
   bool stopped_ = false;
 };
