@@ -15,6 +15,14 @@ std::string read_path(const TomlValue& value, const Parameters& parameters) {
   if (value.kind() != TomlValue::Kind::text) value.refuse_as_not("a path in quotes");
   std::string path = parameters.expand(value);
   if (path.empty()) value.where().refuse("{} is empty; give a path", quote(value.key()));
+  // As an output, either would quietly make a folder of that name.
+  const std::string_view first = std::string_view(path).substr(0, path.find('/'));
+  if (first == "~") {
+    value.where().refuse("{} starts with ~, which only a shell expands; write the full path", quote(path));
+  }
+  if (first.ends_with(':') && path.compare(first.size(), 2, "//") == 0) {
+    value.where().refuse("{} is a URL; give a path on a file system that the workers share", quote(path));
+  }
   return path;
 }
 
@@ -89,6 +97,9 @@ JobOutput read_output(const TomlValue& table, const Parameters& parameters) {
   output.target.path = read_path(dir != nullptr ? *dir : *file, parameters);
   if (const TomlValue* compression = table.find("compression")) {
     output.target.compression = compression->parsed(files::parse_compression);
+  } else if (output.format == files::Format::bytes) {
+    // As for an input, the extension then means nothing, so a command's own gzip is not packed again.
+    output.target.compression = files::Compression::none;
   }
   return output;
 }

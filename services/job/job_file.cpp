@@ -113,7 +113,8 @@ class StageReader {
       constexpr std::int32_t broken_pipe = 141;
       command.arguments = {"bash", "-o", "pipefail", "-c", value.text()};
       if (std::ranges::count(command.ok_exit, broken_pipe) == 0) command.ok_exit.push_back(broken_pipe);
-      environment.insert(parameters_.values().begin(), parameters_.values().end());
+      const auto& variables = parameters_.values_for(value);
+      environment.insert(variables.begin(), variables.end());
     } else if (value.kind() == Kind::list && !value.list().empty()) {
       for (const TomlValue& argument : value.list())
         command.arguments.push_back(parameters_.expand(argument));
@@ -161,6 +162,10 @@ class StageReader {
     if (one != nullptr)
       several->where().refuse(R"(a stage takes "input" or "inputs", not both; move it here)");
     for (const TomlValue& input : several->entries()) stage.inputs.push_back(read_input(input, stage));
+    if (std::ranges::count(stage.inputs, nullptr, &JobInput::upstream) > max_file_inputs) {
+      several->where().refuse(R"(a stage may have {} inputs of files; join them, as in files = ["a", "b"])",
+                              max_file_inputs);
+    }
   }
 
   [[nodiscard]] JobInput read_input(const TomlValue& value, const JobStage& stage) const {

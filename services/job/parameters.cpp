@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace shoal::job {
 namespace {
@@ -69,6 +70,7 @@ std::string Parameters::expand(const TomlValue& value) const {
       value.where().refuse("{} is not declared in [params] ({}){}", quote(name), literal_remedy,
                            suggest(name, names()));
     }
+    charge(found->second.size(), value);
     expanded += found->second;
     rest.remove_prefix(end + 1);
   }
@@ -85,6 +87,21 @@ std::int64_t Parameters::integer(const TomlValue& value, std::int64_t least, std
                          quote(text));
   }
   return number;
+}
+
+const std::map<std::string, std::string>& Parameters::values_for(const TomlValue& user) const {
+  for (const auto& [name, value] : values_) charge(name.size() + value.size(), user);
+  return values_;
+}
+
+void Parameters::charge(std::size_t bytes, const TomlValue& user) const {
+  constexpr std::size_t most_copied_bytes = 64 * mib;
+  copied_bytes_ += bytes;
+  if (copied_bytes_ > most_copied_bytes) {
+    user.where().refuse(
+        "the uses of parameters add up to over {}; put long values in a file, and pass its path",
+        format_size(most_copied_bytes));
+  }
 }
 
 std::vector<std::string> Parameters::names() const {

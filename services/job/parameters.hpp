@@ -29,13 +29,17 @@ class Parameters {
     return value.where().blame([&] { return parser(text); });
   }
 
-  [[nodiscard]] const std::map<std::string, std::string>& values() const { return values_; }
+  /// All of them, for the environment of the shell line `user`.
+  [[nodiscard]] const std::map<std::string, std::string>& values_for(const TomlValue& user) const;
 
  private:
+  /// Keeps a plan from growing with the size of the parameters times the number of their uses.
+  void charge(std::size_t bytes, const TomlValue& user) const;
   void set(const std::string& setting);
   [[nodiscard]] std::vector<std::string> names() const;
 
   std::map<std::string, std::string> values_;
+  mutable std::size_t copied_bytes_ = 0;
 };
 
 }  // namespace shoal::job
