@@ -59,6 +59,8 @@ ExtentPtr Pool::take_memory(std::size_t min_bytes, bool bulk) {
     idle_.pop_back();
     ++usage_.segments_recycled;
   } else {
+    // Idle segments could otherwise be all that keeps a larger extent from fitting.
+    release_idle();
     taken.offset = memory_.take(bytes);
     ++usage_.segments_allocated;
   }
@@ -93,6 +95,10 @@ ExtentPtr Pool::take_disk(std::size_t min_bytes) {
 
 void Pool::trim() {
   const std::lock_guard lock(mutex_);
+  release_idle();
+}
+
+void Pool::release_idle() {
   for (const auto& segment : std::exchange(idle_, {}))
     memory_.give_back(memfd(), segment.offset, segment_bytes);
 }

@@ -64,6 +64,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
     bool huge;
   };
 
+  /// The caller holds the mutex.
+  void release_idle();
+
   Fd memfd_;
   Fd spill_file_;
   Mapping mapping_;
