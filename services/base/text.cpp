@@ -8,6 +8,13 @@
 namespace shoal {
 namespace {
 
+std::string lower_case(std::string text) {
+  for (char& c : text) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return text;
+}
+
 /// Edits from one text to the other, where swapping two neighbours is one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::vector<std::size_t>> cost(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
@@ -49,7 +56,8 @@ std::string suggest(std::string_view name, std::span<const std::string> known) {
   std::size_t bound = std::max<std::size_t>(1, name.size() / 3) + 1;
   for (const auto& candidate : known) {
     if (std::max(name.size(), candidate.size()) > longest_compared) continue;
-    if (const auto distance = edit_distance(name, candidate); distance < bound) {
+    const auto distance = edit_distance(lower_case(std::string(name)), lower_case(candidate));
+    if (distance < bound) {
       bound = distance;
       nearest = &candidate;
     }

@@ -190,7 +190,10 @@ class StageReader {
         const std::string& name = resource.key();
         const Amount amount =
             parameters_.parsed(resource, [&](std::string_view text) { return parse_amount(name, text); });
-        if (amount == 0 && (name == "cpu" || name == "memory")) resource.refuse_as_not("more than 0");
+        if (amount == 0 && name == "cpu") resource.refuse_as_not("more than 0");
+        if (name == "memory" && amount < static_cast<Amount>(mib)) {
+          resource.refuse_as_not(R"(at least 1 MiB, with a unit as in "4GiB")");
+        }
         stage.resources.emplace(name, amount);
       }
     }

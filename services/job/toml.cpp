@@ -17,7 +17,7 @@ std::string_view line_of(std::string_view text, std::uint32_t line) {
   return text.substr(0, text.find('\n'));
 }
 
-/// What to do about the syntax errors whose cause is hard to see in an editor.
+/// What to do about the syntax errors that are common, or whose cause is hard to see in an editor.
 std::string_view syntax_remedy(std::string_view problem, std::string_view line) {
   const auto has = [](std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
@@ -28,15 +28,55 @@ std::string_view syntax_remedy(std::string_view problem, std::string_view line) 
     return "; the line has curly quotes, so type straight ones (\" or ') instead";
   }
   if (has(line, "\u00a0")) return "; the line has a no-break space, so type a plain one instead";
+  if (has(problem, "after '\\r'")) return "; save the file with LF or CRLF line ends";
+  if (has(problem, "inline table") && has(problem, "saw '\\n'")) return "; keep { ... } on one line";
+  if (has(problem, "parsing boolean")) return "; write true or false in lower case, and text in quotes";
+  if (has(problem, "value type") || has(problem, "integer") || has(problem, "floating-point")) {
+    return R"(; put text, and a number with a unit, in quotes, as in "90s")";
+  }
+  if (has(problem, "expected a comment") && has(line, "\"")) {
+    return "; put text that holds quotes between ''' and '''";
+  }
   return {};
 }
+
+/// Finds toml++'s positions, which count characters, in the text. Going forward costs only the distance.
+class SourceCursor {
+ public:
+  explicit SourceCursor(std::string_view text) {
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    for (std::size_t start = 0; start <= text.size(); start += lines_.back().size() + 1) {
+      lines_.push_back(text.substr(start, text.find('\n', start) - start));
+    }
+  }
+
+  /// The rest of the line.
+  std::string_view from(toml::source_position position) {
+    if (position.line != at_.line || position.column < at_.column) {
+      at_ = {position.line, 1};
+      rest_ = lines_.at(position.line - 1);
+    }
+    for (; at_.column < position.column && !rest_.empty(); ++at_.column) {
+      rest_.remove_prefix(1);
+      while (!rest_.empty() && (rest_.front() & 0xc0) == 0x80) rest_.remove_prefix(1);
+    }
+    return rest_;
+  }
+
+ private:
+  std::vector<std::string_view> lines_;
+  toml::source_position at_{};
+  std::string_view rest_;
+};
 
 }  // namespace
 
 /// Copies toml++'s tree.
 class TomlConverter {
  public:
-  static TomlValue convert(const toml::node& node, std::string_view key, const Location& file) {
+  explicit TomlConverter(std::string_view text) : source_(text) {}
+
+  TomlValue convert(const toml::node& node, std::string_view key, const Location& file) {
     using Kind = TomlValue::Kind;
     TomlValue value;
     value.key_ = key;
@@ -58,6 +98,10 @@ class TomlConverter {
       set_scalar(Kind::integer, node.as_integer());
     } else if (node.is_floating_point()) {
       set_scalar(Kind::fraction, node.as_floating_point());
+      // A plain decimal stays as written, since 3.10 may be a version.
+      const std::string_view rest = source_.from(node.source().begin);
+      const std::string_view written = rest.substr(0, rest.find_first_of(" \t\r,]}#"));
+      if (written.find_first_not_of("-.0123456789") == std::string_view::npos) value.scalar_ = written;
     } else if (node.is_boolean()) {
       set_scalar(Kind::boolean, node.as_boolean());
     } else {
@@ -79,6 +123,8 @@ class TomlConverter {
     std::ranges::sort(entries, std::less{}, [](const Entry& entry) { return entry.second->source().begin; });
     return entries;
   }
+
+  SourceCursor source_;
 };
 
 TomlValue TomlValue::read(const std::string& path, std::size_t max_bytes) {
@@ -92,7 +138,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& file) {
     whole.refuse("the file holds NUL bytes, so it is UTF-16 or not text at all; save it as UTF-8");
   }
   try {
-    TomlValue top = TomlConverter::convert(toml::parse(text), "", whole);
+    TomlValue top = TomlConverter(text).convert(toml::parse(text), "", whole);
     top.where_ = whole;
     return top;
   } catch (const toml::parse_error& error) {

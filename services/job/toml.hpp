@@ -30,7 +30,7 @@ class TomlValue {
 
   /// Holds no NUL.
   [[nodiscard]] const std::string& text() const;
-  /// Text as it is; a number or a boolean as text, such as `0.5` or `true`.
+  /// Text as it is; a number or a boolean as text, such as `0.50` or `true`.
   [[nodiscard]] const std::string& scalar() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;

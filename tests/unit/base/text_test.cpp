@@ -31,6 +31,7 @@ TEST_CASE("printable text keeps tabs and line feeds, and no other control charac
 TEST_CASE("the nearest name is suggested, and otherwise all are listed") {
   const std::vector<std::string> known{"count", "command", "commands", "sort"};
   CHECK(suggest("cuont", known) == "; did you mean \"count\"?");
+  CHECK(suggest("SORT", known) == "; did you mean \"sort\"?");
   CHECK(suggest("comand", known) == "; did you mean \"command\"?");
   CHECK(suggest("tally", known) == "; expected one of: count, command, commands, sort");
   CHECK(suggest("tally", {}).empty());

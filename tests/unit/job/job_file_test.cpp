@@ -111,6 +111,7 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"time_limit=90", "\"90s\""},
       {"time_limit='0s'", "longer than 0"},
       {"resources={memory='lots'}", "\"lots\""},
+      {"resources={memory=4}", "with a unit"},
       {"resources={cpu=0}", "more than 0"},
       {"ok_exit=[256]", "from 0 to 255"},
       {"ok_exit=[]", "not an empty list"},

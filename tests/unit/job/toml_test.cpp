@@ -61,6 +61,31 @@ TEST_CASE("a syntax error that an editor hides is named") {
   CHECK(contains(syntax_error_of(R"(name = "a\u0000b")"), "NUL"));
 }
 
+TEST_CASE("a common slip in TOML gets its remedy") {
+  CHECK(contains(syntax_error_of("input = {\n  files = 'x'\n}"), "on one line"));
+  CHECK(contains(syntax_error_of("rerun = False"), "in lower case"));
+  CHECK(contains(syntax_error_of(R"(command = "echo "hi"")"), "between '''"));
+  CHECK(contains(syntax_error_of("# old Mac\ra = 1\r"), "LF or CRLF"));
+  for (const char* unquoted :
+       {"name = words", "name = top", "name = index", "limit = 90s", "size = 1.5GiB"}) {
+    INFO(syntax_error_of(unquoted));
+    CHECK(contains(syntax_error_of(unquoted), "in quotes"));
+  }
+}
+
+TEST_CASE("a plain decimal keeps the digits that were written") {
+  const auto top = TomlValue::parse(
+      "\xEF\xBB\xBFv = 3.10\r\nall = ['é€😀', 1.0,-0.50, {x=2.0}, 1e3, 1_0.50]# 7.0\nz=4.0", "a.toml");
+  CHECK(top.at("v").scalar() == "3.10");
+  CHECK(top.at("z").scalar() == "4.0");
+  const auto all = top.at("all").list();
+  CHECK(all[1].scalar() == "1.0");
+  CHECK(all[2].scalar() == "-0.50");
+  CHECK(all[3].at("x").scalar() == "2.0");
+  CHECK(all[4].scalar() == "1000");
+  CHECK(all[5].number(0, 20) == 10.5);
+}
+
 TEST_CASE("a TOML file over the limit is refused") {
   const Scratch scratch;
   write_text("big.toml", "name = 'more than ten bytes'");
