@@ -1,0 +1,102 @@
+#include "cluster/site.hpp"
+
+namespace shoal::test {
+namespace {
+
+TEST_CASE("a task array prints in task order, though its first task ends last") {
+  const auto out = either_site()->run(stage(
+      "array", {"tasks = 60",
+                shell("if ((SHOAL_TASK == 0)); then " + await_file("last") +
+                      "; fi; echo $SHOAL_TASK; if ((SHOAL_TASK == SHOAL_TASKS - 1)); then touch last; fi")}));
+  CHECK(out == join_lines(numbers_below(60)));
+}
+
+TEST_CASE("parameters reach commands as data, never as code") {
+  const auto site = either_site();
+  const std::string value = "[a,b] '; touch hit; \"$(touch hit)\" *";
+  for (const auto& command :
+       {shell(R"(printf '%s\n' "${note}")"), std::string(R"(command = ["printf", "%s\n", "${note}"])")}) {
+    const auto job = "[params]\nnote = \"default\"\nn = 1\n" + stage("say", {command, R"(tasks = "${n}")"});
+    CHECK(site->run(job) == "default\n");
+    CHECK(lines_of(site->run(job, {"--set", "note=" + value, "--set=n=2"})) == Lines(2, value));
+  }
+  CHECK(entries_of(".").empty());
+}
+
+TEST_CASE("tasks get the caller's environment when embedded, and only its PATH on a cluster") {
+  const auto site = either_site();
+  const auto job =
+      stage("env", {shell("echo $PATH/$MINE/$WORKER_SECRET/$STATED/$LC_ALL/$LC_COLLATE/${HOME:+home}; pwd"),
+                    R"(env = { STATED = "stated" })"});
+  const auto outcome =
+      site->start_run(job, {}, {.variables = {"PATH=/bin:/usr/bin", "MINE=mine", "LC_ALL=POSIX"}})->wait();
+  const std::string mine = site->embedded() ? "mine" : "";
+  CHECK(lines_of(outcome.out) ==
+        Lines{"/bin:/usr/bin/" + mine + "//stated//C/home", std::filesystem::current_path()});
+}
+
+TEST_CASE("tasks' standard error is shown while they run") {
+  const auto site = either_site();
+  const auto run =
+      site->start_run(stage("talk", {shell("echo working >&2; " + await_file("go") + "; echo done")}));
+  until("the log shows", [&] { return run->err() == "working\n"; });
+  write_text("go", "");
+  const auto outcome = run->wait();
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "done\n");
+  CHECK(outcome.err == "working\n");
+}
+
+TEST_CASE("a command may stop reading early, or end with a status that is allowed") {
+  const auto site = either_site();
+  write_text("in.txt", join_lines(numbers_below(300'000)));
+  CHECK(site->run(stage("first", {R"(input = { files = "in.txt", split = "file" })", shell("head -1")})) ==
+        "0\n");
+  CHECK(site->run(stage("pipe", {shell("yes | head -1")})) == "y\n");
+  CHECK(site->run(stage("none", {shell("echo a | grep b"), "ok_exit = [0, 1]"})).empty());
+}
+
+TEST_CASE("each runs a program for every item, with no shell, in item order") {
+  const auto site = either_site();
+  CHECK(site->output_of({"each", "--", "printf", "<%s|%s>\n", "{}", "[x,{}]"},
+                        {.input = "a b\n$(touch hit)\n-n"}) ==
+        "<a b|[x,a b]>\n<$(touch hit)|[x,$(touch hit)]>\n<-n|[x,-n]>\n");
+  CHECK(site->output_of({"each", "-0", "echo"}, {.input = std::string("one\ntwo\0three\0", 14)}) ==
+        "one\ntwo\nthree\n");
+  CHECK(site->output_of({"each", "--", "false"}).empty());
+  const auto many = join_lines(numbers_below(300));
+  CHECK(site->output_of({"each", "--", "echo"}, {.input = many}) == many);
+  CHECK(entries_of(".").empty());
+
+  const auto failed = site->shoal({"each", "--", "test", "{}", "=", "good"}, {.input = "good\nbad\n"});
+  CHECK(failed.status == 1);
+  CHECK_MENTIONS(failed.err, R"("bad")");
+}
+
+TEST_CASE("the examples run") {
+  const auto site = either_site();
+  write_text("in/one", "The cat and the dog\n");
+  write_text("in/two", "A dog, the end\n");
+  const auto example = [&](const std::string& name, const std::string& setting) {
+    return site->output_of({"run", SHOAL_SOURCE_DIR "/examples/" + name + ".toml", "--set", setting});
+  };
+
+  CHECK(example("word-count", "input=in").starts_with("the\t3\ndog\t2\n"));
+  CHECK(std::stod(example("estimate-pi", "darts=5000")) == doctest::Approx(3.14).epsilon(0.05));
+  example("vocabulary", "input=in");
+  CHECK(read_text("out/vocabulary.txt") == "a\nand\ncat\ndog\nend\nthe\n");
+  example("inverted-index", "input=in");
+  CHECK_MENTIONS(join_lines(parts_of("out/index")), "dog\tone two\n");
+}
+
+TEST_CASE("every example is a valid job as it stands") {
+  const Site site;
+  for (const auto& name : entries_of(SHOAL_SOURCE_DIR "/examples")) {
+    const auto path = SHOAL_SOURCE_DIR "/examples/" + name;
+    if (name.ends_with(".toml") && contains(read_text(path), "[[stage]]"))
+      CHECK_MENTIONS(site.output_of({"check", path}), "job ");
+  }
+}
+
+}  // namespace
+}  // namespace shoal::test

@@ -1,0 +1,94 @@
+#include <csignal>
+
+#include "cluster/cluster.hpp"
+
+namespace shoal::test {
+namespace {
+
+constexpr std::string_view quick_timeout = "worker_timeout = \"3s\"\n";
+
+TEST_CASE("submitted jobs and finished ones survive a killed scheduler") {
+  Cluster cluster(1);
+  const auto finished = cluster.submit(stage("past", {shell("echo said >&2; echo printed")}));
+  cluster.output_of({"wait", finished});
+  const auto waiting = cluster.submit(stage("future", {shell("echo kept"), R"(labels = { disk = "ssd" })"}));
+  cluster.scheduler().kill_with_descendants();
+  CHECK(cluster.shoal({"jobs"}).status == 3);
+
+  cluster.start_scheduler();
+  CHECK(cluster.output_of({"output", finished}) == "printed\n");
+  CHECK(cluster.output_of({"logs", finished}) == "said\n");
+  cluster.add_worker({"--label", "disk=ssd"});
+  CHECK(cluster.output_of({"output", waiting}) == "kept\n");
+  CHECK(std::stoull(cluster.submit(stage("new", {shell("true")}))) > std::stoull(waiting));
+}
+
+TEST_CASE("a restarted scheduler adopts running tasks, and repeats none") {
+  Cluster cluster;
+  const auto id = cluster.submit(stage(
+      "once",
+      {"tasks = 6", shell("echo $SHOAL_TASK >> ran; if ((SHOAL_TASK >= 2)); then touch gated.$SHOAL_TASK; " +
+                          await_file("go") + "; fi; echo $SHOAL_TASK")}));
+  await_marks("gated", 2);
+  cluster.scheduler().kill_with_descendants();
+  cluster.start_scheduler();
+  write_text("go", "");
+  CHECK(cluster.output_of({"output", id}) == join_lines(numbers_below(6)));
+  CHECK(sorted_lines_of(read_text("ran")) == numbers_below(6));
+}
+
+TEST_CASE("run exits with 3 when its scheduler is killed") {
+  Cluster cluster(1);
+  const auto run = cluster.start_run(stage("endless", {shell(hold("held"))}));
+  await_marks("held", 1);
+  cluster.scheduler().kill_with_descendants();
+  const auto outcome = run->wait();
+  CHECK(outcome.status == 3);
+  CHECK_MENTIONS(outcome.err, "scheduler");
+}
+
+TEST_CASE("a killed worker's blocks are computed again, and only those") {
+  Cluster cluster(2, quick_timeout);
+  // The producers wait for each other, so there is one on each worker.
+  const auto id = cluster.submit(
+      stage("source", {"tasks = 2", shell("echo $SHOAL_WORKER >> ran; touch made.$SHOAL_TASK; " +
+                                          await_file("made.$((1 - SHOAL_TASK))") +
+                                          "; seq $((SHOAL_TASK * 1000)) $((SHOAL_TASK * 1000 + 999))")}) +
+      stage("gate", {R"(after = ["source"])", shell("touch gate.0; " + await_file("go"))}) +
+      stage("sink",
+            {R"(input = { from = "source", exchange = "gather" })", R"(after = ["gate"])", shell("cat")}));
+  await_marks("gate", 1);
+  cluster.worker("w0").kill_with_descendants();
+  write_text("go", "");
+  CHECK(cluster.output_of({"output", id}) == join_lines(numbers_below(2000)));
+  CHECK(sorted_lines_of(read_text("ran")) == Lines{"w0", "w1", "w1"});
+  CHECK(cluster.node_state("w0") == "lost");
+}
+
+TEST_CASE("losing a task that must not run again fails its job") {
+  Cluster cluster(1, quick_timeout);
+  const auto id = cluster.submit(stage("payment", {shell(hold("held")), "rerun = false"}));
+  await_marks("held", 1);
+  cluster.worker("w0").kill_with_descendants();
+  const auto outcome = cluster.shoal({"wait", id});
+  CHECK(outcome.status == 1);
+  CHECK_MENTIONS(outcome.err, "payment");
+}
+
+TEST_CASE("daemons that are told to stop exit cleanly, and another worker takes over") {
+  Cluster cluster(1, quick_timeout);
+  const auto id = cluster.submit(
+      stage("moved", {shell("[ $SHOAL_WORKER = w1 ] || { " + hold("held") + "; }; echo moved")}));
+  await_marks("held", 1);
+  cluster.worker("w0").signal(SIGTERM);
+  CHECK(cluster.worker("w0").wait().status == 0);
+  CHECK(live_holders("held") == 0);
+
+  cluster.add_worker();
+  CHECK(cluster.output_of({"output", id}) == "moved\n");
+  cluster.scheduler().signal(SIGTERM);
+  CHECK(cluster.scheduler().wait().status == 0);
+}
+
+}  // namespace
+}  // namespace shoal::test
