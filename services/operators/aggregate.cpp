@@ -13,16 +13,22 @@ namespace shoal::operators {
 namespace {
 
 template <class Tally>
-class Aggregator : public Sink {
+class Aggregator : public KeyedSink {
  public:
   void put(Records records) final {
+    const auto update = [](typename Tally::Value& value, std::string_view record) {
+      Tally::add(value, record);
+    };
     while (!records.empty()) {
       while (!table_.has_room()) make_room();
-      const std::size_t added = table_.add(
-          records, [format = format()](std::string_view record) { return Tally::key_of(record, format); },
-          [](typename Tally::Value& value, std::string_view record) { Tally::add(value, record); });
-      records = records.subspan(added);
-      records_added_ += added;
+      const Records batch = records.first(std::min(records.size(), records::batch_records));
+      if (lines_are_keys()) {
+        table_.add(batch, WholeKeys(format()), update);
+      } else {
+        table_.add(batch, typename Tally::Keys(format()), update);
+      }
+      records = records.subspan(batch.size());
+      records_added_ += batch.size();
     }
   }
 
@@ -30,7 +36,7 @@ class Aggregator : public Sink {
   using Table = KeyTable<typename Tally::Value>;
 
   Aggregator(RecordFormat format, std::uint64_t table_bytes, std::uint64_t seed)
-      : Sink(format), table_(table_bytes, seed) {}
+      : KeyedSink(format), table_(table_bytes, seed) {}
 
   /// Grows the table, or empties it.
   virtual void make_room() = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "operators/numeral.hpp"
+#include "operators/short_number.hpp"
 
 namespace shoal::operators {
 
@@ -18,15 +19,43 @@ class Decimal {
   Decimal() = default;
   /// The numeral has no more digits on either side of the point than fit.
   explicit Decimal(const Numeral& numeral);
+  explicit Decimal(const ShortNumber& number) : floor_(number.units) {
+    if (number.fraction_digits != 0) {
+      const auto scale = static_cast<std::uint64_t>(powers_of_ten[number.fraction_digits]);
+      floor_ = number.units / scale;
+      fraction_ = number.units % scale * powers_of_ten[fraction_digits - number.fraction_digits];
+    }
+    if (number.negative) *this = negated();
+  }
 
-  /// False if the sum overflows.
-  [[nodiscard]] bool add(const Decimal& other);
+  /// False, and nothing changes, if the sum overflows.
+  [[nodiscard]] bool add(const Decimal& other) {
+    const Uint128 fraction = fraction_ + other.fraction_;
+    const bool carry = fraction >= fraction_units;
+    Int128 floor = 0;
+    // The lowest integer counts as overflow too, because it cannot be negated.
+    Int128 below = 0;
+    if (__builtin_add_overflow(floor_, other.floor_ + static_cast<int>(carry), &floor) ||
+        __builtin_sub_overflow(floor, 1, &below)) {
+      return false;
+    }
+    floor_ = floor;
+    fraction_ = fraction - (fraction_units & -static_cast<Uint128>(carry));
+    return true;
+  }
 
   /// Writes the shortest exact text with no exponent, and returns its end.
   char* write(char* out) const;
 
  private:
-  [[nodiscard]] Decimal negated() const;
+  static constexpr Uint128 fraction_units = powers_of_ten[fraction_digits];
+
+  [[nodiscard]] Decimal negated() const {
+    Decimal result;
+    result.floor_ = fraction_ == 0 ? -floor_ : -floor_ - 1;
+    result.fraction_ = fraction_ == 0 ? 0 : fraction_units - fraction_;
+    return result;
+  }
 
   Int128 floor_ = 0;
   Uint128 fraction_ = 0;  ///< What the value has above `floor_`, in units of the last digit.

@@ -8,58 +8,27 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "operators/hash.hpp"
-#include "operators/numeral.hpp"
+#include "operators/packed_key.hpp"
 #include "records/buffer.hpp"
 #include "records/cursor.hpp"
 #include "records/lanes.hpp"
 
 namespace shoal::operators {
 
-/// A key in two words. A short key is its own bytes, zeros, and in the last byte its size plus one. A long
-/// key is its hash, then where its text lies, with `long_mark` in the last byte. All zeros is no key.
-struct PackedKey {
-  static constexpr std::size_t max_short_bytes = 15;
-  static constexpr std::uint64_t long_mark = std::uint64_t{0xFF} << 56;
-
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-
-  /// `key` is padded. A long key's place is left at 0, which no stored key has.
-  static PackedKey of(std::string_view key, std::uint64_t seed) {
-    if (key.size() > max_short_bytes) [[unlikely]] {
-      return {hash_of(key, seed), long_mark};
-    }
-    // For each size, a mask of that many bytes.
-    static constexpr auto masks = [] {
-      std::array<std::array<std::uint64_t, 2>, max_short_bytes + 1> result{};
-      for (std::size_t size = 0; size < result.size(); ++size) {
-        result[size] = std::bit_cast<std::array<std::uint64_t, 2>>((Uint128{1} << 8 * size) - 1);
-      }
-      return result;
-    }();
-    const auto& [low_mask, high_mask] = masks[key.size()];
-    return {records::load<std::uint64_t>(key.data()) & low_mask,
-            (records::load<std::uint64_t>(key.data() + 8) & high_mask) | (key.size() + 1) << 56};
-  }
-
-  [[nodiscard]] bool empty() const { return high == 0; }
-  [[nodiscard]] bool is_long() const { return high >= long_mark; }
-  [[nodiscard]] std::size_t place() const { return high - long_mark; }
-  bool operator==(const PackedKey&) const = default;
-};
-
 /// A flat hash table from keys to values that start as zeroed bytes. It works a batch at a time: it finds and
-/// prefetches every record's slot before it touches the first, so that the cache misses overlap.
+/// prefetches every record's slot before it touches the first, so that the cache misses overlap. It may
+/// exceed its memory by one batch's long keys.
 template <class Value>
 class KeyTable {
  public:
   /// Tables that feed one another need different seeds: keys that arrive in slot order would pile up.
   KeyTable(std::uint64_t memory_bytes, std::uint64_t seed)
       : memory_bytes_(std::max<std::uint64_t>(memory_bytes, 2 * first_capacity * sizeof(Slot))),
-        seed_(hash_of({}, seed)) {}
+        seed_(hash_of({}, seed) | 1) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
@@ -79,32 +48,27 @@ class KeyTable {
     return true;
   }
 
-  /// Calls `update(value, record)` with the value of `key_of(record)`, for the first records. Returns for how
-  /// many: at most a batch, and fewer if long keys use up the memory.
-  template <class KeyOf, class Update>
-  std::size_t add(Records records, KeyOf key_of, Update update) {
-    const std::size_t count = std::min(records.size(), records::batch_records);
+  /// Calls `update(value, record)` for each of at most a batch of records, with the value of the key that
+  /// `keys` finds in it.
+  template <class Keys, class Update>
+  void add(Records records, Keys keys, Update update) {
     const Layout layout = this->layout();
-    for (std::size_t i = 0; i < count; ++i) {
-      const PackedKey key = PackedKey::of(key_of(records[i]), layout.seed);
-      Slot* home = layout.home_of(key);
-      __builtin_prefetch(home);
-      __builtin_prefetch(&home[1].key.high);  // A slot may straddle two cache lines, or hold another key.
-      probes_[i] = {key, home};
+    const std::span probes = std::span(probes_).first(records.size());
+    // Long keys are left for later, because a branch on each key's size would often be mispredicted.
+    std::size_t all_sizes = 0;
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      const std::size_t size = keys.capped_bytes(records[i]);
+      probes[i] = layout.aim(PackedKey::of_short(records[i].data(), size));
+      all_sizes |= size;
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      auto [key, slot] = probes_[i];
+    if (all_sizes >= PackedKey::min_long_bytes) find_long_keys(records, keys);
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      auto [key, slot] = probes[i];
       if (slot->key != key) [[unlikely]] {
-        if (key.is_long()) {
-          update(find_long(key, slot, key_of(records[i]))->value, records[i]);
-          if (over_budget()) return i + 1;
-          continue;
-        }
         slot = find_short(key, slot);
       }
       update(slot->value, records[i]);
     }
-    return count;
   }
 
   /// Calls `visit(key, value)` for each key, which is padded.
@@ -142,10 +106,13 @@ class KeyTable {
     int shift;
     std::uint64_t seed;
 
-    [[nodiscard]] Slot* home_of(PackedKey key) const {
-      const Uint128 product = Uint128{key.low ^ seed} * (key.high ^ 0x9E37'79B9'7F4A'7C15);
-      const auto folded = static_cast<std::uint64_t>(product ^ product >> 64);
-      return slots + (folded * 0xD6E8'FEB8'6659'FD93 >> shift);
+    [[nodiscard]] Slot* home_of(PackedKey key) const { return slots + (key.hash(seed) >> shift); }
+
+    [[nodiscard]] Probe aim(PackedKey key) const {
+      Slot* home = home_of(key);
+      __builtin_prefetch(home);
+      __builtin_prefetch(&home[1].key.high);  // A slot may straddle two cache lines, or hold another key.
+      return {key, home};
     }
   };
 
@@ -159,7 +126,7 @@ class KeyTable {
   }
 
   [[nodiscard]] std::string_view text_of(const PackedKey& key) const {
-    if (!key.is_long()) return {reinterpret_cast<const char*>(&key), (key.high >> 56) - 1};
+    if (!key.is_long()) return key.short_text();
     const char* text = long_keys_.data() + key.place();
     return {text, records::load<std::uint32_t>(text - sizeof(std::uint32_t))};
   }
@@ -170,11 +137,48 @@ class KeyTable {
     return slot;
   }
 
-  Slot* find_short(PackedKey key, Slot* slot) {
+  Slot* find_short(PackedKey key, Slot* home) {
+    Slot* slot = home;
     for (; !slot->key.empty(); slot = after(slot)) {
-      if (slot->key == key) return slot;
+      if (slot->key != key) continue;
+      if constexpr (std::is_integral_v<Value>) {
+        // The key with the higher count takes the slot that is looked at first.
+        if (slot->value > home->value) {
+          std::swap(*slot, *home);
+          return home;
+        }
+      }
+      return slot;
     }
     return claim(slot, key);
+  }
+
+  /// Points each probe that has no key yet at its long key's slot.
+  template <class Keys>
+  [[gnu::noinline]] void find_long_keys(Records records, Keys keys) {
+    std::array<std::uint32_t, records::batch_records> indexes;
+    std::size_t count = 0;
+    for (std::uint32_t i = 0; i < records.size(); ++i) {
+      indexes[count] = i;
+      count += static_cast<std::size_t>(probes_[i].key.empty());
+    }
+    const Layout layout = this->layout();
+    const std::span long_ones = std::span(indexes).first(count);
+    for (const std::size_t i : long_ones) {
+      texts_[i] = keys.of(records[i]);
+      probes_[i] = layout.aim(PackedKey::of_long(texts_[i]));
+    }
+    for (const std::size_t i : long_ones) {
+      Slot* home = probes_[i].home;
+      const PackedKey& likely = (home->key.low == probes_[i].key.low ? home : after(home))->key;
+      const std::size_t place = std::min(likely.place(), long_key_bytes_);
+      __builtin_prefetch(long_keys_.data() + place);
+      __builtin_prefetch(long_keys_.data() + std::min(place + texts_[i].size(), long_key_bytes_));
+    }
+    for (const std::size_t i : long_ones) {
+      Slot* slot = find_long(probes_[i].key, probes_[i].home, texts_[i]);
+      probes_[i] = {slot->key, slot};
+    }
   }
 
   Slot* find_long(PackedKey key, Slot* slot, std::string_view text) {
@@ -228,6 +232,7 @@ class KeyTable {
   records::Buffer long_keys_;
   std::size_t long_key_bytes_ = 0;
   std::array<Probe, records::batch_records> probes_;
+  records::Batch texts_;  ///< Of the batch's long keys.
 };
 
 }  // namespace shoal::operators

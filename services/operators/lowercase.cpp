@@ -1,5 +1,6 @@
 #include "operators/lowercase.hpp"
 
+#include <array>
 #include <clocale>
 #include <cwctype>
 
@@ -19,14 +20,26 @@ locale_t unicode_locale() {
   return locale;
 }
 
+/// Holds the alphabets that have case, but for a few, and spares a call for each of their letters.
+const auto& two_byte_lower_cases() {
+  static const auto table = [] {
+    std::array<char32_t, 0x800> codes{};
+    for (char32_t code = 0; code < codes.size(); ++code) codes[code] = towlower_l(code, unicode_locale());
+    return codes;
+  }();
+  return table;
+}
+
 char* lower_unicode(std::string_view text, char* out) {
-  const locale_t locale = unicode_locale();  // NOLINT(misc-misplaced-const): the handle is what is constant.
+  const auto& table = two_byte_lower_cases();
   while (!text.empty()) {
     const Character character = first_character(text);
     if (character.stray()) {
       *out++ = text.front();
+    } else if (character.code < table.size()) {
+      out = write_character(table[character.code], out);
     } else {
-      out = write_character(towlower_l(character.code, locale), out);
+      out = write_character(towlower_l(character.code, unicode_locale()), out);
     }
     text.remove_prefix(character.bytes);
   }

@@ -1,16 +1,9 @@
 #include "operators/numeral.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace shoal::operators {
 namespace {
-
-constexpr auto powers_of_ten = [] {
-  std::array<Uint128, 39> powers{1};
-  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
-  return powers;
-}();
 
 bool take_prefix(std::string_view& text, char prefix) {
   const bool found = text.starts_with(prefix);

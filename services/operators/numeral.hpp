@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,12 @@ using Int128 = __int128;
 using Uint128 = unsigned __int128;
 
 inline constexpr std::size_t max_uint64_digits = 20;
+
+inline constexpr auto powers_of_ten = [] {
+  std::array<Uint128, 39> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
 
 /// A decimal number as it is written, such as `-12`, `.5` or `1e-05`, and so exact at any size. Its value is
 /// 0.DIGITS × 10^`magnitude`, where the digits neither start nor end with 0. Zero has none.

@@ -2,26 +2,47 @@
 
 #include "operators/numeral.hpp"
 #include "operators/options.hpp"
+#include "operators/short_number.hpp"
 
 namespace shoal::operators {
+namespace {
 
-std::uint64_t numeric_prefix(std::string_view key) {
-  constexpr std::uint64_t zero = std::uint64_t{1} << 63;
-  constexpr std::int64_t kept_digits = 15;
+constexpr std::uint64_t prefix_of_zero = std::uint64_t{1} << 63;
+constexpr std::size_t kept_digits = 15;
+constexpr std::int64_t magnitude_limit = 1000;
+
+/// The distance from zero is the magnitude, the first digits, and a bit that says whether more follow.
+std::uint64_t prefix_of_number(bool negative, std::int64_t magnitude, std::uint64_t digits, bool more) {
   constexpr int digit_bits = 50;
-  constexpr std::int64_t magnitude_limit = 1000;
-
-  const std::optional<Numeral> number = leading_numeral(key);
-  if (!number) return 0;
-  if (number->sign == 0) return zero;
-  // The distance from zero is the magnitude, the first digits, and a bit that says whether more follow.
-  const std::int64_t magnitude = std::clamp(number->magnitude, -magnitude_limit, magnitude_limit);
-  const bool extreme = std::abs(magnitude) == magnitude_limit;
-  const auto digits = static_cast<std::uint64_t>(extreme ? 0 : number->integer_of(0, kept_digits));
-  const bool more = extreme || number->digits() > kept_digits;
   const std::uint64_t distance =
       (static_cast<std::uint64_t>(magnitude + magnitude_limit) << digit_bits | digits) << 1 | (more ? 1 : 0);
-  return number->sign > 0 ? zero + distance : zero - distance;
+  return prefix_of_zero + distance * (1 - 2 * static_cast<std::uint64_t>(negative));
+}
+
+std::size_t digits_in(std::uint64_t value) {
+  // 1233 / 4096 is just under the decimal logarithm of 2.
+  const std::size_t at_least = static_cast<std::size_t>(std::bit_width(value)) * 1233 >> 12;
+  return at_least + (value >= static_cast<std::uint64_t>(powers_of_ten[at_least]) ? 1 : 0);
+}
+
+}  // namespace
+
+[[gnu::flatten]] std::uint64_t numeric_prefix(std::string_view key) {
+  if (const auto number = ShortNumber::leading(key); number && number->digits <= kept_digits) [[likely]] {
+    if (number->units == 0) return prefix_of_zero;
+    const std::size_t digits = digits_in(number->units);
+    return prefix_of_number(number->negative, static_cast<std::int64_t>(digits - number->fraction_digits),
+                            number->units * static_cast<std::uint64_t>(powers_of_ten[kept_digits - digits]),
+                            false);
+  }
+  const std::optional<Numeral> number = leading_numeral(key);
+  if (!number) return 0;
+  if (number->sign == 0) return prefix_of_zero;
+  const std::int64_t magnitude = std::clamp(number->magnitude, -magnitude_limit, magnitude_limit);
+  const bool extreme = std::abs(magnitude) == magnitude_limit;
+  return prefix_of_number(number->sign < 0, magnitude,
+                          static_cast<std::uint64_t>(extreme ? 0 : number->integer_of(0, kept_digits)),
+                          extreme || number->digits() > std::int64_t{kept_digits});
 }
 
 Order Order::of(const Options& options) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -31,9 +32,16 @@ inline std::uint64_t with_tab_lowest(std::uint64_t word) {
 /// A number that orders texts as far as their first bytes do.
 inline std::uint64_t byte_prefix(std::string_view text, bool in_key) {
   const auto word = records::load<std::uint64_t>(text.data());
-  const std::uint64_t beyond_text = ~std::uint64_t{0} >> 8 * std::min(text.size(), prefix_text_bytes);
-  return (__builtin_bswap64(in_key ? with_tab_lowest(word) : word) & ~beyond_text) |
-         std::min(text.size(), prefix_text_bytes + 1);
+  const std::uint64_t bytes = __builtin_bswap64(in_key ? with_tab_lowest(word) : word);
+  static constexpr auto masks = [] {
+    std::array<std::uint64_t, prefix_text_bytes + 2> result{};
+    for (std::size_t size = 0; size < result.size(); ++size) {
+      result[size] = ~(~std::uint64_t{0} >> 8 * std::min(size, prefix_text_bytes));
+    }
+    return result;
+  }();
+  const std::size_t size = std::min(text.size(), prefix_text_bytes + 1);
+  return (bytes & masks[size]) | size;
 }
 
 /// If so, texts with this `byte_prefix` are identical.
@@ -79,9 +87,25 @@ struct Order {
 
   /// Records whose prefixes differ are in the order of their prefixes.
   [[nodiscard]] std::uint64_t prefix(std::string_view record) const {
-    const std::uint64_t ascending =
-        numeric ? numeric_prefix(format.key_of(record)) : byte_prefix(record, !format.fixed());
+    // A tab ends a number, so a line's key need not be found.
+    const std::uint64_t ascending = numeric ? numeric_prefix(format.fixed() ? format.key_of(record) : record)
+                                            : byte_prefix(record, !format.fixed());
     return reverse ? ~ascending : ascending;
+  }
+
+  /// Calls `take(index, prefix)` for each record. It decides among the kinds of order once for them all.
+  template <class Take>
+  void for_each_prefix(Records records, Take take) const {
+    const auto each = [records, &take, flip = reverse ? ~std::uint64_t{0} : 0](auto ascending) {
+      for (std::size_t i = 0; i < records.size(); ++i) take(i, ascending(records[i]) ^ flip);
+    };
+    if (numeric) {
+      for (std::size_t i = 0; i < records.size(); ++i) take(i, prefix(records[i]));
+    } else if (format.fixed()) {
+      each([](std::string_view record) { return byte_prefix(record, false); });
+    } else {
+      each([](std::string_view line) { return byte_prefix(line, true); });
+    }
   }
 
   /// Only identical records are equal.

@@ -18,7 +18,9 @@ inline Partitions& partitions_of(const TaskContext& context) {
   return *context.partitions;
 }
 
-/// Ends a chain by sending each record to the partition that `route(record)` names.
+using Targets = std::array<std::uint32_t, records::batch_records>;
+
+/// Ends a chain by sending records to the partitions that `route(batch, targets)` names.
 template <class Route>
 class Partitioner final : public Sink {
  public:
@@ -30,10 +32,10 @@ class Partitioner final : public Sink {
       partitions_.put(records);
       return;
     }
-    std::array<std::uint32_t, records::batch_records> targets;
+    Targets targets;
     while (!records.empty()) {
       const Records batch = records.first(std::min(records.size(), targets.size()));
-      for (std::size_t i = 0; i < batch.size(); ++i) targets[i] = route_(batch[i]);
+      route_(batch, targets);
       partitions_.scatter(batch, std::span(targets).first(batch.size()));
       records = records.subspan(batch.size());
     }

@@ -62,6 +62,16 @@ std::uint64_t varying_bits(std::span<const SortEntry> entries) {
   return varying;
 }
 
+/// Calls `visit` with each run of two or more entries whose prefixes agree above their lowest `shift` bits.
+template <class Visit>
+void for_each_tie(std::span<SortEntry> entries, int shift, Visit visit) {
+  for (std::size_t start = 0, end = 0; start < entries.size(); start = end) {
+    const std::uint64_t top = entries[start].prefix >> shift;
+    for (end = start + 1; end < entries.size() && entries[end].prefix >> shift == top;) ++end;
+    if (end - start > 1) visit(entries.subspan(start, end - start));
+  }
+}
+
 /// The shift of the digit that starts at the highest varying bit.
 int top_shift(std::uint64_t varying, int bits) { return std::max(0, 64 - std::countl_zero(varying) - bits); }
 

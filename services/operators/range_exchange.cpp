@@ -22,47 +22,79 @@ class RangeRoute {
     if (bounds_.size() >= partitions_of(context).count()) {
       fail(Fault::failed, "a range exchange has more boundaries than partitions");
     }
+    shared_ = shared_start();
     prefixes_.reserve(bounds_.size() + 1);
-    for (const Weighted& bound : bounds_) prefixes_.push_back(rule_.order.prefix(bound.text));
-    prefixes_.push_back(std::numeric_limits<std::uint64_t>::max());
+    for (const Weighted& bound : bounds_) prefixes_.push_back(prefix_of(bound.text));
+    prefixes_.push_back(max_prefix);
   }
 
-  std::uint32_t operator()(std::string_view record) {
-    const std::string_view text = rule_.compared_part(record);
-    const std::uint64_t prefix = rule_.order.prefix(text);
-    const std::size_t range = count_below(prefix);
-    return static_cast<std::uint32_t>(prefixes_[range] == prefix ? break_tie(text, range) : range);
+  void operator()(Records batch, Targets& targets) {
+    std::array<std::uint64_t, records::batch_records> prefixes;
+    if (rule_.whole_records && shared_.empty()) {
+      rule_.order.for_each_prefix(batch, [&](std::size_t i, std::uint64_t prefix) { prefixes[i] = prefix; });
+    } else {
+      for (std::size_t i = 0; i < batch.size(); ++i) prefixes[i] = prefix_of(rule_.compared_part(batch[i]));
+    }
+    count_below(std::span(prefixes).first(batch.size()), targets);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (prefixes_[targets[i]] == prefixes[i]) [[unlikely]] {
+        targets[i] = break_tie(rule_.compared_part(batch[i]), targets[i]);
+      }
+    }
   }
 
  private:
   /// 2^32 over the golden ratio. Its multiples cover all shares evenly, however few are drawn.
   static constexpr std::uint32_t golden_step = 0x9E37'79B9;
 
-  /// A binary search with no branch on the data, since each would be mispredicted half of the time.
-  [[nodiscard]] std::size_t count_below(std::uint64_t prefix) const {
-    std::size_t first = 0;
-    for (std::size_t size = prefixes_.size(); size > 1; size -= size / 2) {
-      first += static_cast<std::size_t>(prefixes_[first + size / 2 - 1] < prefix) * (size / 2);
+  static constexpr std::uint64_t max_prefix = std::numeric_limits<std::uint64_t>::max();
+
+  /// What the keys of all boundaries start with, if it is enough to leave their prefixes little to tell.
+  [[nodiscard]] std::string_view shared_start() const {
+    if (bounds_.empty() || rule_.order.numeric) return {};
+    const std::string_view key = rule_.order.format.key_of(bounds_.front().text);
+    const std::size_t size = shared_bytes(key, bounds_.back().text);
+    return key.substr(0, size > prefix_text_bytes / 2 ? size : 0);
+  }
+
+  /// Orders texts as far as their first bytes after the shared start do.
+  [[nodiscard]] std::uint64_t prefix_of(std::string_view text) const {
+    const std::size_t same = shared_bytes(text, shared_);
+    if (same == shared_.size()) return rule_.order.prefix(text.substr(same));
+    return std::is_lt(rule_.order.compare(text, shared_)) ? 0 : max_prefix;
+  }
+
+  /// Binary searches for a whole batch, a level at a time. No step waits for the one before, and none
+  /// branches on the data, which would be mispredicted half of the time.
+  void count_below(std::span<const std::uint64_t> prefixes, Targets& counts) const {
+    counts.fill(0);
+    for (auto size = static_cast<std::uint32_t>(prefixes_.size()); size > 1; size -= size / 2) {
+      const std::uint32_t half = size / 2;
+      const std::uint64_t* middles = prefixes_.data() + half - 1;
+      for (std::size_t i = 0; i < prefixes.size(); ++i) {
+        counts[i] += half & -static_cast<std::uint32_t>(middles[counts[i]] < prefixes[i]);
+      }
     }
-    return first;
   }
 
   /// For a text with the same prefix as the boundary `first`.
-  std::size_t break_tie(std::string_view text, std::size_t first) {
-    const std::uint64_t prefix = prefixes_[first];
-    const std::size_t end = prefix == prefixes_.back() ? bounds_.size() : count_below(prefix + 1);
+  std::uint32_t break_tie(std::string_view text, std::size_t first) {
+    const auto later = std::span(prefixes_).first(bounds_.size()).subspan(first);
+    const auto count =
+        static_cast<std::size_t>(std::ranges::upper_bound(later, prefixes_[first]) - later.begin());
     draw_ += golden_step;
-    const auto tied = std::span(bounds_).subspan(first, end - first);
+    const auto tied = std::span(bounds_).subspan(first, count);
     const auto above = std::ranges::partition_point(tied, [&](const Weighted& bound) {
       const std::strong_ordering order = rule_.order.compare(bound.text, text);
       return std::is_eq(order) ? bound.weight <= draw_ : std::is_lt(order);
     });
-    return first + static_cast<std::size_t>(above - tied.begin());
+    return static_cast<std::uint32_t>(first + static_cast<std::size_t>(above - tied.begin()));
   }
 
   RangeRule rule_;
   WeightedList list_;
   std::vector<Weighted> bounds_;
+  std::string_view shared_;
   /// Of each boundary, and then one that no prefix exceeds.
   std::vector<std::uint64_t> prefixes_;
   std::uint32_t draw_;

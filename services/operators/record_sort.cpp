@@ -5,16 +5,30 @@
 #include <vector>
 
 #include "operators/radix_sort.hpp"
-#include "records/buffer.hpp"
+#include "records/writer.hpp"
 
 namespace shoal::operators {
 namespace {
+
+/// How many entries ahead a loop asks for records, so that they have arrived when it reaches them.
+constexpr std::size_t prefetch_distance = 64;
+
+/// Covers a record of up to three cache lines. In a longer one the hardware takes over. Unless it is
+/// inlined early, GCC takes a function that only prefetches for one with no effect, and drops its calls.
+[[gnu::always_inline]] inline void prefetch_record(std::string_view record) {
+  const std::size_t reach = std::min<std::size_t>(record.size(), 128);
+  __builtin_prefetch(record.data());
+  __builtin_prefetch(record.data() + reach / 2);
+  __builtin_prefetch(record.data() + reach);
+}
 
 /// Entries whose records agree in their first `depth` bytes.
 struct Tie {
   std::span<SortEntry> entries;
   std::size_t depth = 0;
   bool in_key = false;
+  /// If so, the prefixes are of numbers, and otherwise of the bytes at `depth`.
+  bool numeric = false;
 
   [[nodiscard]] std::string_view rest_of(const SortEntry& entry) const {
     std::string_view record = entry.record();
@@ -22,113 +36,142 @@ struct Tie {
     return record;
   }
 
-  [[nodiscard]] Tie deeper_by(std::size_t bytes) const {
-    const std::string_view passed = rest_of(entries.front()).substr(0, bytes);
-    return {entries, depth + bytes, in_key && passed.find('\t') == std::string_view::npos};
+  void descend(std::size_t bytes) {
+    in_key = in_key && records::line_key(rest_of(entries.front()).substr(0, bytes)).size() == bytes;
+    depth += bytes;
   }
 
   /// Calls `visit(entry, rest)` while it returns true.
   template <class Visit>
   void walk(Visit visit) const {
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (i + prefetch_distance < entries.size())
+      if (i + prefetch_distance < entries.size()) {
         __builtin_prefetch(rest_of(entries[i + prefetch_distance]).data());
+      }
       if (!visit(entries[i], rest_of(entries[i]))) return;
     }
   }
+
+  /// Skips a long shared start in one pass, where prefixes would take a pass for every few bytes. Returns
+  /// whether the records are identical.
+  bool skip_shared_bytes() {
+    std::string_view shared = rest_of(entries.front());
+    std::size_t longest = 0;
+    walk([&](const SortEntry& /*entry*/, std::string_view rest) {
+      shared = shared.substr(0, shared_bytes(shared, rest));
+      longest = std::max(longest, rest.size());
+      return shared.size() >= prefix_text_bytes;
+    });
+    if (shared.size() < prefix_text_bytes) return false;
+    descend(shared.size());
+    return shared.size() == longest;
+  }
 };
 
-/// Sorts by prefixes, then gives the entries that tie the prefixes of their next bytes, and so on.
-class TieBreaker {
+/// Sorts by prefixes and writes the records. Entries that tie get the prefixes of their next bytes only when
+/// their turn comes, so that one trip to memory serves both to order a record and to write it.
+class SortingWriter {
  public:
-  explicit TieBreaker(std::span<SortEntry> entries) : spare_(entries.size_bytes()) {}
+  SortingWriter(std::span<SortEntry> entries, SortEntry* spare, const Order& order, Sink& next)
+      : all_(entries),
+        spare_(spare),
+        order_(order),
+        flip_(order.reverse ? ~std::uint64_t{0} : 0),
+        writer_(next) {}
 
-  void sort(std::span<SortEntry> entries, const Order& order) {
-    const Tie all{.entries = entries, .in_key = !order.format.fixed()};
-    if (order.numeric) {
-      sort_by_number(all, order);
-    } else {
-      sort_by_bytes(all);
-    }
+  void run() {
+    sort_later({.entries = all_, .in_key = !order_.format.fixed(), .numeric = order_.numeric});
     while (!waiting_.empty()) {
-      const Tie tie = past_shared_bytes(waiting_.back());
-      waiting_.pop_back();
-      tie.walk([&tie](SortEntry& entry, std::string_view rest) {
-        entry.prefix = byte_prefix(rest, tie.in_key);
-        return true;
-      });
-      sort_by_bytes(tie);
+      Tie& sorted = waiting_.back();
+      const std::span<SortEntry> entries = write_until_tie(sorted.entries);
+      const Tie tie{entries, sorted.depth, sorted.in_key, sorted.numeric};
+      if (sorted.entries.empty()) waiting_.pop_back();
+      if (!entries.empty()) break_tie(tie);
     }
+    writer_.flush();
   }
 
  private:
-  static constexpr std::size_t few_tied_entries = 8;
-  static constexpr std::size_t delayed_ties = 16;
-
-  void sort_by_bytes(const Tie& tie) {
-    radix_sort(tie.entries, spare_.as<SortEntry>());
-    for_each_tie(tie.entries, 0, [&](std::span<SortEntry> entries) {
-      if (holds_whole_text(entries.front().prefix)) return;
-      break_tie(Tie{entries, tie.depth, tie.in_key}, prefix_text_bytes);
-    });
-    sort_small_ties();
+  void sort_later(const Tie& tie) {
+    radix_sort(tie.entries, spare_);
+    waiting_.push_back(tie);
   }
 
-  void sort_by_number(const Tie& all, const Order& order) {
-    radix_sort(all.entries, spare_.as<SortEntry>());
-    for_each_tie(all.entries, 0, [&](std::span<SortEntry> entries) {
-      if (holds_whole_number(entries.front().prefix)) {
-        break_tie({.entries = entries, .in_key = all.in_key}, 0);
-      } else {
-        std::ranges::sort(
-            entries, [&](auto a, auto b) { return std::is_lt(order.compare(a, b)); }, &SortEntry::record);
+  /// Takes the first tie out of `sorted` and returns it, after writing the entries before it.
+  std::span<SortEntry> write_until_tie(std::span<SortEntry>& sorted) {
+    SortEntry* first = sorted.data();
+    SortEntry* const end = first + sorted.size();
+    for (; first != end && (first + 1 == end || first[1].prefix != first->prefix); ++first) write(first);
+    SortEntry* last = first;
+    while (last != end && last->prefix == first->prefix) ++last;
+    sorted = {last, end};
+    return {first, last};
+  }
+
+  void break_tie(Tie tie) {
+    const std::uint64_t prefix = tie.entries.front().prefix ^ flip_;
+    if (tie.entries.size() == 2 || (tie.numeric && !holds_whole_number(prefix))) {
+      std::ranges::sort(
+          tie.entries, [this](auto a, auto b) { return std::is_lt(order_.compare(a, b)); },
+          &SortEntry::record);
+      write(tie.entries);
+    } else if (tie.numeric) {
+      sort_by_next_bytes({.entries = tie.entries, .in_key = tie.in_key});
+    } else if (holds_whole_text(prefix)) {
+      write(tie.entries);
+    } else {
+      tie.descend(prefix_text_bytes);
+      sort_by_next_bytes(tie);
+    }
+  }
+
+  void sort_by_next_bytes(Tie tie) {
+    if (tie.skip_shared_bytes()) {
+      // The first record is cached, and the others are the same.
+      const std::string_view record = tie.entries.front().record();
+      for (std::size_t i = 1; i < tie.entries.size(); ++i) {
+        if (i + prefetch_distance >= tie.entries.size()) prefetch_ahead_of(&tie.entries[i]);
+        writer_.add(record);
       }
-    });
-    sort_small_ties();
-  }
-
-  /// The entries are known to agree in `agreed_bytes` beyond the tie's depth.
-  void break_tie(const Tie& tie, std::size_t agreed_bytes) {
-    if (tie.entries.size() > few_tied_entries) {
-      waiting_.push_back(tie.deeper_by(agreed_bytes));
+      write(tie.entries.data());
       return;
     }
-    for (const SortEntry& entry : tie.entries) __builtin_prefetch(tie.rest_of(entry).data());
-    small_.push_back(tie);
-    if (small_.size() == delayed_ties) sort_small_ties();
-  }
-
-  void sort_small_ties() {
-    for (const Tie& tie : small_) {
-      std::ranges::sort(tie.entries, [&tie](const SortEntry& a, const SortEntry& b) {
-        return std::is_lt(compare_bytes(tie.rest_of(a), tie.rest_of(b), tie.in_key));
-      });
-    }
-    small_.clear();
-  }
-
-  /// Skips a long shared start in one pass, where prefixes would take a pass for every few bytes.
-  static Tie past_shared_bytes(const Tie& tie) {
-    std::string_view shared = tie.rest_of(tie.entries.front());
-    tie.walk([&shared](const SortEntry& /*entry*/, std::string_view rest) {
-      shared = shared.substr(0, shared_bytes(shared, rest));
-      return shared.size() >= prefix_text_bytes;
+    tie.walk([in_key = tie.in_key, flip = flip_](SortEntry& entry, std::string_view rest) {
+      entry.prefix = byte_prefix(rest, in_key) ^ flip;
+      return true;
     });
-    return shared.size() >= prefix_text_bytes ? tie.deeper_by(shared.size()) : tie;
+    sort_later(tie);
   }
 
-  records::Buffer spare_;
-  /// A list in place of recursion, whose depth would follow the length of the records.
+  [[gnu::always_inline]] void prefetch_ahead_of(const SortEntry* entry) const {
+    const std::size_t ahead = static_cast<std::size_t>(entry - all_.data()) + prefetch_distance;
+    if (ahead < all_.size()) prefetch_record(all_[ahead].record());
+  }
+
+  void write(const SortEntry* entry) {
+    prefetch_ahead_of(entry);
+    writer_.add(entry->record());
+  }
+
+  void write(std::span<const SortEntry> entries) {
+    for (const SortEntry& entry : entries) write(&entry);
+  }
+
+  std::span<SortEntry> all_;
+  SortEntry* spare_;
+  Order order_;
+  std::uint64_t flip_;
+  records::Writer writer_;
+  /// What is sorted by prefixes and not yet written, the earliest last. It stands in for recursion, whose
+  /// depth would follow the length of the records.
   std::vector<Tie> waiting_;
-  /// Ties that are sorted by comparison, a little later, when their records have been fetched.
-  std::vector<Tie> small_;
 };
 
 }  // namespace
 
-void sort_records(std::span<SortEntry> entries, const Order& order) {
-  assert(!order.reverse && entries.size() <= max_sort_entries);
-  TieBreaker(entries).sort(entries, order);
+void write_sorted(std::span<SortEntry> entries, SortEntry* spare, const Order& order, Sink& next) {
+  assert(entries.size() <= max_sort_entries);
+  SortingWriter(entries, spare, order, next).run();
 }
 
 }  // namespace shoal::operators

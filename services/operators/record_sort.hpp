@@ -7,8 +7,8 @@
 
 namespace shoal::operators {
 
-/// Puts entries in the order of their records, given each one's `order.prefix`. It overwrites the prefixes,
-/// and for the time of the call takes as much memory again as the entries have. `order` is not reversed.
-void sort_records(std::span<SortEntry> entries, const Order& order);
+/// Gives the entries' records to `next` in order, given each one's `order.prefix`. It overwrites the entries.
+/// `spare` has room for as many.
+void write_sorted(std::span<SortEntry> entries, SortEntry* spare, const Order& order, Sink& next);
 
 }  // namespace shoal::operators

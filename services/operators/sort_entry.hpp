@@ -41,7 +41,4 @@ class SortEntry {
   std::uint64_t place_;
 };
 
-/// How many entries ahead a loop asks for records, so that they have arrived when it reaches them.
-inline constexpr std::size_t prefetch_distance = 24;
-
 }  // namespace shoal::operators

@@ -6,7 +6,7 @@
 #include "base/units.hpp"
 #include "operators/radix_sort.hpp"
 #include "operators/record_sort.hpp"
-#include "records/writer.hpp"
+#include "records/pack.hpp"
 
 namespace shoal::operators {
 namespace {
@@ -14,28 +14,10 @@ namespace {
 /// What a record costs beyond its text: its LF, its entry, and the spare entry that sorting takes.
 constexpr std::size_t record_overhead_bytes = 1 + 2 * sizeof(SortEntry);
 
-/// Covers a record of up to three cache lines. In a longer one the hardware takes over.
-void prefetch_record(std::string_view record) {
-  const std::size_t reach = std::min<std::size_t>(record.size(), 128);
-  __builtin_prefetch(record.data());
-  __builtin_prefetch(record.data() + reach / 2);
-  __builtin_prefetch(record.data() + reach);
-}
-
-void gather(std::span<const SortEntry> entries, Sink& next) {
-  records::Writer writer(next);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (i + prefetch_distance < entries.size()) prefetch_record(entries[i + prefetch_distance].record());
-    writer.add(entries[i].record());
-  }
-  writer.flush();
-}
-
 }  // namespace
 
 SortRun::SortRun(const Order& order, std::uint64_t memory_bytes)
-    : ascending_{.format = order.format, .numeric = order.numeric},
-      reverse_(order.reverse),
+    : order_(order),
       memory_bytes_(
           std::clamp<std::uint64_t>(memory_bytes, 64 * kib, max_sort_entries * record_overhead_bytes)) {}
 
@@ -47,14 +29,12 @@ std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& own
   }
   held_.entries.reserve((held_.count + records.size()) * sizeof(SortEntry));
   SortEntry* entry = held_.entries.as<SortEntry>() + held_.count;
-  const Order order = ascending_;
-  for (const std::string_view record : records) {
-    const std::uint64_t prefix = order.prefix(record);
-    const std::string_view kept = owner ? record : copy_of(record);
+  order_.for_each_prefix(records, [&, in_place = owner != nullptr](std::size_t i, std::uint64_t prefix) {
+    const std::string_view kept = in_place ? records[i] : copy_of(records[i]);
     *entry++ = kept.size() < SortEntry::long_record_bytes
                    ? SortEntry(prefix, kept)
                    : SortEntry(prefix, held_.long_records.emplace_back(kept));
-  }
+  });
   held_.count += records.size();
   return records.size();
 }
@@ -62,9 +42,7 @@ std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& own
 void SortRun::drain(Sink& next) {
   if (held_.count == 0) return;
   const std::span entries(held_.entries.as<SortEntry>(), held_.count);
-  sort_records(entries, ascending_);
-  if (reverse_) std::ranges::reverse(entries);
-  gather(entries, next);
+  write_sorted(entries, records::Buffer(entries.size_bytes()).as<SortEntry>(), order_, next);
   held_ = {};
 }
 

@@ -41,8 +41,7 @@ class SortRun {
   std::size_t admit(Records records);
   std::string_view copy_of(std::string_view record);
 
-  Order ascending_;
-  bool reverse_;
+  Order order_;
   std::uint64_t memory_bytes_;
   std::size_t longest_record_bytes_ = 0;
   Contents held_;

@@ -24,7 +24,7 @@ void FixedCount::write(std::string_view key, Value count, records::Writer& write
   LineCount::write(key, count, writer);
 }
 
-void add_field(Decimal& sum, std::string_view line, std::int64_t max_whole_digits) {
+void add_any_field(Decimal& sum, std::string_view line, std::int64_t max_whole_digits) {
   const std::size_t field = std::min(records::line_key(line).size() + 1, line.size());
   const std::optional<Numeral> value = leading_numeral(line.substr(field));
   if (!value || !ends_field(value->rest)) {

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <string_view>
 
 #include "operators/decimal.hpp"
+#include "operators/keys.hpp"
 #include "records/lanes.hpp"
 #include "records/writer.hpp"
 
 /// What `count`, `sum` and `distinct` keep for each key. A tally has:
 ///   Value                       what is kept, starting from zeroed bytes
-///   key_of(record, format)
+///   Keys                        how a record's key is found
 ///   add(value, record)
 ///   write(key, value, writer)   one output record
 namespace shoal::operators {
@@ -27,11 +29,8 @@ void write_keyed(std::string_view key, std::size_t max_total_bytes, WriteTotal w
 }
 
 struct LineCount {
+  using Keys = FieldKeys;
   using Value = std::uint64_t;
-
-  static std::string_view key_of(std::string_view line, RecordFormat /*format*/) {
-    return records::line_key(line);
-  }
 
   static void add(Value& count, std::string_view /*record*/) { ++count; }
 
@@ -43,9 +42,7 @@ struct LineCount {
 };
 
 struct FixedCount : LineCount {
-  static std::string_view key_of(std::string_view record, RecordFormat format) {
-    return format.key_of(record);
-  }
+  using Keys = FixedKeys;
 
   /// Throws if the key cannot be part of a line.
   static void write(std::string_view key, Value count, records::Writer& writer);
@@ -62,17 +59,23 @@ struct CountTotal : LineCount {
 };
 
 /// Adds the number in a line's second field. Throws if there is none, or if it has too many digits.
-void add_field(Decimal& sum, std::string_view line, std::int64_t max_whole_digits);
+void add_any_field(Decimal& sum, std::string_view line, std::int64_t max_whole_digits);
+
+/// As `add_any_field`, for the usual kind of field alone. False if it did nothing.
+[[gnu::flatten]] inline bool add_short_field(Decimal& sum, std::string_view line) {
+  line.remove_prefix(std::min(records::line_key(line).size() + 1, line.size()));
+  const std::optional<ShortNumber> number = ShortNumber::leading(line);
+  return number && (number->rest.empty() || number->rest.front() == '\t') && sum.add(Decimal(*number));
+}
 
 template <std::int64_t max_whole_digits>
 struct SumOf {
+  using Keys = FieldKeys;
   using Value = Decimal;
 
-  static std::string_view key_of(std::string_view line, RecordFormat /*format*/) {
-    return records::line_key(line);
+  static void add(Value& sum, std::string_view line) {
+    if (!add_short_field(sum, line)) add_any_field(sum, line, max_whole_digits);
   }
-
-  static void add(Value& sum, std::string_view line) { add_field(sum, line, max_whole_digits); }
 
   static void write(std::string_view key, const Value& sum, records::Writer& writer) {
     write_keyed(key, Decimal::max_text_bytes, [&](char* out) { return sum.write(out); }, writer);
@@ -84,9 +87,9 @@ using ValueSum = SumOf<Decimal::whole_digits - 12>;
 using SumTotal = SumOf<Decimal::whole_digits>;
 
 struct Presence {
+  using Keys = WholeKeys;
   struct Value {};
 
-  static std::string_view key_of(std::string_view record, RecordFormat /*format*/) { return record; }
   static void add(Value& /*value*/, std::string_view /*record*/) {}
   static void write(std::string_view record, Value /*value*/, records::Writer& writer) { writer.add(record); }
 };

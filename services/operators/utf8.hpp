@@ -5,8 +5,6 @@
 
 namespace shoal::operators {
 
-inline constexpr std::size_t max_character_bytes = 4;
-
 /// A character of UTF-8 text, or one byte that starts no valid character.
 struct Character {
   char32_t code = 0;
@@ -20,7 +18,11 @@ inline Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const Character one_byte{.code = lead};
   if (lead < 0xC2 || lead > 0xF4) return one_byte;
-  const std::size_t bytes = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (lead < 0xE0) {
+    if (text.size() < 2 || (text[1] & 0xC0) != 0x80) return one_byte;
+    return {.code = (lead & 0x1FU) << 6 | (text[1] & 0x3FU), .bytes = 2};
+  }
+  const std::size_t bytes = lead < 0xF0 ? 3 : 4;
   if (bytes > text.size()) return one_byte;
   char32_t code = lead & (0x7FU >> bytes);
   for (const char byte : text.substr(1, bytes - 1)) {
@@ -38,7 +40,12 @@ inline char* write_character(char32_t code, char* out) {
     *out++ = static_cast<char>(code);
     return out;
   }
-  const int trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  if (code < 0x800) {
+    *out++ = static_cast<char>(0xC0 | code >> 6);
+    *out++ = static_cast<char>(0x80 | (code & 0x3F));
+    return out;
+  }
+  const int trailing = code < 0x10000 ? 2 : 3;
   *out++ = static_cast<char>(0xFF80U >> trailing | code >> 6 * trailing);
   for (int i = trailing - 1; i >= 0; --i) *out++ = static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
   return out;

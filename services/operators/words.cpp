@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "operators/filter.hpp"
+#include "operators/keys.hpp"
 #include "operators/lowercase.hpp"
 #include "operators/options.hpp"
 #include "operators/pattern.hpp"
@@ -73,15 +74,12 @@ class MatchFinder final : public Filter<> {
   std::unique_ptr<Sink> lowercaser_;
 };
 
-template <class Finder, class Rule>
-Operator finding_words(Rule rule, bool lower) {
-  return [rule = std::move(rule), lower](const TaskContext& /*context*/, Sink& next) {
-    return std::make_unique<Finder>(rule, lower ? make_lowercaser(next) : nullptr, next);
-  };
-}
-
 Operator finding_runs(std::bitset<256> letters, bool lower) {
-  return finding_words<RunFinder>(records::byte_set_of(letters.reset('\n')), lower);
+  return [set = records::byte_set_of(letters.reset('\n')), lower, tabs = letters.test('\t')](
+             const TaskContext& /*context*/, Sink& next) {
+    if (!tabs) KeyedSink::promise_no_tabs(next);
+    return std::make_unique<RunFinder>(set, lower ? make_lowercaser(next) : nullptr, next);
+  };
 }
 
 }  // namespace
@@ -96,7 +94,9 @@ Operator prepare_words(const Options& options) {
   }
   const Pattern pattern(*source);
   if (const auto letters = pattern.as_runs()) return finding_runs(*letters, lower);
-  return finding_words<MatchFinder>(pattern, lower);
+  return [pattern, lower](const TaskContext& /*context*/, Sink& next) {
+    return std::make_unique<MatchFinder>(pattern, lower ? make_lowercaser(next) : nullptr, next);
+  };
 }
 
 }  // namespace shoal::operators

@@ -10,7 +10,11 @@ std::size_t Cursor::find_fixed() {
   const std::size_t size = format_.record_bytes;
   const std::size_t count = std::min(batch_records, (block_.size() - record_start_) / size);
   const char* first = block_.data() + record_start_;
-  for (std::size_t i = 0; i < count; ++i) batch_[i] = {first + i * size, size};
+  for (std::size_t i = 0; i < count; ++i) {
+    batch_[i] = {first + i * size, size};
+    // Nothing has scanned these records, so they may be far from the cache.
+    __builtin_prefetch(first + i * size);
+  }
   record_start_ += count * size;
   return count;
 }

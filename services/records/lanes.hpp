@@ -1,5 +1,10 @@
 #pragma once
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -30,16 +35,25 @@ void store(char* to, Value value) {
 /// The index of the first true lane of a comparison, or 16.
 template <class Comparison>
 std::size_t first_lane(Comparison lanes) {
+#if defined(__SSE2__)
+  const auto bits = static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(lanes)));
+  return static_cast<unsigned>(std::countr_zero(bits | 1U << sizeof(Bytes16)));
+#else
   using Pairs = std::uint16_t __attribute__((vector_size(16)));
   using Nibbles = std::uint8_t __attribute__((vector_size(8)));
   const Nibbles nibbles = __builtin_convertvector(std::bit_cast<Pairs>(lanes) >> 4, Nibbles);
   return static_cast<std::size_t>(std::countr_zero(std::bit_cast<std::uint64_t>(nibbles))) / 4;
+#endif
+}
+
+/// The size of a padded line's key, or 16 if that is less.
+inline std::size_t capped_key_bytes(std::string_view line) {
+  return std::min(first_lane(load<Bytes16>(line.data()) == '\t'), line.size());
 }
 
 /// As `RecordFormat::key_of` for a padded line, with no call where the key is short.
 inline std::string_view line_key(std::string_view line) {
-  const std::size_t tab = first_lane(load<Bytes16>(line.data()) == '\t');
-  const std::size_t size = tab < line.size() ? tab : line.size();
+  const std::size_t size = capped_key_bytes(line);
   if (size < sizeof(Bytes16)) return {line.data(), size};
   return line.substr(0, line.find('\t', sizeof(Bytes16)));
 }

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "records/lanes.hpp"
 
@@ -135,14 +136,20 @@ struct Avx512 {
   }
 
   [[SHOAL_AVX512]] static void list_bits(std::uint64_t bits, std::size_t base, std::uint16_t* out) {
-    const __m512i indexes = _mm512_set_epi16(31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16,
-                                             15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    const __m512i low = _mm512_add_epi16(indexes, _mm512_set1_epi16(static_cast<short>(base)));
-    const __m512i high = _mm512_add_epi16(low, _mm512_set1_epi16(32));
-    const auto low_bits = static_cast<std::uint32_t>(bits);
-    _mm512_storeu_si512(out, _mm512_maskz_compress_epi16(low_bits, low));
-    _mm512_storeu_si512(out + std::popcount(low_bits),
-                        _mm512_maskz_compress_epi16(static_cast<std::uint32_t>(bits >> 32), high));
+    static constexpr auto indexes = [] {
+      std::array<std::uint8_t, step_bytes> result{};
+      std::iota(result.begin(), result.end(), 0);
+      return result;
+    }();
+    const __m512i found = _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(indexes.data()));
+    store_offsets(_mm512_maskz_extracti64x4_epi64(0xF, found, 0), base, out);
+    if (std::popcount(bits) > 32)
+      store_offsets(_mm512_maskz_extracti64x4_epi64(0xF, found, 1), base, out + 32);
+  }
+
+  [[SHOAL_AVX512]] static void store_offsets(__m256i indexes, std::size_t base, std::uint16_t* out) {
+    _mm512_storeu_si512(
+        out, _mm512_add_epi16(_mm512_cvtepu8_epi16(indexes), _mm512_set1_epi16(static_cast<short>(base))));
   }
 
   template <auto search, class... Args>

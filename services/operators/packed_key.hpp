@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "operators/hash.hpp"
+#include "operators/numeral.hpp"
+#include "records/lanes.hpp"
+
+namespace shoal::operators {
+
+/// A key in two words. A short key is its own bytes, zeros, and in the last byte its size plus one. A long
+/// key is its hash, then where its text lies, with `long_mark` in the last byte. All zeros is no key.
+struct PackedKey {
+  static constexpr std::size_t min_long_bytes = 16;
+  static constexpr std::uint64_t long_mark = std::uint64_t{0xFF} << 56;
+
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  /// For padded text of at most `min_long_bytes`. Text of just that size gives no key.
+  static PackedKey of_short(const char* text, std::size_t size) {
+    struct Shape {
+      std::array<std::uint64_t, 2> masks;
+      std::uint64_t size_byte;
+      std::uint64_t unused;  ///< Makes the size a power of two.
+    };
+    static constexpr auto shapes = [] {
+      std::array<Shape, min_long_bytes + 1> result{};
+      for (std::size_t bytes = 0; bytes < min_long_bytes; ++bytes) {
+        result[bytes] = {std::bit_cast<std::array<std::uint64_t, 2>>((Uint128{1} << 8 * bytes) - 1),
+                         (bytes + 1) << 56};
+      }
+      return result;
+    }();
+    const Shape& shape = shapes[size];
+    return {records::load<std::uint64_t>(text) & shape.masks[0],
+            (records::load<std::uint64_t>(text + 8) & shape.masks[1]) | shape.size_byte};
+  }
+
+  /// Its place is left at 0, which no stored key has.
+  static PackedKey of_long(std::string_view key) { return {hash_of(key, /*seed=*/0), long_mark}; }
+
+  [[nodiscard]] bool empty() const { return high == 0; }
+  [[nodiscard]] bool is_long() const { return high >= long_mark; }
+  [[nodiscard]] std::size_t place() const { return high - long_mark; }
+
+  [[nodiscard]] std::string_view short_text() const {
+    return {reinterpret_cast<const char*>(this), (high >> 56) - 1};
+  }
+
+  /// Its high bits are the good ones. `seed` is odd.
+  [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const {
+    const std::uint64_t mixed = low * 0x9E37'79B9'7F4A'7C15 + high * 0xC2B2'AE3D'27D4'EB4F;
+    return (mixed ^ mixed >> 32) * seed;
+  }
+
+  bool operator==(const PackedKey&) const = default;
+};
+
+}  // namespace shoal::operators
