@@ -53,7 +53,7 @@ std::uint64_t parse_size(std::string_view text) {
                                                      {"GB", 1'000'000'000},
                                                      {"TB", 1'000'000'000'000}});
   if (const auto bytes = parse_quantity(text, units)) return *bytes;
-  fail(Fault::invalid, "{} is not a size; write a number of bytes, or one like \"64MiB\" or \"2GiB\"",
+  fail(Fault::invalid, R"({} is not a size; write a number of bytes, or one like "64MiB" or "2GiB")",
        quote(text));
 }
 

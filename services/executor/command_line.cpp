@@ -90,9 +90,8 @@ void CommandLine::set_task(TaskIndex task, const std::optional<std::string>& sol
 bool CommandLine::accepts(int wait_status) const {
   // As a shell reports it: `bash -c` replaces itself with a lone command, so its signal may come directly.
   const int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
-  const auto allowed = command_.getOkExit();
-  for (unsigned i = 0; i < allowed.size(); ++i) {
-    if (allowed[i] == status) return true;
+  for (const auto allowed : command_.getOkExit()) {
+    if (allowed == status) return true;
   }
   return false;
 }

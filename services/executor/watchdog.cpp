@@ -31,7 +31,7 @@ void Watchdog::time_lease() {
   ::timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
 
-void Watchdog::wait_for_exit() {
+void Watchdog::wait_for_exit() const {
   ::shutdown(socket_, SHUT_RD);
   for (;;) ::pause();
 }

@@ -18,7 +18,7 @@ class Watchdog {
   void time_lease();
 
   /// For the main thread, once the worker is gone.
-  [[noreturn]] void wait_for_exit();
+  [[noreturn]] void wait_for_exit() const;
 
  private:
   [[noreturn]] void watch();

@@ -12,7 +12,7 @@ ArchiveStream::ArchiveStream(Compression compression)
 
 void ArchiveStream::open(const InputFile& file) {
   file_ = &file;
-  input_ = {buffer_.data(), 0};
+  input_ = {};
   fetched_bytes_ = 0;
   unpacked_bytes_ = 0;
   in_member_ = false;
@@ -65,7 +65,7 @@ void ArchiveStream::refill() {
   const auto kept = input_.size();
   const auto count = std::min<std::uint64_t>(buffer_.size() - kept, file_->size() - fetched_bytes_);
   if (count == 0) return;
-  std::memmove(buffer_.data(), input_.data(), kept);
+  if (kept != 0) std::memmove(buffer_.data(), input_.data(), kept);
   file_->read({buffer_.data() + kept, count}, fetched_bytes_);
   fetched_bytes_ += count;
   input_ = {buffer_.data(), kept + count};

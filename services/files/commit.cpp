@@ -227,7 +227,7 @@ Duration commit(std::span<const Publication> publications) {
     for_all(&Publisher::swap_in);
     syncing += for_all(&Publisher::sync_parents);
   } catch (const Error&) {
-    std::for_each(publishers.rbegin(), publishers.rend(), [](Publisher& each) { each.swap_back(); });
+    for (; !publishers.empty(); publishers.pop_back()) publishers.back().swap_back();
     throw;
   }
   for_all(&Publisher::clean_up);

@@ -13,8 +13,6 @@
 namespace shoal::job {
 namespace {
 
-using Kind = TomlValue::Kind;
-
 /// Names appear in tables, logs and metrics.
 std::string read_name(const TomlValue& value) {
   constexpr std::size_t longest = 200;
@@ -108,14 +106,14 @@ class StageReader {
     auto environment = read_environment(table);
 
     const TomlValue& value = table.at("command");
-    if (value.kind() == Kind::text && !value.text().empty()) {
+    if (value.kind() == TomlValue::Kind::text && !value.text().empty()) {
       // The line is code, so it is never substituted. 141 is SIGPIPE, as in `yes | head -1`.
       constexpr std::int32_t broken_pipe = 141;
       command.arguments = {"bash", "-o", "pipefail", "-c", value.text()};
       if (std::ranges::count(command.ok_exit, broken_pipe) == 0) command.ok_exit.push_back(broken_pipe);
       const auto& variables = parameters_.values_for(value);
       environment.insert(variables.begin(), variables.end());
-    } else if (value.kind() == Kind::list && !value.list().empty()) {
+    } else if (value.kind() == TomlValue::Kind::list && !value.list().empty()) {
       for (const TomlValue& argument : value.list())
         command.arguments.push_back(parameters_.expand(argument));
       if (command.arguments.front().empty()) value.where().refuse("the program's name is empty; give one");
@@ -169,9 +167,9 @@ class StageReader {
   }
 
   [[nodiscard]] JobInput read_input(const TomlValue& value, const JobStage& stage) const {
-    if (value.kind() == Kind::text)
+    if (value.kind() == TomlValue::Kind::text)
       return {Upstream{.stage = index_of(value, stage, "reads")}, value.where()};
-    if (value.kind() != Kind::table) {
+    if (value.kind() != TomlValue::Kind::table) {
       value.refuse_as_not(R"(a stage's name, { from = "STAGE" } or { files = "PATH" })");
     }
     if (value.find("files") != nullptr) return {read_file_input(value, parameters_), value.where()};
@@ -234,7 +232,7 @@ std::span<const TomlValue> stage_tables(const TomlValue& top) {
   const TomlValue* stages = top.find("stage");
   if (stages == nullptr || stages->one_or_more().empty())
     top.where().refuse("the job has no stages; add a [[stage]]");
-  if (stages->kind() != Kind::list)
+  if (stages->kind() != TomlValue::Kind::list)
     stages->where().refuse("write each stage as [[stage]], with two brackets");
   const auto tables = stages->list();
   if (tables.size() > max_job_stages) {

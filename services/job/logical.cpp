@@ -179,8 +179,7 @@ std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobSt
     stages[index] = resolve_stage(job.stages[index], input_format(job.stages[index], stages), catalog);
   }
   const std::vector<bool> delayed = delayed_stages(job);
-  std::for_each(order.rbegin(), order.rend(),
-                [&](JobStageIndex index) { mark_uses(stages[index], delayed, stages); });
+  for (auto left = order.size(); left > 0; --left) mark_uses(stages[order[left - 1]], delayed, stages);
   return stages;
 }
 

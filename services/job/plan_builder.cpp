@@ -16,7 +16,7 @@ StageIndex PlanBuilder::add(Stage stage) {
     stage.name = fmt::format("{}#{}", wanted, ++name_uses_[wanted]);
 
   std::ranges::sort(stage.after);
-  stage.after.erase(std::unique(stage.after.begin(), stage.after.end()), stage.after.end());
+  stage.after.erase(std::ranges::unique(stage.after).begin(), stage.after.end());
 
   const auto* chain = std::get_if<Chain>(&stage.work);
   if (const auto* inputs =

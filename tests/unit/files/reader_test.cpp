@@ -122,9 +122,9 @@ TEST_CASE("the bytes format gives each file untouched to a task of its own") {
 
 TEST_CASE("a line that spans a hundred thousand splits goes to the first") {
   const test::Scratch scratch;
-  const auto line = std::string(10'000'000, 'x') + "\n";
+  const auto line = std::string(8'000'000, 'x') + "\n";
   test::write_text("in", line + "end");
-  const auto shares = read_shares({.patterns = {"in"}, .split = every(100)});
+  const auto shares = read_shares({.patterns = {"in"}, .split = every(80)});
   CHECK((shares.front() == line));
   CHECK((joined(shares) == line + "end\n"));
 }
