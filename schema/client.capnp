@@ -18,9 +18,7 @@ struct StoredJob {
   submit @0 :Submit;
   account @1 :Text;
   token @2 :UInt64;
-  clusterCores @3 :UInt32;
-  coreMemoryBytes @4 :UInt64;
-  submittedUnixNanoseconds @5 :Int64;
+  submittedUnixNanoseconds @3 :Int64;
 }
 
 struct JobStatus {

@@ -33,6 +33,7 @@ struct Hello {
   reports @5 :List(Data);
   leases @6 :List(Lease);  # With the tasks that remain.
   protocolVersion @7 :UInt32;
+  jobs @8 :List(UInt64);  # Those of which it keeps anything.
 }
 
 struct Welcome {
@@ -153,4 +154,10 @@ struct Release {
     wholeJob @1 :Void;
     stage @2 :UInt32;
   }
+}
+
+struct Width {
+  # The number of tasks that the scheduler chose for a stage.
+  stage @0 :UInt32;
+  tasks @1 :UInt32;
 }

@@ -18,7 +18,7 @@ struct Message {
     certificate @2 :Text;
     hello @3 :Control.Hello;
     welcome @4 :Control.Welcome;
-    heartbeat @5 :Void;
+    heartbeat @5 :Int64;  # The present timeout, in nanoseconds. The worker echoes it.
     stage @6 :Control.Stage;
     lease @7 :Control.Lease;
     slot @8 :Control.Slot;
@@ -56,5 +56,8 @@ struct Message {
     queues @38 :List(Client.Queue);  # Each is followed by its descendants.
     reload @39 :Void;
     reloaded @40 :Void;
+
+    # A stored job's journal holds `report`, `lost`, `cancel`, `failure` and this.
+    width @41 :Control.Width;
   }
 }

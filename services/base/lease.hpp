@@ -15,6 +15,14 @@ struct Lease {
   bool operator==(const Lease&) const = default;
 };
 
+/// Whether a report on `reported`, whose tasks before `done_end` have succeeded, follows on from `held`.
+inline bool continues(Lease held, const Lease& reported, TaskIndex done_end) {
+  const bool within =
+      held.tasks.first <= done_end && done_end <= reported.tasks.end && reported.tasks.end <= held.tasks.end;
+  held.tasks.end = reported.tasks.end;
+  return within && held == reported;
+}
+
 /// What befell the unfinished tasks of a lease. `msg::Report::Ending` has the same values.
 enum class Ending {
   none,  ///< The lease goes on.

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -66,6 +68,12 @@ pid_t launch(const Launch& child) {
     throw_system_error(what);
   }
   return pid;
+}
+
+std::pair<Fd, Fd> make_socket_pair() {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  return {Fd(ends[0]), Fd(ends[1])};
 }
 
 std::string describe_exit(int wait_status) {

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/system.hpp"
+
 namespace shoal {
 
 /// A child process to start, with default signal handling and only the descriptors named here.
@@ -24,6 +26,9 @@ struct Launch {
 };
 
 pid_t launch(const Launch& child);
+
+/// The two blocking ends of a Unix stream socket.
+std::pair<Fd, Fd> make_socket_pair();
 
 /// Such as `exited with status 3` or `was killed by signal 11 (Segmentation fault)`.
 std::string describe_exit(int wait_status);

@@ -1,5 +1,6 @@
 #include "blocks/frame.hpp"
 
+#include <capnp/dynamic.h>
 #include <capnp/message.h>
 
 #include <bit>
@@ -43,6 +44,26 @@ class ArenaBuilder final : public capnp::MessageBuilder {
   std::list<std::vector<std::uint64_t>> overflow_;
 };
 
+bool holds_pointers(capnp::Type type) {
+  if (type.isStruct()) return type.asStruct().getProto().getStruct().getPointerCount() != 0;
+  return type.isList() || type.isText() || type.isData();
+}
+
+/// Follows every pointer as its type, since a bad one throws only when it is read.
+void read_through(const capnp::DynamicValue::Reader& value) {
+  if (value.getType() == capnp::DynamicValue::LIST) {
+    const auto list = value.as<capnp::DynamicList>();
+    if (!holds_pointers(list.getSchema().getElementType())) return;
+    for (const auto element : list) read_through(element);
+  } else if (value.getType() == capnp::DynamicValue::STRUCT) {
+    const auto fields = value.as<capnp::DynamicStruct>();
+    KJ_IF_MAYBE (chosen, fields.which()) read_through(fields.get(*chosen));
+    for (const auto field : fields.getSchema().getNonUnionFields()) {
+      if (field.getType().isStruct() || holds_pointers(field.getType())) read_through(fields.get(field));
+    }
+  }
+}
+
 }  // namespace
 
 struct Frame::Body {
@@ -85,10 +106,11 @@ Frame Frame::open(Arenas::Buffer buffer) {
   try {
     Frame frame;
     frame.body_ = std::make_shared<Body>(std::move(buffer));
-    // Bad pointers throw only when they are read, so all are read here.
+    // The limit refuses a message that points at the same bytes many times.
     const auto& segment = frame.body_->segment;
     capnp::SegmentArrayMessageReader checker({&segment, 1}, {.traversalLimitInWords = 2 * segment.size()});
     static_cast<void>(checker.getRoot<msg::Message>().totalSize());
+    read_through(capnp::toDynamic(frame.body_->root));
     return frame;
   } catch (const kj::Exception& problem) {
     fail(Fault::failed, "a message is malformed: {}", problem.getDescription().cStr());

@@ -61,10 +61,9 @@ class StageCheck {
   }
 
   void check_settings() const {
-    // The bound of `parse_amount`, which keeps sums over a cluster from overflowing.
-    constexpr Amount most = Amount{1} << 47;
     for (const auto& [name, amount] : stage_.resources) {
-      require(!name.empty() && amount >= 0 && amount <= most, "an amount of a resource is out of range");
+      require(!name.empty() && amount >= 0 && amount <= max_amount,
+              "an amount of a resource is out of range");
     }
     require(stage_.retries <= max_retries, "it has too many retries");
     require(!stage_.time_limit || *stage_.time_limit > Duration::zero(), "its time limit must be positive");

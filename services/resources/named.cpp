@@ -11,8 +11,7 @@
 namespace shoal {
 namespace {
 
-/// These bounds keep the sum over a cluster of 65,000 such machines within an `Amount`.
-constexpr Amount most_bytes = Amount{1} << 47;
+/// With `max_amount`, this keeps the sum over a cluster of 65,000 such machines within an `Amount`.
 constexpr double most_units = 1e10;
 
 void check_name(std::string_view name) {
@@ -34,8 +33,8 @@ Amount parse_amount(std::string_view name, std::string_view text) {
   check_name(name);
   if (name == "memory") {
     const auto bytes = static_cast<Amount>(parse_size(text));
-    if (bytes <= most_bytes) return bytes;
-    fail(Fault::invalid, "{} is too much memory; the most is {}", quote(text), format_size(most_bytes));
+    if (bytes <= max_amount) return bytes;
+    fail(Fault::invalid, "{} is too much memory; the most is {}", quote(text), format_size(max_amount));
   }
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

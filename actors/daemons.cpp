@@ -1,0 +1,177 @@
+#include "actors/daemons.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "actors/joiner.hpp"
+#include "actors/scheduler_actor.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/processes.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "job/cluster_config.hpp"
+#include "wire/sockets.hpp"
+
+namespace shoal::actors {
+namespace {
+
+/// An embedded job's first tasks find this many executors starting already.
+constexpr Amount warm_executors = 2;
+constexpr Duration refused_pause = std::chrono::seconds(3);
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  checked(::gethostname(name.data(), name.size() - 1), "cannot learn the host's name");
+  return name.data();
+}
+
+/// The usual soft limit is less than the links of a large cluster.
+void allow_all_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Fd open_folder(const std::string& path) {
+  const auto what = "cannot open the folder " + quote(path);
+  return Fd(checked(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what, Fault::invalid));
+}
+
+Fd make_scratch_folder(const std::string& worker_folder) {
+  const auto path = worker_folder + "/scratch";
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(path), error.message());
+  // Executors of any account make nameless files there.
+  checked(::chmod(path.c_str(), S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH),
+          "cannot use " + quote(path));
+  return open_folder(path);
+}
+
+WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer, Fd scratch_folder) {
+  auto machine = worker::discover_machine();
+  for (const auto& [resource, amount] : offer.resources) machine.resources[resource] = amount;
+  TypeTable().enter(machine.resources);  // Throws if there are too many types.
+  const WorkerId id{random_u64() | 1};
+  const auto keeper = runtime.spawn<KeeperActor>(Home::loop);
+  const auto feeder = runtime.spawn<FeederActor>(Home::loop, id, keeper);
+  return {{id, std::move(name), {}, machine.resources, offer.labels},
+          machine,
+          std::move(scratch_folder),
+          keeper,
+          feeder};
+}
+
+void leave(const Address<WorkerActor::Message>& worker) {
+  WorkerActor::Leave request;
+  const auto done = request.done.get_future();
+  worker.send(std::move(request));
+  done.wait();
+}
+
+template <class Actor>
+std::unique_ptr<metrics::Endpoint> serve_metrics(const std::optional<wire::Address>& address,
+                                                 const Address<typename Actor::Message>& actor) {
+  if (!address) return nullptr;
+  return std::make_unique<metrics::Endpoint>(*address, [actor] {
+    typename Actor::Inspect request;
+    auto figures = request.figures.get_future();
+    actor.send(std::move(request));
+    return figures.get();
+  });
+}
+
+}  // namespace
+
+void run_scheduler(const SchedulerOptions& options) {
+  const auto signals = catch_stop_signals();
+  allow_all_descriptors();
+  log::enable();
+  SchedulerActor::Setup setup{.config_path = options.config_path};
+  if (options.config_path) setup.config = job::read_cluster_config(*options.config_path);
+  auto store = std::make_unique<store::Store>(options.folder);
+  auto socket = wire::listen_on(options.listen);
+  const wire::Address advertised{
+      options.advertise.value_or(is_wildcard(options.listen) ? host_name() : options.listen.host),
+      wire::local_address(socket.get()).port};
+  auto keys = wire::open_scheduler_keys(options.folder, advertised);
+  setup.authority = std::move(keys.authority);
+  setup.epoch = store->next_epoch();
+  setup.last_job = store->highest_job_id();
+  SchedulerActor::Start start{store->unfinished_jobs(), store->workers()};
+
+  auto& runtime = Runtime::start();
+  setup.store = runtime.spawn<StoreActor>(Home::pool, std::move(store));
+  const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, std::move(setup));
+  const auto metrics = serve_metrics<SchedulerActor>(options.metrics, scheduler);
+  scheduler.send(std::move(start));
+  runtime.spawn<Listener>(Home::loop, std::move(socket), wire::TlsContext(keys.credentials), scheduler)
+      .send(Listener::Resume{});
+  log::info("listening at {}; commands reach it with --access {}/admin.access", to_string(advertised),
+            options.folder);
+
+  // Nothing was acknowledged before it was stored, so there is nothing to finish.
+  take_signal(signals.get());
+  ::_exit(0);
+}
+
+void run_worker(const WorkerOptions& options) {
+  const auto signals = catch_stop_signals();
+  log::enable();
+  auto access = wire::load_access(options.access_path);
+  if (identity_of(access.credentials).role != wire::Role::enrolment) {
+    fail(Fault::invalid, "{} is not for workers; use the scheduler's worker.access",
+         quote(options.access_path));
+  }
+  const auto name = options.name.value_or(host_name());
+  auto data_socket = options.listen ? wire::listen_on(*options.listen) : Fd();
+
+  auto& runtime = Runtime::start();
+  auto setup = set_up_worker(runtime, name, options.offer, make_scratch_folder(options.folder));
+  const auto joiner =
+      runtime.spawn<Joiner>(Home::loop, Joiner::Setup{std::move(access), name, std::move(data_socket),
+                                                      options.advertise, setup.keeper, setup.feeder});
+  setup.rejoin = [joiner](bool refused) {
+    joiner.send_at(now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
+  };
+  const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
+  const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
+  joiner.send(Joiner::Start{worker});
+
+  take_signal(signals.get());
+  log::info("leaving");
+  leave(worker);
+  ::_exit(0);
+}
+
+EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) {
+  const char* temporary = std::getenv("TMPDIR");
+  // Unlike /tmp, this one is on disk everywhere.
+  auto scratch_folder = open_folder(temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp");
+  auto& runtime = Runtime::start();
+  auto setup = set_up_worker(runtime, host_name(), offer, std::move(scratch_folder));
+  const auto name = setup.offer.name;
+  const auto cores = amount_of(setup.machine.resources, "cpu") / whole_unit;
+  const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
+  const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, SchedulerActor::Setup{config});
+
+  auto [ours, theirs] = make_socket_pair();
+  // The loop delivers all messages between its actors before it reads a socket, so the worker joins first.
+  runtime.defer([=, client = theirs.release()] {
+    const auto [schedulers, workers] = make_direct_link(scheduler, worker);
+    scheduler.send(SchedulerActor::Start{});
+    scheduler.send(SchedulerActor::Connected{schedulers, {wire::Role::worker, name}});
+    worker.send(WorkerActor::WarmUp{static_cast<std::uint32_t>(std::min(cores, warm_executors))});
+    worker.send(WorkerActor::Join{workers});
+    scheduler.send(Accepted{std::make_unique<wire::PlainStream>(Fd(client)), {wire::Role::admin, "admin"}});
+  });
+  return {std::move(ours), [worker] { leave(worker); }};
+}
+
+}  // namespace shoal::actors

@@ -1,0 +1,178 @@
+#include "actors/job_desk.hpp"
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "protocol/client_codec.hpp"
+#include "protocol/plan_codec.hpp"
+
+namespace shoal::actors {
+namespace {
+
+using scheduler::Commands;
+
+constexpr std::size_t max_unfinished_jobs = 100'000;
+constexpr std::uint32_t kept_jobs = 10'000;
+constexpr auto kept_time = std::chrono::days(30);
+constexpr std::uint64_t max_stored_log_bytes = 64 * mib;
+constexpr std::uint64_t max_stored_output_bytes = gib;
+/// Past the first, a client gets no more output until it has read; past the second, it misses logs.
+constexpr std::size_t output_window_bytes = 2 * mib;
+constexpr std::size_t log_window_bytes = 64 * mib;
+
+Duration since_unix_epoch() { return std::chrono::system_clock::now().time_since_epoch(); }
+
+}  // namespace
+
+JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive, Drive drive,
+                 JobId last_job)
+    : arenas_(arenas), core_(core), archive_(archive), drive_(std::move(drive)), last_job_(last_job) {}
+
+void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
+  core_.admit({job, user, protocol::decode_plan(stored->getStoredJob().getSubmit().getPlan())}, now());
+  jobs_[job].stored = stored;
+}
+
+void JobDesk::recover(const store::UnfinishedJob& stored) {
+  try {
+    admit(stored.job, stored.user, Frame::copy_of(arenas_, stored.submission));
+    for (const auto& entry : stored.journal) {
+      core_.replay(stored.job, protocol::decode_journal_entry(Frame::copy_of(arenas_, entry)));
+    }
+  } catch (const Error& error) {
+    fail(error.fault(), "cannot take up job {} again: {}", raw(stored.job), error.what());
+  }
+  // It is printed again from its start.
+  archive_.add(store::ClearOutput{stored.job});
+  drive_([&](Commands& out) { core_.start(stored.job, out); });
+}
+
+void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit) {
+  if (jobs_.size() >= max_unfinished_jobs) {
+    fail(Fault::unreachable, "the cluster has {} unfinished jobs, which is its limit", max_unfinished_jobs);
+  }
+  const JobId job{raw(last_job_) + 1};
+  const auto stored = protocol::encode_stored_job(arenas_, submit, {}, random_u64(), since_unix_epoch());
+  admit(job, user, stored);
+  // No other worker will ever join an embedded cluster.
+  if (const auto obstacle = archive_.keeps() ? std::nullopt : core_.find(job)->obstacle(true)) {
+    core_.withdraw(job);
+    jobs_.erase(job);
+    fail(Fault::invalid, "{}", *obstacle);
+  }
+  last_job_ = job;
+  if (submit.getAttach()) {
+    jobs_[job].attached = client;
+    jobs_[job].waiting.push_back(client);
+    interests_.emplace(client, job);
+  }
+  log::info("job {} {} is submitted by {}", raw(job), quote(view(submit.getPlan().getName())), quote(user));
+  archive_.add(store::AddJob{job, user, std::string(stored.bytes())});
+  archive_.soon([this, client, job] {
+    client->send(protocol::simple(arenas_, &msg::Message::Builder::setSubmitted, raw(job)));
+    drive_([&](Commands& out) { core_.start(job, out); });
+  });
+}
+
+void JobDesk::on_request(const LinkPtr& client, const std::string& user, const Frame& request) {
+  if (request->isSubmit()) return submit(client, user, request->getSubmit());
+  StoreActor::Ask ask{request, {}, [client](const Frame& answer) { client->send(answer); }};
+  if (request->isListJobs()) {
+    for (const auto& [id, job] : jobs_) ask.live.push_back(status_of(id));
+    return archive_.ask(std::move(ask));
+  }
+  const auto id = job_asked_about(request);
+  const auto job = jobs_.find(id);
+  if (job == jobs_.end() || request->isReadPage()) {
+    if (job != jobs_.end()) ask.live.push_back(status_of(id));
+    return archive_.ask(std::move(ask));
+  }
+  if (request->isGetStatus()) return client->send(status_of(id));
+  if (request->isExplain()) return client->send(protocol::encode_explanation(arenas_, core_.explain(id)));
+  if (client != job->second.attached) {
+    job->second.waiting.push_back(client);
+    interests_.emplace(client, id);
+  }
+  if (request->isCancel()) drive_([&](Commands& out) { core_.cancel(id, out); });
+}
+
+void JobDesk::on_client_gone(const LinkPtr& client) {
+  while (const auto interest = interests_.extract(client)) {
+    const auto job = jobs_.find(interest.mapped());
+    if (job == jobs_.end()) continue;
+    std::erase(job->second.waiting, client);
+    if (job->second.attached == client) drive_([&](Commands& out) { core_.cancel(interest.mapped(), out); });
+  }
+}
+
+void JobDesk::on_log(const Frame& frame) {
+  const auto found = jobs_.find(JobId{frame->getLog().getJob()});
+  if (found == jobs_.end()) return;
+  auto& [id, job] = *found;
+  if (archive_.keeps()) store_log(job, frame->getLog());
+  if (!job.attached) return;
+  const bool behind = job.attached->backlog_bytes() > log_window_bytes;
+  if (!behind) job.attached->send(frame);
+  if (!std::exchange(job.logs_dropped, behind) && behind) {
+    job.attached->send(protocol::encode_notice(
+        arenas_, id, "\nshoal: standard error is read too slowly; some is left out\n"));
+  }
+}
+
+void JobDesk::store_log(Job& job, msg::Log::Reader log) {
+  if (job.log_bytes > max_stored_log_bytes) return;
+  store::LogChunk chunk{log.getStage(), log.getTask(), log.getAttempt(), std::string(view(log.getText()))};
+  job.log_bytes += chunk.bytes.size();
+  if (job.log_bytes > max_stored_log_bytes) {
+    chunk.bytes +=
+        fmt::format("\nshoal: a job's logs past {} are dropped\n", format_size(max_stored_log_bytes));
+  }
+  archive_.add(store::AppendLog{JobId{log.getJob()}, std::move(chunk)});
+}
+
+void JobDesk::print(JobId id, const Frame& fetched) {
+  auto& job = jobs_.at(id);
+  const auto resume = [this, id] { drive_([&](Commands& out) { core_.on_printed(id, out); }); };
+  if (job.attached) {
+    job.attached->send(fetched);
+    return job.attached->backlog_bytes() > output_window_bytes ? job.attached->when_drained(resume)
+                                                               : resume();
+  }
+  store::AppendOutput change{id};
+  for (const auto piece : fetched.attachment().pieces) change.bytes += piece;
+  const auto before = std::exchange(job.output_bytes, job.output_bytes + change.bytes.size());
+  if (job.output_bytes > max_stored_output_bytes) {
+    const Error error(Fault::failed,
+                      fmt::format("a submitted job may print at most {}; give its last stage an `output`",
+                                  format_size(max_stored_output_bytes)));
+    return drive_([&](Commands& out) { core_.fail(id, error, out); });
+  }
+  archive_.add(std::move(change));
+  before / output_window_bytes == job.output_bytes / output_window_bytes ? resume() : archive_.soon(resume);
+}
+
+void JobDesk::on_ended(const scheduler::JobStatus& status) {
+  const auto id = status.id;
+  const auto frame = jobs_.at(id).final_status = encode(status);
+  log::info("job {} has ended: {}", raw(id), status.failure ? quote(status.failure->what()) : "it succeeded");
+  const auto time = std::chrono::system_clock::now();
+  archive_.add(store::FinishJob{id, std::string(frame.bytes()), time});
+  archive_.add(store::Prune{kept_jobs, time - kept_time});
+  archive_.soon([this, id, frame] {
+    for (const auto& client : jobs_.at(id).waiting) client->send(frame);
+    // With no store, this is all that can answer a request that crossed the job's end.
+    if (archive_.keeps()) jobs_.erase(id);
+  });
+}
+
+Frame JobDesk::encode(const scheduler::JobStatus& status) const {
+  const Duration submitted{definition(status.id).getSubmittedUnixNanoseconds()};
+  return protocol::encode(arenas_, status, submitted, since_unix_epoch() - submitted);
+}
+
+Frame JobDesk::status_of(JobId job) const {
+  const auto* run = core_.find(job);
+  return run == nullptr ? jobs_.at(job).final_status : encode(run->status());
+}
+
+}  // namespace shoal::actors

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "actors/archive.hpp"
+#include "scheduler/scheduler.hpp"
+
+namespace shoal::actors {
+
+/// The part of the scheduler's actor that deals with clients about jobs: it takes them in, stores them, and
+/// passes on their logs, output and ends.
+class JobDesk {
+ public:
+  /// Runs a change of the core, and then carries out its commands.
+  using Drive = std::function<void(const std::function<void(scheduler::Commands&)>&)>;
+
+  JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive, Drive drive,
+          JobId last_job);
+
+  void recover(const store::UnfinishedJob& stored);
+
+  /// Throws to refuse it.
+  void on_request(const LinkPtr& client, const std::string& user, const Frame& request);
+  void on_client_gone(const LinkPtr& client);
+
+  void on_log(const Frame& frame);
+  /// `fetched` holds the next blocks of the job's output.
+  void print(JobId job, const Frame& fetched);
+  void on_ended(const scheduler::JobStatus& status);
+
+  [[nodiscard]] msg::StoredJob::Reader definition(JobId job) const {
+    return jobs_.at(job).stored->getStoredJob();
+  }
+
+ private:
+  struct Job {
+    Frame stored;
+    /// The `shoal run` that takes its logs and output. Without one, the output is stored.
+    LinkPtr attached;
+    std::vector<LinkPtr> waiting;
+    Frame final_status;
+    std::uint64_t log_bytes = 0;
+    std::uint64_t output_bytes = 0;
+    bool logs_dropped = false;
+  };
+
+  void submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit);
+  void admit(JobId job, const std::string& user, const Frame& stored);
+  void store_log(Job& job, msg::Log::Reader log);
+  [[nodiscard]] Frame encode(const scheduler::JobStatus& status) const;
+  [[nodiscard]] Frame status_of(JobId job) const;
+
+  const blocks::Arenas& arenas_;
+  scheduler::Scheduler& core_;
+  Archive& archive_;
+  Drive drive_;
+  JobId last_job_;
+  /// From admission until the end is stored.
+  std::map<JobId, Job> jobs_;
+  /// The jobs that each client is attached to or waits for.
+  std::multimap<LinkPtr, JobId> interests_;
+};
+
+}  // namespace shoal::actors

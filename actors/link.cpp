@@ -1,0 +1,138 @@
+#include "actors/link.hpp"
+
+#include <sys/socket.h>
+
+#include "wire/sockets.hpp"
+
+namespace shoal::actors {
+namespace {
+
+using wire::Progress;
+
+/// So that one busy peer cannot keep the loop from the others.
+constexpr int frames_per_turn = 16;
+
+class SocketLink final : public Link, public std::enable_shared_from_this<SocketLink> {
+ public:
+  SocketLink(Runtime& runtime, std::shared_ptr<wire::Stream> stream, LinkOwner owner, LinkSettings settings)
+      : runtime_(runtime),
+        stream_(std::move(stream)),
+        owner_(std::move(owner)),
+        reader_(runtime.arenas, settings.limit_bytes) {
+    reader_.place_with(std::move(settings.placer));
+    wire::set_blocking(stream_->fd(), false);
+    watch_ = runtime.watch(stream_->fd(), stream_, [this] { serve(); });
+  }
+
+  void send(const Frame& frame) override {
+    if (!watch_) return;
+    const bool idle = writer_.backlog_bytes() == 0;
+    writer_.push(frame);
+    if (idle) runtime_.defer([self = shared_from_this()] { self->flush(); });
+  }
+
+  void close() override {
+    if (!watch_) return;
+    writer_.flush(*stream_);
+    shut();
+  }
+
+  [[nodiscard]] std::size_t backlog_bytes() const override { return writer_.backlog_bytes(); }
+
+  void when_drained(std::function<void()> action) override {
+    on_drained_.push_back(std::move(action));
+    if (writer_.backlog_bytes() == 0) flush();
+  }
+
+  void serve() {
+    const auto keep = shared_from_this();
+    if (writing_ != Progress::done) flush();
+    if (watch_) read(frames_per_turn);
+  }
+
+ private:
+  void read(int frames) {
+    try {
+      do {
+        Frame frame;
+        reading_ = reader_.read(*stream_, frame);
+        if (frame) owner_.on_received({shared_from_this(), std::move(frame)});
+      } while (reading_ == Progress::done && (--frames > 0 || stream_->has_pending_input()));
+    } catch (const Error& error) {
+      return fail(error.what());
+    }
+    if (reading_ == Progress::closed) return fail(stream_->error());
+    watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+  }
+
+  void flush() {
+    if (!watch_) return;
+    writing_ = writer_.flush(*stream_);
+    if (writing_ == Progress::closed) {
+      // What the peer said before it left still counts.
+      read(std::numeric_limits<int>::max());
+      return fail(stream_->error());
+    }
+    watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+    if (writing_ != Progress::done) return;
+    for (auto& action : std::exchange(on_drained_, {})) runtime_.defer(std::move(action));
+  }
+
+  void fail(const std::string& reason) {
+    if (!watch_) return;
+    owner_.on_closed({shared_from_this(), reason});
+    shut();
+  }
+
+  void shut() {
+    ::shutdown(stream_->fd(), SHUT_WR);
+    watch_.reset();
+    writer_ = {};
+    on_drained_.clear();
+  }
+
+  Runtime& runtime_;
+  std::shared_ptr<wire::Stream> stream_;
+  LinkOwner owner_;
+  wire::FrameReader reader_;
+  wire::FrameWriter writer_;
+  Progress reading_ = Progress::done;
+  Progress writing_ = Progress::done;
+  std::vector<std::function<void()>> on_drained_;
+  std::unique_ptr<Watch> watch_;  ///< Null once it has closed.
+};
+
+class DirectLink final : public Link {
+ public:
+  explicit DirectLink(LinkOwner peer) : peer_(std::move(peer)) {}
+
+  void send(const Frame& frame) override { peer_.on_received({other_end.lock(), frame}); }
+  void close() override {}
+  [[nodiscard]] std::size_t backlog_bytes() const override { return 0; }
+  void when_drained(std::function<void()> action) override { action(); }
+
+  std::weak_ptr<Link> other_end;
+
+ private:
+  LinkOwner peer_;
+};
+
+}  // namespace
+
+LinkPtr make_socket_link(Runtime& runtime, std::unique_ptr<wire::Stream> stream, LinkOwner owner,
+                         LinkSettings settings) {
+  const bool pending = stream->has_pending_input();
+  auto link = std::make_shared<SocketLink>(runtime, std::move(stream), std::move(owner), std::move(settings));
+  if (pending) runtime.defer([link] { link->serve(); });
+  return link;
+}
+
+std::pair<LinkPtr, LinkPtr> make_direct_link(LinkOwner first, LinkOwner second) {
+  const auto firsts = std::make_shared<DirectLink>(std::move(second));
+  const auto seconds = std::make_shared<DirectLink>(std::move(first));
+  firsts->other_end = seconds;
+  seconds->other_end = firsts;
+  return {firsts, seconds};
+}
+
+}  // namespace shoal::actors

@@ -1,0 +1,280 @@
+#include "actors/scheduler_actor.hpp"
+
+#include "actors/heartbeat.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "job/cluster_config.hpp"
+#include "protocol/client_codec.hpp"
+#include "protocol/data_codec.hpp"
+#include "wire/lease_codec.hpp"
+
+namespace shoal::actors {
+namespace {
+
+constexpr std::size_t max_enrolment_bytes = 16 * kib;
+
+}  // namespace
+
+SchedulerActor::SchedulerActor(Runtime& runtime, Address<Message> self, Setup setup)
+    : runtime_(runtime),
+      arenas_(runtime.arenas),
+      self_(std::move(self)),
+      setup_(std::move(setup)),
+      core_(setup_.config, setup_.epoch),
+      archive_(runtime, setup_.store, [this](Time time) { flush_alarm_.set(time, self_, Flush{}); }),
+      desk_(
+          arenas_, core_, archive_,
+          [this](const auto& change) {
+            change(commands_);
+            dispatch();
+          },
+          setup_.last_job) {}
+
+void SchedulerActor::on(const Start& start) {
+  std::vector<WorkerId> known;
+  known.reserve(start.workers.size());
+  for (const auto& worker : start.workers) known.push_back(worker.worker);
+  // With no job to take up, nothing depends on what the workers have done.
+  core_.await(known, start.jobs.empty() ? Time{} : now() + setup_.config.worker_timeout);
+  for (const auto& job : start.jobs) desk_.recover(job);
+  dispatch();
+  on(Beat{});
+}
+
+void SchedulerActor::on(Accepted accepted) {
+  LinkSettings settings;
+  if (accepted.peer.role == wire::Role::enrolment) settings.limit_bytes = max_enrolment_bytes;
+  on(Connected{make_socket_link(runtime_, std::move(accepted.stream), self_, settings), accepted.peer});
+}
+
+void SchedulerActor::on(Connected connected) { sessions_[connected.link].peer = std::move(connected.peer); }
+
+void SchedulerActor::on(const Received& received) {
+  const auto& [link, frame] = received;
+  const auto found = sessions_.find(link);
+  if (found == sessions_.end()) return;
+  auto& session = found->second;
+  session.silent_beats = 0;
+  const auto role = session.peer.role;
+  try {
+    if (role == wire::Role::admin) return from_client(link, session, frame);
+    if (role == wire::Role::worker) return from_worker(link, session, frame);
+    enrol(link, frame);
+  } catch (const Error& error) {
+    link->send(blocks::failure_frame(arenas_, error));
+    if (role != wire::Role::admin) end_session(link, error.what());
+  }
+}
+
+void SchedulerActor::enrol(const LinkPtr& link, const Frame& frame) {
+  if (sessions_.at(link).peer.role != wire::Role::enrolment || !frame->isEnrol()) {
+    fail(Fault::unreachable, "this access file only lets a worker join; commands need admin.access");
+  }
+  const auto request = frame->getEnrol();
+  const auto certificate =
+      setup_.authority->certify({wire::Role::worker, request.getName()}, view(request.getPublicKey()));
+  link->send(Frame::encode(arenas_, certificate.size(),
+                           [&](msg::Message::Builder out) { out.setCertificate(certificate); }));
+  end_session(link, "it has enrolled");
+}
+
+void SchedulerActor::from_client(const LinkPtr& link, const Session& session, const Frame& frame) {
+  const auto answer_from_snapshot = [&](SnapshotAnswer& answer, const auto& encode) {
+    const auto snapshot = core_.cluster().allocator.snapshot();
+    if (answer.snapshot != snapshot) answer = {snapshot, encode(*snapshot)};
+    link->send(answer.frame);
+  };
+  if (frame->isListNodes()) {
+    answer_from_snapshot(
+        nodes_, [&](auto& snapshot) { return protocol::encode_nodes(arenas_, snapshot, core_.cluster()); });
+  } else if (frame->isListQueues()) {
+    answer_from_snapshot(queues_, [&](auto& snapshot) { return protocol::encode_queues(arenas_, snapshot); });
+  } else if (frame->isReload()) {
+    reload();
+    link->send(protocol::simple(arenas_, &msg::Message::Builder::setReloaded));
+  } else if (frame->isEnrol()) {
+    fail(Fault::unreachable, "a worker needs worker.access, and this is an admin's access file");
+  } else {
+    desk_.on_request(link, session.peer.name, frame);
+  }
+}
+
+void SchedulerActor::reload() {
+  if (!setup_.config_path) fail(Fault::invalid, "the scheduler was started without --config");
+  const auto config = job::read_cluster_config(*setup_.config_path);
+  core_.reconfigure(config);
+  setup_.config = config;
+  log::info("the configuration is reloaded");
+  dispatch();
+}
+
+void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello) {
+  auto offer = protocol::decode_offer(hello);
+  offer.name = session.peer.name;
+  const bool adopted = core_.add_worker(offer, now());
+  session.worker = offer.id;
+  workers_[offer.id] = link;
+  log::info("worker {} has joined with {}", quote(offer.name), format_resources(offer.resources));
+  archive_.add(store::AddWorker{offer.id, offer.name});
+  archive_.soon([] {});
+  link->send(protocol::encode_welcome(arenas_, setup_.epoch, adopted, setup_.config.worker_timeout));
+  if (!adopted) return;
+
+  for (const auto bytes : hello.getReports()) {
+    const auto frame = Frame::copy_of(arenas_, view(bytes));
+    const auto report = frame->isReport() ? protocol::decode(frame->getReport()) : scheduler::Report{};
+    if (report.lease.worker == offer.id && core_.catch_up(report)) journal(report.lease.stage.job, frame);
+  }
+  acknowledge(link, session, hello.getReports().size());
+  for (const auto message : hello.getLeases()) {
+    if (const auto lease = wire::decode_lease(message); lease.worker == offer.id)
+      core_.adopt(lease, commands_);
+  }
+  for (const auto job : hello.getJobs()) core_.recall(JobId{job}, offer.id, commands_);
+}
+
+void SchedulerActor::from_worker(const LinkPtr& link, Session& session, const Frame& frame) {
+  if (!session.worker) {
+    if (!frame->isHello()) fail(Fault::unreachable, "a worker must say hello first");
+    greet(link, session, frame->getHello());
+  } else if (frame->isReport()) {
+    const auto report = protocol::decode(frame->getReport());
+    if (report.lease.worker != session.worker)
+      fail(Fault::unreachable, "it reported on another worker's lease");
+    if (core_.on_report(report, commands_)) journal(report.lease.stage.job, frame);
+    acknowledge(link, session, 1);
+  } else if (frame->isFetched()) {
+    const auto fetched = frame->getFetched();
+    const scheduler::Pulled answer{JobId{fetched.getJob()}, *session.worker, fetched.getId(),
+                                   protocol::decode_progress(fetched)};
+    if (core_.on_pulled(answer, commands_)) desk_.print(answer.job, frame);
+  } else {
+    if (frame->isLog()) desk_.on_log(frame);
+    return;
+  }
+  dispatch();
+}
+
+void SchedulerActor::journal(JobId job, const Frame& entry) {
+  if (archive_.keeps()) archive_.add(store::AppendJournal{job, std::string(entry.bytes())});
+}
+
+void SchedulerActor::acknowledge(const LinkPtr& link, Session& session, std::uint32_t reports) {
+  // One message covers all of a worker's reports in a group commit.
+  auto& [commit, count] = session.unacknowledged;
+  if (count && commit == archive_.next_commit()) {
+    *count += reports;
+    return;
+  }
+  session.unacknowledged = {archive_.next_commit(), std::make_shared<std::uint32_t>(reports)};
+  archive_.later([this, link, total = count] {
+    link->send(protocol::simple(arenas_, &msg::Message::Builder::setStored, *total));
+  });
+}
+
+void SchedulerActor::on(const Closed& closed) { end_session(closed.link, closed.reason); }
+
+void SchedulerActor::end_session(const LinkPtr& link, std::string_view reason) {
+  const auto session = sessions_.extract(link);
+  if (!session) return;
+  link->close();
+  desk_.on_client_gone(link);
+  const auto worker = session.mapped().worker;
+  if (!worker) return;
+  log::warning("worker {} is lost: {}", quote(session.mapped().peer.name), reason);
+  workers_.erase(*worker);
+  core_.lose_worker(*worker, commands_);
+  dispatch();
+}
+
+void SchedulerActor::on(Beat) {
+  const auto heartbeat =
+      protocol::simple(arenas_, &msg::Message::Builder::setHeartbeat, setup_.config.worker_timeout.count());
+  std::vector<LinkPtr> silent;
+  for (auto& [link, session] : sessions_) {
+    if (session.peer.role == wire::Role::admin) continue;
+    if (session.worker) link->send(heartbeat);
+    if (++session.silent_beats > beats_per_timeout) silent.push_back(link);
+  }
+  for (const auto& link : silent)
+    end_session(link, "it has been silent for " + format_duration(setup_.config.worker_timeout));
+  self_.send_at(now() + setup_.config.worker_timeout / beats_per_timeout, Beat{});
+}
+
+void SchedulerActor::on(Inspect inspect) {
+  inspect.figures.set_value(
+      metrics::SchedulerFigures{arenas_.counters(), core_.counters(), core_.cluster().allocator.snapshot()});
+}
+
+void SchedulerActor::on(Flush) {
+  flush_alarm_.rang();
+  archive_.flush();
+}
+
+void SchedulerActor::on(Wake) {
+  round_alarm_.rang();
+  dispatch();
+}
+
+void SchedulerActor::on(Round) {
+  round_due_ = false;
+  core_.run_round(now(), commands_);
+  carry_out();
+  round_alarm_.set(core_.next_wakeup(), self_, Wake{});
+}
+
+void SchedulerActor::dispatch() {
+  carry_out();
+  // It queues behind the events that wait, so that one round serves them all.
+  if (!std::exchange(round_due_, true)) self_.send(Round{});
+}
+
+void SchedulerActor::carry_out() {
+  for (const auto& command : commands_) std::visit([this](const auto& one) { carry_out(one); }, command);
+  commands_.clear();
+}
+
+void SchedulerActor::send(WorkerId worker, const Frame& frame) {
+  if (const auto found = workers_.find(worker); found != workers_.end()) found->second->send(frame);
+}
+
+void SchedulerActor::carry_out(const scheduler::Brief& brief) {
+  const auto [job, stage] = brief.stage;
+  briefs_[job][stage] = protocol::encode(arenas_, brief, desk_.definition(job), setup_.epoch);
+}
+
+void SchedulerActor::carry_out(const scheduler::Grant& grant) {
+  const auto& lease = grant.lease;
+  if (grant.with_brief) send(lease.worker, briefs_.at(lease.stage.job).at(lease.stage.index));
+  send(lease.worker, protocol::encode(arenas_, lease));
+}
+
+void SchedulerActor::carry_out(const scheduler::Stop& stop) {
+  send(stop.worker, protocol::simple(arenas_, &msg::Message::Builder::setStop, raw(stop.lease)));
+}
+
+void SchedulerActor::carry_out(const scheduler::Release& release) {
+  send(release.worker, protocol::encode(arenas_, release));
+}
+
+void SchedulerActor::carry_out(const scheduler::Pull& pull) {
+  send(pull.worker, protocol::encode_fetch(arenas_, pull.id, pull.request));
+}
+
+void SchedulerActor::carry_out(const scheduler::Record& record) {
+  journal(record.job, protocol::encode(arenas_, record));
+}
+
+void SchedulerActor::carry_out(const scheduler::WorkerGone& gone) {
+  archive_.add(store::RemoveWorker{gone.worker});
+  const auto frame = protocol::simple(arenas_, &msg::Message::Builder::setLost, raw(gone.worker));
+  for (const auto& [worker, link] : workers_) link->send(frame);
+}
+
+void SchedulerActor::carry_out(const scheduler::JobEnded& ended) {
+  briefs_.erase(ended.status.id);
+  desk_.on_ended(ended.status);
+}
+
+}  // namespace shoal::actors

@@ -1,0 +1,247 @@
+#include "actors/worker_actor.hpp"
+
+#include "actors/heartbeat.hpp"
+#include "base/log.hpp"
+#include "base/processes.hpp"
+#include "protocol/control_codec.hpp"
+#include "wire/lease_codec.hpp"
+
+namespace shoal::actors {
+
+WorkerActor::WorkerActor(Runtime& runtime, Address<Message> self, Setup setup)
+    : runtime_(runtime), self_(std::move(self)), setup_(std::move(setup)), core_(setup_.machine) {}
+
+void WorkerActor::on(WarmUp warm_up) {
+  core_.warm_up(warm_up.executors, now(), commands_);
+  dispatch();
+}
+
+void WorkerActor::on(Join join) {
+  if (leaving_) return;
+  setup_.offer.data_address = std::move(join.data_address);
+  std::vector<std::uint64_t> jobs;
+  jobs.reserve(stages_.size());
+  for (const auto& [job, stages] : stages_) jobs.push_back(raw(job));
+  uplink_.open(std::move(join.link), protocol::encode_hello(runtime_.arenas, setup_.offer, uplink_.reports(),
+                                                            core_.leases(), jobs));
+  silent_beats_ = 0;
+  beat_alarm_.set(now() + timeout_ / beats_per_timeout, self_, Beat{});
+}
+
+void WorkerActor::on(Leave leave) {
+  leaving_ = true;
+  left_ = std::move(leave.done);
+  uplink_.close();
+  core_.stop_all(true, now(), commands_);
+  dispatch();
+}
+
+void WorkerActor::on(const Received& received) {
+  if (received.link == uplink_.link()) {
+    from_scheduler(received.frame);
+  } else if (const auto found = executor_links_.find(received.link); found != executor_links_.end()) {
+    from_executor(executors_.at(found->second), received.frame);
+  }
+  dispatch();
+}
+
+void WorkerActor::from_scheduler(const Frame& frame) {
+  silent_beats_ = 0;
+  if (frame->isLease()) {
+    const auto lease = frame->getLease();
+    const auto& stage = stages_.at(JobId{lease.getJob()}).at(lease.getStage());
+    unassigned_[LeaseId{lease.getId()}] = {frame, stage};
+    core_.on_lease(protocol::decode_assignment(lease, stage->getStage()), now(), commands_);
+  } else if (frame->isStage()) {
+    stages_[JobId{frame->getStage().getJob()}][frame->getStage().getIndex()] = frame;
+  } else if (frame->isStored()) {
+    uplink_.on_stored(frame->getStored());
+  } else if (frame->isFetch()) {
+    setup_.keeper.send(Received{uplink_.link(), frame});
+  } else if (frame->isStop()) {
+    core_.stop(LeaseId{frame->getStop()}, now(), commands_);
+  } else if (frame->isRelease()) {
+    const auto release = frame->getRelease();
+    const JobId job{release.getJob()};
+    if (release.isWholeJob()) stages_.erase(job);
+    setup_.keeper.send(
+        KeeperActor::Drop{job, release.isStage() ? std::optional(release.getStage()) : std::nullopt});
+  } else if (frame->isLost()) {
+    setup_.feeder.send(FeederActor::HolderLost{WorkerId{frame->getLost()}});
+  } else if (frame->isWelcome()) {
+    on_welcome(frame->getWelcome());
+  } else if (frame->isHeartbeat()) {
+    timeout_ = Duration{frame->getHeartbeat()};
+    uplink_.link()->send(frame);
+  } else if (frame->isFailure()) {
+    lose_scheduler(view(frame->getFailure().getMessage()), true);
+  }
+}
+
+void WorkerActor::on_welcome(msg::Welcome::Reader welcome) {
+  log::info("joined the scheduler, in its epoch {}", welcome.getEpoch());
+  timeout_ = Duration{welcome.getTimeoutNanoseconds()};
+  uplink_.on_welcome(welcome.getAdopted());
+  if (welcome.getAdopted() || stages_.empty()) return;
+  core_.stop_all(true, now(), commands_);
+  stages_.clear();
+  unassigned_.clear();
+  setup_.keeper.send(KeeperActor::Drop{});
+}
+
+void WorkerActor::on(Beat) {
+  beat_alarm_.rang();
+  if (!uplink_.link()) return;
+  if (++silent_beats_ > beats_per_timeout) return lose_scheduler("it is silent", false);
+  beat_alarm_.set(now() + timeout_ / beats_per_timeout, self_, Beat{});
+}
+
+void WorkerActor::lose_scheduler(std::string_view reason, bool refused) {
+  log::warning("{}: {}", refused ? "the scheduler refuses this worker" : "lost the scheduler", reason);
+  uplink_.close();
+  setup_.rejoin(refused);
+}
+
+void WorkerActor::from_executor(Executor& executor, const Frame& frame) {
+  if (frame->isReport()) return on_report(executor, frame);
+  if (!executor.lease) return;
+  const FromExecutor request{executor.handle, frame, executor.stage, *executor.lease};
+  const auto job = executor.stage->getStage().getJob();
+  if (frame->isRead()) {
+    setup_.feeder.send(request);
+  } else if (frame->isBorrow() || (frame->isPublish() && stages_.contains(JobId{job}))) {
+    setup_.keeper.send(request);
+  } else if (frame->isLog() && frame->getLog().getJob() == job) {
+    uplink_.log(frame);
+  }
+}
+
+void WorkerActor::on_report(Executor& executor, const Frame& frame) {
+  const auto report = frame->getReport();
+  const auto ending = static_cast<Ending>(report.getEnding());
+  const auto id = executor.handle.id;
+  if (core_.on_report(id, wire::decode_lease(report.getLease()), report.getDoneEnd(), ending, now(),
+                      commands_)) {
+    uplink_.report(frame);
+  }
+  if (ending != Ending::none) {
+    executor.lease.reset();
+    end_lease(id, false);
+  }
+  const auto counters = report.getCounters();
+  totals_.executor_reports_encoded += counters.getReportsEncoded();
+  totals_.executor_arenas_allocated += counters.getArenasAllocated();
+  totals_.block_bytes_encoded += counters.getBlockBytesEncoded();
+  totals_.block_bytes_read += counters.getBlockBytesRead();
+}
+
+void WorkerActor::end_lease(worker::ExecutorId executor, bool executor_gone) {
+  setup_.keeper.send(LeaseEnded{executor, executor_gone});
+  setup_.feeder.send(LeaseEnded{executor, executor_gone});
+}
+
+void WorkerActor::on(const Closed& closed) {
+  if (closed.link == uplink_.link()) return lose_scheduler(closed.reason, false);
+  const auto found = executor_links_.extract(closed.link);
+  if (!found) return;
+  executors_.at(found.mapped()).link_closed = true;
+  reap_if_gone(found.mapped());
+}
+
+void WorkerActor::on(Exited exited) { reap_if_gone(exited.executor); }
+
+void WorkerActor::reap_if_gone(worker::ExecutorId id) {
+  const auto found = executors_.find(id);
+  if (found == executors_.end() || found->second.exit_watch || !found->second.link_closed) return;
+  const auto how = found->second.process->reap(found->second.lease.has_value());
+  executors_.erase(found);
+  end_lease(id, true);
+  core_.on_exit(id, how, now(), commands_);
+  dispatch();
+}
+
+void WorkerActor::on(Inspect inspect) {
+  totals_.arenas = runtime_.arenas.counters();
+  totals_.connected = uplink_.welcomed();
+  totals_.executors = core_.executors();
+  totals_.leases = core_.leases().size();
+  setup_.keeper.send(KeeperActor::Inspect{totals_, std::move(inspect.figures)});
+}
+
+void WorkerActor::on(Wake) {
+  alarm_.rang();
+  core_.on_time(now(), commands_);
+  dispatch();
+}
+
+void WorkerActor::dispatch() {
+  // Carrying one out may bring more.
+  while (!commands_.empty()) {
+    for (const auto& command : std::exchange(commands_, {}))
+      std::visit([this](auto& one) { carry_out(one); }, command);
+  }
+  if (const auto budget = core_.pool_budget_bytes(); std::exchange(budget_bytes_, budget) != budget) {
+    setup_.keeper.send(KeeperActor::SetBudget{budget});
+  }
+  alarm_.set(core_.next_wakeup(), self_, Wake{});
+  if (left_ && executors_.empty()) std::exchange(left_, std::nullopt)->set_value();
+}
+
+std::shared_ptr<blocks::Pool> WorkerActor::pool_of(const std::string& account) {
+  if (const auto found = pools_.find(account); found != pools_.end()) return found->second;
+  // Only addresses: tasks may pin blocks beyond the budget, and a block may hold the longest record.
+  const auto capacity = 2 * amount_of(setup_.machine.resources, "memory") + 4 * gib;
+  const auto pool = std::make_shared<blocks::Pool>(capacity, open_unnamed_file(setup_.scratch_folder.get()));
+  setup_.keeper.send(KeeperActor::AddPool{pool});
+  return pools_[account] = pool;
+}
+
+void WorkerActor::carry_out(const worker::Spawn& spawn) {
+  const auto id = spawn.executor;
+  try {
+    const auto pool = pool_of(spawn.account);
+    auto [ours, theirs] = make_socket_pair();
+    const auto process = std::make_shared<worker::ExecutorProcess>(spawn.account, theirs.get(), pool->memfd(),
+                                                                   setup_.scratch_folder.get());
+    const auto link = make_socket_link(runtime_, std::make_unique<wire::PlainStream>(std::move(ours)), self_);
+    const auto on_exit = [this, id] {
+      executors_.at(id).exit_watch.reset();
+      self_.send(Exited{id});
+    };
+    executors_[id] = {{id, link, pool}, process, runtime_.watch(process->exit_signal(), process, on_exit)};
+    executor_links_[link] = id;
+    ++totals_.executors_started;
+  } catch (const Error& error) {
+    log::warning("{}", error.what());
+    core_.on_exit(id, fmt::format("did not start: {}", error.what()), now(), commands_);
+  }
+}
+
+void WorkerActor::carry_out(const worker::Assign& assign) {
+  const auto frames = unassigned_.extract(assign.lease.id);
+  const auto found = executors_.find(assign.executor);
+  if (found == executors_.end()) return;
+  auto& executor = found->second;
+  const auto& [lease, stage] = frames.mapped();
+  if (std::exchange(executor.stage, stage) != stage) executor.handle.link->send(stage);
+  executor.handle.link->send(protocol::encode(runtime_.arenas, assign, setup_.offer.name));
+  executor.handle.link->send(lease);
+  executor.lease = assign.lease.id;
+}
+
+void WorkerActor::carry_out(const worker::Signal& signal) {
+  executors_.at(signal.executor).process->signal(signal.force);
+}
+
+void WorkerActor::carry_out(const worker::CheckMemory& check) {
+  if (tree_exceeds_memory(executors_.at(check.executor).process->pid(), check.limit_bytes)) {
+    core_.on_memory_exceeded(check.executor, commands_);
+  }
+}
+
+void WorkerActor::carry_out(const worker::ReportEnd& end) {
+  unassigned_.erase(end.lease.id);
+  uplink_.report(protocol::encode(runtime_.arenas, end));
+}
+
+}  // namespace shoal::actors

@@ -1,0 +1,110 @@
+#pragma once
+
+#include "actors/feeder_actor.hpp"
+#include "actors/uplink.hpp"
+#include "resources/config.hpp"
+#include "scheduler/events.hpp"
+#include "worker/executor_process.hpp"
+
+namespace shoal::actors {
+
+/// Decodes what the scheduler and the executors send, tells the `worker::Supervisor`, and carries out its
+/// commands. Stages, leases and reports pass through as the frames that they came in.
+class WorkerActor {
+ public:
+  struct Setup {
+    scheduler::WorkerOffer offer;
+    worker::Machine machine;
+    /// For spill files, which have no names.
+    Fd scratch_folder;
+    Address<KeeperActor::Message> keeper;
+    Address<FeederActor::Message> feeder;
+    /// Asks for another `Join`. `refused` says that the scheduler turned the last one down.
+    std::function<void(bool refused)> rejoin;
+  };
+
+  struct WarmUp {
+    std::uint32_t executors = 0;
+  };
+  /// A new link to the scheduler, which this actor owns.
+  struct Join {
+    LinkPtr link;
+    std::string data_address;
+  };
+  /// Ends all executors, and takes no more work.
+  struct Leave {
+    std::promise<void> done;
+  };
+  struct Inspect {
+    std::promise<metrics::Figures> figures;
+  };
+  struct Exited {
+    worker::ExecutorId executor{};
+  };
+  struct Wake {};
+  struct Beat {};
+  using Message = std::variant<WarmUp, Join, Leave, Received, Closed, Exited, Inspect, Wake, Beat>;
+
+  WorkerActor(Runtime& runtime, Address<Message> self, Setup setup);
+
+  void on(WarmUp warm_up);
+  void on(Join join);
+  void on(Leave leave);
+  void on(const Received& received);
+  void on(const Closed& closed);
+  void on(Exited exited);
+  void on(Inspect inspect);
+  void on(Wake);
+  void on(Beat);
+
+ private:
+  struct Executor {
+    ExecutorHandle handle;
+    std::shared_ptr<worker::ExecutorProcess> process;
+    /// Null once the process has exited. It is reaped when its link has closed too, and so has no more to
+    /// say.
+    std::unique_ptr<Watch> exit_watch;
+    bool link_closed = false;
+    Frame stage;
+    std::optional<LeaseId> lease;
+  };
+
+  void from_scheduler(const Frame& frame);
+  void from_executor(Executor& executor, const Frame& frame);
+  void on_welcome(msg::Welcome::Reader welcome);
+  void on_report(Executor& executor, const Frame& frame);
+  void lose_scheduler(std::string_view reason, bool refused);
+  void end_lease(worker::ExecutorId executor, bool executor_gone);
+  void reap_if_gone(worker::ExecutorId id);
+  std::shared_ptr<blocks::Pool> pool_of(const std::string& account);
+
+  void dispatch();
+  void carry_out(const worker::Spawn& spawn);
+  void carry_out(const worker::Assign& assign);
+  void carry_out(const worker::Signal& signal);
+  void carry_out(const worker::CheckMemory& check);
+  void carry_out(const worker::ReportEnd& end);
+
+  Runtime& runtime_;
+  Address<Message> self_;
+  Setup setup_;
+  worker::Supervisor core_;
+  worker::Commands commands_;
+  Uplink uplink_;
+  Duration timeout_ = ClusterConfig().worker_timeout;
+  int silent_beats_ = 0;
+  std::map<JobId, std::map<StageIndex, Frame>> stages_;
+  /// From their arrival until an executor has them: each lease and its stage.
+  std::map<LeaseId, std::pair<Frame, Frame>> unassigned_;
+  std::map<worker::ExecutorId, Executor> executors_;
+  std::map<LinkPtr, worker::ExecutorId> executor_links_;
+  std::map<std::string, std::shared_ptr<blocks::Pool>> pools_;
+  std::uint64_t budget_bytes_ = 0;
+  bool leaving_ = false;
+  std::optional<std::promise<void>> left_;
+  Alarm alarm_;
+  Alarm beat_alarm_;
+  metrics::WorkerFigures totals_;
+};
+
+}  // namespace shoal::actors

@@ -1,0 +1,195 @@
+#include "protocol/control_codec.hpp"
+
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
+#include "protocol/plan_codec.hpp"
+#include "wire/lease_codec.hpp"
+
+namespace shoal::protocol {
+namespace {
+
+using Builder = msg::Message::Builder;
+
+std::string_view bytes_of(const std::shared_ptr<const scheduler::Refinement>& refinement) {
+  return refinement ? std::string_view(refinement->bytes) : std::string_view();
+}
+
+void encode_source(const scheduler::Brief::Source& source, msg::Stage::Source::Builder out) {
+  out.setStage(source.stage);
+  out.setTasks(source.tasks);
+  auto outputs = out.initOutputs(source.outputs.size());
+  for (unsigned i = 0; const auto& output : source.outputs) {
+    auto item = outputs[i++];
+    item.setLease(raw(output.lease));
+    item.setWorker(raw(output.worker));
+    item.setBytes(output.bytes);
+    item.setFirstTask(output.tasks.range.first);
+    item.setEndTask(output.tasks.range.end);
+  }
+}
+
+}  // namespace
+
+Frame encode_hello(const Arenas& arenas, const scheduler::WorkerOffer& offer,
+                   const std::deque<Frame>& reports, const std::vector<Lease>& leases,
+                   const std::vector<std::uint64_t>& jobs) {
+  auto bytes = offer.name.size() + offer.data_address.size() + bytes_for(offer.resources) +
+               bytes_for(offer.labels) + 48 * leases.size() + 8 * jobs.size();
+  for (const auto& report : reports) bytes += 8 + report.bytes().size();
+  return Frame::encode(arenas, bytes, [&](Builder out) {
+    auto hello = out.initHello();
+    hello.setProtocolVersion(msg::PROTOCOL_VERSION);
+    hello.setWorker(raw(offer.id));
+    hello.setName(offer.name);
+    hello.setDataAddress(offer.data_address);
+    encode(offer.resources, hello.initResources(offer.resources.size()));
+    encode(offer.labels, hello.initLabels(offer.labels.size()));
+    hello.setJobs(kj::arrayPtr(jobs.data(), jobs.size()));
+    auto report_list = hello.initReports(reports.size());
+    for (unsigned i = 0; i < reports.size(); ++i) report_list.set(i, as_data(reports[i].bytes()));
+    auto lease_list = hello.initLeases(leases.size());
+    for (unsigned i = 0; i < leases.size(); ++i) wire::encode_lease(leases[i], lease_list[i]);
+  });
+}
+
+scheduler::WorkerOffer decode_offer(msg::Hello::Reader hello) {
+  if (hello.getProtocolVersion() != msg::PROTOCOL_VERSION) {
+    fail(Fault::invalid,
+         "the worker speaks protocol {} and the scheduler {}; run one version of Shoal on both",
+         hello.getProtocolVersion(), msg::PROTOCOL_VERSION);
+  }
+  scheduler::WorkerOffer offer{WorkerId{hello.getWorker()}, hello.getName(), hello.getDataAddress(),
+                               decode_resources(hello.getResources()), decode_pairs(hello.getLabels())};
+  for (const auto& [name, amount] : offer.resources) {
+    if (amount < 0 || amount > max_amount) fail(Fault::invalid, "the worker offers an impossible amount");
+  }
+  return offer;
+}
+
+Frame encode_welcome(const Arenas& arenas, Epoch epoch, bool adopted, Duration timeout) {
+  return Frame::encode(arenas, 0, [&](Builder out) {
+    auto welcome = out.initWelcome();
+    welcome.setEpoch(raw(epoch));
+    welcome.setAdopted(adopted);
+    welcome.setTimeoutNanoseconds(timeout.count());
+  });
+}
+
+Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob::Reader job, Epoch epoch) {
+  const auto plan = job.getSubmit().getPlan().getStages()[brief.stage.index];
+  const auto environment = job.getSubmit().getEnvironment();
+  auto bytes = blocks::encoded_bytes(plan) + blocks::encoded_bytes(environment) + job.getAccount().size() +
+               bytes_for(brief.resources) + bytes_of(brief.listing).size() +
+               bytes_of(brief.refinement).size();
+  for (const auto& source : brief.sources) bytes += 24 + 32 * source.outputs.size();
+  for (const auto& [worker, address] : brief.holders) bytes += 24 + address.size();
+
+  return Frame::encode(arenas, bytes, [&](Builder out) {
+    auto stage = out.initStage();
+    stage.setJob(raw(brief.stage.job));
+    stage.setIndex(brief.stage.index);
+    stage.setEpoch(raw(epoch));
+    stage.setName(plan.getName());
+    stage.setWork(plan.getWork());
+    stage.setTasks(brief.tasks);
+    stage.setPartitions(brief.partitions);
+    encode(brief.resources, stage.initResources(brief.resources.size()));
+    stage.setTimeLimitNanoseconds(plan.getTimeLimitNanoseconds());
+    stage.setAccount(job.getAccount());
+    stage.setEnvironment(environment);
+    stage.setToken(job.getToken());
+    stage.setClusterCores(brief.cluster_cores);
+    stage.setListing(as_data(bytes_of(brief.listing)));
+    stage.setRefinement(as_data(bytes_of(brief.refinement)));
+    auto source_out = stage.initSources(brief.sources.size());
+    for (unsigned i = 0; i < brief.sources.size(); ++i) encode_source(brief.sources[i], source_out[i]);
+    auto holders = stage.initHolders(brief.holders.size());
+    for (unsigned i = 0; const auto& [worker, address] : brief.holders) {
+      holders[i].setWorker(raw(worker));
+      holders[i++].setDataAddress(address);
+    }
+  });
+}
+
+Frame encode(const Arenas& arenas, const Lease& lease) {
+  return Frame::encode(arenas, 0, [&](Builder out) { wire::encode_lease(lease, out.initLease()); });
+}
+
+worker::Assignment decode_assignment(msg::Lease::Reader lease, msg::Stage::Reader stage) {
+  const Duration limit{stage.getTimeLimitNanoseconds()};
+  return {wire::decode_lease(lease), stage.getAccount(), decode_resources(stage.getResources()),
+          limit > Duration::zero() ? std::optional(limit) : std::nullopt};
+}
+
+Frame encode(const Arenas& arenas, const worker::Assign& assign, const std::string& worker_name) {
+  return Frame::encode(arenas, worker_name.size() + assign.gpus.size(), [&](Builder out) {
+    auto slot = out.initSlot();
+    slot.setWorkerName(worker_name);
+    slot.setGpus(assign.gpus);
+    slot.setMemoryBytes(assign.memory_bytes);
+  });
+}
+
+Frame encode(const Arenas& arenas, const scheduler::Release& release) {
+  return Frame::encode(arenas, 0, [&](Builder out) {
+    auto message = out.initRelease();
+    message.setJob(raw(release.job));
+    if (release.stage) message.setStage(*release.stage);
+  });
+}
+
+Frame encode(const Arenas& arenas, const worker::ReportEnd& end) {
+  return Frame::encode(arenas, end.cause.size(), [&](Builder out) {
+    auto report = out.initReport();
+    wire::encode_lease(end.lease, report.initLease());
+    report.setDoneEnd(end.lease.tasks.first);
+    report.setEnding(static_cast<msg::Report::Ending>(end.ending));
+    if (!end.cause.empty()) blocks::encode_failure({Fault::failed, end.cause}, report.initFailure());
+  });
+}
+
+scheduler::Report decode(msg::Report::Reader report) {
+  const auto refinement = report.getRefinement();
+  return {.lease = wire::decode_lease(report.getLease()),
+          .done_end = report.getDoneEnd(),
+          .ending = static_cast<Ending>(report.getEnding()),
+          .failure =
+              report.hasFailure() ? std::optional(blocks::decode_failure(report.getFailure())) : std::nullopt,
+          .lost_holder = WorkerId{report.getLostHolder()},
+          .output_bytes = report.getOutputBytes(),
+          .checksum = report.getChecksum(),
+          .busy = Duration{report.getBusyNanoseconds()},
+          .sync = Duration{report.getSyncNanoseconds()},
+          .refinement = {std::string(view(refinement.getData())), refinement.getTasks(),
+                         refinement.getInputBytes()}};
+}
+
+Frame encode(const Arenas& arenas, const scheduler::Record& record) {
+  return std::visit(Overloaded{[&](const scheduler::WidthDecided& decided) {
+                                 return Frame::encode(arenas, 0, [&](Builder out) {
+                                   auto width = out.initWidth();
+                                   width.setStage(decided.stage);
+                                   width.setTasks(decided.tasks);
+                                 });
+                               },
+                               [&](const scheduler::BlocksLost& lost) {
+                                 return simple(arenas, &Builder::setLost, raw(lost.worker));
+                               },
+                               [&](const scheduler::Cancelled&) {
+                                 return simple(arenas, &Builder::setCancel, raw(record.job));
+                               },
+                               [&](const Error& error) { return blocks::failure_frame(arenas, error); }},
+                    record.entry);
+}
+
+scheduler::JournalEntry decode_journal_entry(const Frame& frame) {
+  if (frame->isReport()) return decode(frame->getReport());
+  if (frame->isWidth())
+    return scheduler::WidthDecided{frame->getWidth().getStage(), frame->getWidth().getTasks()};
+  if (frame->isLost()) return scheduler::BlocksLost{WorkerId{frame->getLost()}};
+  if (frame->isCancel()) return scheduler::Cancelled{};
+  if (frame->isFailure()) return blocks::decode_failure(frame->getFailure());
+  fail(Fault::failed, "a stored job's journal has an entry of an unknown kind");
+}
+
+}  // namespace shoal::protocol

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "blocks/frame.hpp"
+#include "scheduler/commands.hpp"
+#include "worker/supervisor.hpp"
+
+/// What passes between the scheduler and its workers, and what the scheduler stores.
+namespace shoal::protocol {
+
+using blocks::Arenas;
+using blocks::Frame;
+
+/// For a message whose one field is a number or nothing: `simple(arenas, &Builder::setStop, 7)`.
+template <class Value>
+Frame simple(const Arenas& arenas, void (msg::Message::Builder::*set)(Value),
+             std::type_identity_t<Value> value = {}) {
+  return Frame::encode(arenas, 0, [&](msg::Message::Builder out) { (out.*set)(value); });
+}
+
+/// Room for a list of names with their amounts or values.
+template <class Map>
+std::size_t bytes_for(const Map& map) {
+  std::size_t bytes = 0;
+  for (const auto& [name, value] : map) {
+    bytes += 32 + name.size();
+    if constexpr (requires { value.size(); }) bytes += value.size();
+  }
+  return bytes;
+}
+
+Frame encode_hello(const Arenas& arenas, const scheduler::WorkerOffer& offer,
+                   const std::deque<Frame>& reports, const std::vector<Lease>& leases,
+                   const std::vector<std::uint64_t>& jobs);
+/// Throws an `invalid` error for a worker of another protocol version, or an impossible offer.
+scheduler::WorkerOffer decode_offer(msg::Hello::Reader hello);
+Frame encode_welcome(const Arenas& arenas, Epoch epoch, bool adopted, Duration timeout);
+
+Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob::Reader job, Epoch epoch);
+Frame encode(const Arenas& arenas, const Lease& lease);
+worker::Assignment decode_assignment(msg::Lease::Reader lease, msg::Stage::Reader stage);
+Frame encode(const Arenas& arenas, const worker::Assign& assign, const std::string& worker_name);
+Frame encode(const Arenas& arenas, const scheduler::Release& release);
+
+Frame encode(const Arenas& arenas, const worker::ReportEnd& end);
+scheduler::Report decode(msg::Report::Reader report);
+
+Frame encode(const Arenas& arenas, const scheduler::Record& record);
+scheduler::JournalEntry decode_journal_entry(const Frame& frame);
+
+}  // namespace shoal::protocol

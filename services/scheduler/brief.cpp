@@ -1,0 +1,60 @@
+#include "scheduler/brief.hpp"
+
+#include <algorithm>
+
+#include "scheduler/stage_kinds.hpp"
+
+namespace shoal::scheduler {
+namespace {
+
+constexpr std::size_t max_preferred_nodes = 64;
+
+Brief::Source source_of(const JobGraph& graph, StageIndex stage) {
+  Brief::Source source{stage, graph[stage].tasks};
+  source.outputs.reserve(graph[stage].outputs.size());
+  for (const auto& [first, output] : graph[stage].outputs) source.outputs.push_back(output);
+  return source;
+}
+
+}  // namespace
+
+Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& resources,
+                 const Cluster& cluster) {
+  const auto& plan = graph.plan().stages[stage.index];
+  Brief brief{.stage = stage,
+              .tasks = graph[stage.index].tasks,
+              .partitions = plan.fanout.width_of ? graph[*plan.fanout.width_of].tasks : plan.fanout.count,
+              .cluster_cores = cluster.size().cores,
+              .resources = resources};
+  if (const auto listing = listing_of(plan)) brief.listing = graph[*listing].refinement;
+  if (plan.refined_by) brief.refinement = graph[*plan.refined_by].refinement;
+  for (const auto& input : block_inputs(plan)) {
+    for (const auto& output : brief.sources.emplace_back(source_of(graph, input.stage)).outputs) {
+      if (const auto* holder = cluster.find(output.worker)) {
+        brief.holders.try_emplace(output.worker, holder->offer.data_address);
+      }
+    }
+  }
+  if (const auto* commit = std::get_if<job::Commit>(&plan.work)) {
+    for (const auto& staged : commit->outputs) brief.sources.push_back(source_of(graph, staged.writer));
+  }
+  return brief;
+}
+
+std::vector<placement::NodeId> nodes_near_input(const JobGraph& graph, StageIndex stage,
+                                                const Cluster& cluster) {
+  std::map<placement::NodeId, std::uint64_t> bytes;
+  for (const auto& input : block_inputs(graph.plan().stages[stage])) {
+    for (const auto& [first, output] : graph[input.stage].outputs) {
+      if (const auto* holder = cluster.find(output.worker)) bytes[holder->node] += output.bytes;
+    }
+  }
+  std::vector<placement::NodeId> nodes;
+  nodes.reserve(bytes.size());
+  for (const auto& [node, held] : bytes) nodes.push_back(node);
+  std::ranges::stable_sort(nodes, std::greater{}, [&](placement::NodeId node) { return bytes[node]; });
+  nodes.resize(std::min(nodes.size(), max_preferred_nodes));
+  return nodes;
+}
+
+}  // namespace shoal::scheduler

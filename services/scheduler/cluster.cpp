@@ -1,0 +1,55 @@
+#include "scheduler/cluster.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace shoal::scheduler {
+namespace {
+
+constexpr int lease_serial_bits = 40;
+constexpr std::size_t max_lost_workers = 1000;
+
+}  // namespace
+
+Cluster::Cluster(const ClusterConfig& config, Epoch epoch)
+    : allocator(config), last_lease_(std::uint64_t{raw(epoch)} << lease_serial_bits) {}
+
+void Cluster::add(const WorkerOffer& offer, Time now) {
+  if (by_name_.contains(offer.name) || workers_.contains(offer.id)) {
+    fail(Fault::invalid, "a worker named {} is up already; choose another --name", quote(offer.name));
+  }
+  const auto node = allocator.add_node(offer.name, offer.resources, offer.labels, now);
+  workers_[offer.id] = {offer, node};
+  by_node_[node] = by_name_[offer.name] = offer.id;
+  lost_.erase(offer.name);
+  count(offer, 1);
+}
+
+void Cluster::remove(WorkerId worker) {
+  auto [offer, node] = std::move(workers_.extract(worker).mapped());
+  allocator.remove_node(node);
+  by_node_.erase(node);
+  by_name_.erase(offer.name);
+  count(offer, -1);
+  if (lost_.size() == max_lost_workers) lost_.erase(lost_.begin());
+  lost_[offer.name] = offer;
+}
+
+const Worker* Cluster::find(WorkerId worker) const {
+  const auto found = workers_.find(worker);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+ClusterSize Cluster::size() const {
+  const auto cores = static_cast<std::uint32_t>(std::clamp<Amount>(cpu_ / whole_unit, 1, job::max_tasks));
+  return {cores, static_cast<std::uint64_t>(memory_) / cores};
+}
+
+void Cluster::count(const WorkerOffer& offer, Amount sign) {
+  cpu_ += sign * amount_of(offer.resources, "cpu");
+  memory_ += sign * amount_of(offer.resources, "memory");
+}
+
+}  // namespace shoal::scheduler

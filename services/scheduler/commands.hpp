@@ -1,0 +1,121 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <variant>
+
+#include "scheduler/events.hpp"
+#include "scheduler/task_set.hpp"
+
+/// What the scheduler wants done, in order.
+namespace shoal::scheduler {
+
+/// What consecutive tasks of one lease left: blocks on the worker, or staged files.
+struct Output {
+  Tasks tasks;
+  LeaseId lease{};
+  WorkerId worker{};
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
+/// All that a stage's leases have in common, beyond the plan. It replaces any earlier one for the stage.
+struct Brief {
+  struct Source {
+    StageIndex stage = 0;
+    std::uint32_t tasks = 0;
+    std::vector<Output> outputs;
+  };
+
+  StageId stage;
+  std::uint32_t tasks = 0;
+  std::uint32_t partitions = 0;
+  std::uint32_t cluster_cores = 0;
+  NamedResources resources;
+  std::shared_ptr<const Refinement> listing;
+  std::shared_ptr<const Refinement> refinement;
+  std::vector<Source> sources;
+  std::map<WorkerId, std::string> holders;  ///< Their data addresses.
+};
+
+struct Grant {
+  Lease lease;
+  bool with_brief = false;  ///< The worker has yet to see the stage's latest.
+};
+
+struct Stop {
+  WorkerId worker{};
+  LeaseId lease{};
+};
+
+/// The worker may drop a stage's blocks, or all that it has of the job.
+struct Release {
+  WorkerId worker{};
+  JobId job{};
+  std::optional<StageIndex> stage;
+};
+
+/// Asks for the next blocks of a job's standard output.
+struct Pull {
+  WorkerId worker{};
+  std::uint64_t id = 0;
+  blocks::FetchRequest request;
+};
+
+struct WidthDecided {
+  StageIndex stage = 0;
+  std::uint32_t tasks = 0;
+};
+struct BlocksLost {
+  WorkerId worker{};
+};
+struct Cancelled {};
+
+/// A job's state follows from its plan and these, in order.
+using JournalEntry = std::variant<Report, WidthDecided, BlocksLost, Cancelled, Error>;
+
+/// Appends to a job's journal. Reports are not passed back this way, since the caller has their frames.
+struct Record {
+  JobId job{};
+  std::variant<WidthDecided, BlocksLost, Cancelled, Error> entry;
+};
+
+/// Other workers should stop waiting for this one's blocks.
+struct WorkerGone {
+  WorkerId worker{};
+};
+
+/// `msg::JobStatus::State` has the same values.
+enum class JobState { queued, running, succeeded, failed, cancelled };
+
+struct JobStatus {
+  struct Stage {
+    std::string name;
+    std::uint32_t tasks = 0;
+    std::uint32_t done = 0;
+    std::uint32_t running = 0;
+    std::uint64_t output_bytes = 0;
+    Duration busy{};
+    bool housekeeping = false;
+  };
+
+  JobId id{};
+  std::string name;
+  std::string user;
+  std::string queue;
+  JobState state = JobState::queued;
+  std::vector<Stage> stages;
+  std::optional<Error> failure;
+  std::string waiting;  ///< Why no present worker can hold one of its stages.
+  Duration sync{};
+};
+
+/// The scheduler has forgotten the job.
+struct JobEnded {
+  JobStatus status;
+};
+
+using Command = std::variant<Brief, Grant, Stop, Release, Pull, Record, WorkerGone, JobEnded>;
+using Commands = std::vector<Command>;
+
+}  // namespace shoal::scheduler

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/lease.hpp"
+#include "base/time.hpp"
+#include "blocks/fetch.hpp"
+#include "job/plan.hpp"
+#include "shoal/error.hpp"
+
+/// What the scheduler is told.
+namespace shoal::scheduler {
+
+/// What a listing or planning task decided.
+struct Refinement {
+  std::string bytes;
+  std::uint32_t tasks = 0;
+  std::uint64_t input_bytes = 0;
+};
+
+/// As `msg::Report`.
+struct Report {
+  Lease lease;
+  TaskIndex done_end = 0;
+  Ending ending = Ending::none;
+  std::optional<Error> failure;
+  WorkerId lost_holder{};
+  std::uint64_t output_bytes = 0;
+  std::uint64_t checksum = 0;
+  Duration busy{};
+  Duration sync{};
+  Refinement refinement;
+};
+
+struct Submission {
+  JobId job{};
+  std::string user;
+  job::Plan plan;
+};
+
+struct WorkerOffer {
+  WorkerId id{};
+  std::string name;
+  std::string data_address;
+  NamedResources resources;
+  Labels labels;
+};
+
+/// A worker's answer to a `Pull`.
+struct Pulled {
+  JobId job{};
+  WorkerId worker{};
+  std::uint64_t id = 0;
+  blocks::FetchProgress progress;
+};
+
+}  // namespace shoal::scheduler

@@ -1,0 +1,349 @@
+#include "scheduler/job_graph.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "scheduler/stage_kinds.hpp"
+
+namespace shoal::scheduler {
+namespace {
+
+/// So that a task that brings down every worker it lands on does not go on for ever.
+constexpr std::uint32_t max_losses = 4;
+/// How many outputs are looked at for one that lies on a given worker.
+constexpr int locality_window = 64;
+
+Tries next_attempt(Tries tries) {
+  ++tries.attempt;
+  return tries;
+}
+
+Error must_not_rerun(const job::Stage& stage, std::string_view cause) {
+  return {Fault::failed, fmt::format("stage {} has rerun = false, and {}", quote(stage.name), cause)};
+}
+
+}  // namespace
+
+JobGraph::JobGraph(job::Plan plan) : plan_(std::move(plan)), nodes_(plan_.stages.size()) {
+  for (StageIndex index = 0; index < nodes_.size(); ++index) {
+    const auto& stage = plan_.stages[index];
+    const auto depend = [&](std::vector<StageIndex>& dependants) {
+      dependants.push_back(index);
+      ++nodes_[index].obstacles;
+    };
+    for (const auto& input : block_inputs(stage)) depend(nodes_[input.stage].readers);
+    for (const auto awaited : stage.after) depend(nodes_[awaited].waiters);
+    for (const auto planner : {listing_of(stage), stage.refined_by}) {
+      if (planner) depend(nodes_[*planner].waiters);
+    }
+  }
+  for (StageIndex index = 0; index < nodes_.size(); ++index) settle(index);
+}
+
+bool JobGraph::runnable(StageIndex stage) const {
+  const auto& node = nodes_[stage];
+  if (does<job::Discard>(plan_.stages[stage])) return discarding_ && !node.succeeded;
+  return !abandoned_ && node.wanted && node.obstacles == 0;
+}
+
+std::optional<StageIndex> JobGraph::undecided_reader(StageIndex stage) const {
+  const auto reader = plan_.stages[stage].fanout.width_of;
+  return reader && nodes_[*reader].tasks == 0 ? reader : std::nullopt;
+}
+
+void JobGraph::set_width(StageIndex stage, std::uint32_t tasks) {
+  auto& node = nodes_.at(stage);
+  if (node.tasks != 0) return;
+  node.tasks = tasks;
+  node.pending.add({{0, tasks}});
+}
+
+Tasks JobGraph::take(StageIndex stage, std::uint32_t most, WorkerId worker) {
+  const auto& node = nodes_[stage];
+  auto tasks = *node.pending.first_within({0, node.tasks});
+  const auto inputs = block_inputs(plan_.stages[stage]);
+  if (!inputs.empty() && inputs.front().mode == job::BlockInput::Mode::share &&
+      nodes_[inputs.front().stage].tasks == node.tasks) {
+    const auto& outputs = nodes_[inputs.front().stage].outputs;
+    auto output = outputs.upper_bound(tasks.range.first);
+    if (output != outputs.begin()) --output;
+    for (int i = 0; i < locality_window && output != outputs.end(); ++i, ++output) {
+      const auto near = node.pending.first_within(output->second.tasks.range);
+      if (!near || output->second.worker != worker) continue;
+      tasks = *near;
+      break;
+    }
+  }
+  tasks.range.end = tasks.range.first + (tasks.tries.alone ? 1 : std::min(most, tasks.range.size()));
+  begin(stage, tasks);
+  return tasks;
+}
+
+std::optional<Tries> JobGraph::claim(const Lease& lease) {
+  const auto stage = lease.stage.index;
+  if (stage >= nodes_.size() || lease.tasks.empty() || undecided_reader(stage)) return {};
+  const auto& node = nodes_[stage];
+  // What it was told of an awaited stage may not have been stored.
+  if (!node.started && node.obstacles != 0) return {};
+  Tries tries;
+  for (auto rest = lease.tasks; !rest.empty();) {
+    const auto run = node.pending.first_within(rest);
+    if (!run || run->range.first != rest.first || run->tries.attempt > lease.attempt) return {};
+    tries = run->tries;
+    rest.first = run->range.end;
+  }
+  tries.attempt = lease.attempt;
+  begin(stage, {lease.tasks, tries});
+  return tries;
+}
+
+void JobGraph::begin(StageIndex stage, const Tasks& tasks) {
+  auto& node = nodes_[stage];
+  node.pending.remove(tasks.range);
+  node.started = true;
+  node.highest_attempt = std::max(node.highest_attempt, tasks.tries.attempt);
+  changed_.push_back(stage);
+}
+
+void JobGraph::put_back(StageIndex stage, const Tasks& tasks) {
+  nodes_[stage].pending.add(tasks);
+  changed_.push_back(stage);
+}
+
+void JobGraph::apply(const Report& report, Tries tries, const std::string& worker_name) {
+  const auto stage = report.lease.stage.index;
+  nodes_[stage].busy += report.busy;
+  if (report.done_end > report.lease.tasks.first) add_output(report, tries);
+
+  const Tasks rest{{report.done_end, report.lease.tasks.end}, tries};
+  if (rest.range.empty() || report.ending == Ending::none) {
+    // Nothing has gone wrong.
+  } else if (report.ending == Ending::input_lost) {
+    interrupt(stage, rest, report.failure ? report.failure->what() : "its input was lost");
+    for (const auto& input : block_inputs(plan_.stages[stage])) {
+      lose_blocks(report.lost_holder, input.stage, report.lease.id);
+    }
+  } else if (report.ending == Ending::failed ||
+             (report.ending == Ending::crashed && rest.range.size() == 1)) {
+    count_failure(report, rest, worker_name);
+  } else {
+    if (!plan_.stages[stage].rerun)
+      fail(must_not_rerun(plan_.stages[stage], "it was cut off on " + worker_name));
+    tries.alone |= report.ending == Ending::crashed;
+    put_back(stage, {rest.range, next_attempt(tries)});
+  }
+  settle(stage);
+}
+
+void JobGraph::add_output(const Report& report, Tries tries) {
+  const auto& lease = report.lease;
+  const auto& stage = plan_.stages[lease.stage.index];
+  auto& node = nodes_[lease.stage.index];
+  const TaskRange done{lease.tasks.first, report.done_end};
+  node.finished.add({done});
+  node.checksum += report.checksum;
+  if (!node.succeeded) node.output_bytes += report.output_bytes;
+  const Duration each = report.busy / done.size();
+  // A slow report counts at once, and quick ones by degrees.
+  node.task_time = std::max(each, (node.task_time.value_or(each) + 3 * each) / 4);
+
+  if (refines(stage)) node.refinement = std::make_shared<Refinement>(report.refinement);
+  if (report.output_bytes != 0 || ends_in<files::Output>(stage)) {
+    node.outputs[done.first] = {{done, tries}, lease.id, lease.worker, report.output_bytes, report.checksum};
+  }
+}
+
+void JobGraph::count_failure(const Report& report, Tasks tasks, const std::string& worker_name) {
+  const auto index = report.lease.stage.index;
+  const auto& stage = plan_.stages[index];
+  const auto task = tasks.range.first;
+  put_back(index, {{task + 1, tasks.range.end}, tasks.tries});
+  const auto failures = ++tasks.tries.failures;
+  put_back(index, {{task, task + 1}, next_attempt(tasks.tries)});
+
+  const auto cause = report.failure.value_or(Error(Fault::failed, "the worker gave no reason"));
+  if (failures <= stage.retries && cause.fault() == Fault::failed) return;
+  const auto which = is_housekeeping(stage) ? "" : fmt::format(" in task {}", task);
+  const auto times = failures == 1 ? "" : fmt::format(" {} times, last", failures);
+  fail({cause.fault(), fmt::format("stage {} failed{}{} on {}: {}", quote(stage.name), which, times,
+                                   printable(worker_name), cause.what())});
+  if (does<job::Discard>(stage)) nodes_[index].succeeded = true;  // There is nothing further to try.
+}
+
+void JobGraph::interrupt(StageIndex stage, Tasks tasks, std::string_view cause) {
+  const auto& plan = plan_.stages[stage];
+  if (!plan.rerun) fail(must_not_rerun(plan, cause));
+  if (++tasks.tries.losses > max_losses) {
+    fail({Fault::failed, fmt::format("stage {} lost task {} {} times; the last time, {}", quote(plan.name),
+                                     tasks.range.first, tasks.tries.losses, cause)});
+  }
+  put_back(stage, {tasks.range, next_attempt(tasks.tries)});
+}
+
+bool JobGraph::lose_blocks(WorkerId worker) {
+  bool any = false;
+  for (StageIndex stage = 0; stage < nodes_.size(); ++stage) {
+    if (ends_in<files::Output>(plan_.stages[stage])) continue;
+    any |= lose_blocks(worker, stage, any_lease);
+  }
+  return any;
+}
+
+bool JobGraph::lose_blocks(WorkerId worker, StageIndex stage, LeaseId newer) {
+  auto& node = nodes_[stage];
+  const auto lost = std::erase_if(node.outputs, [&](const auto& entry) {
+    const Output& output = entry.second;
+    if (output.worker != worker || output.lease >= newer) return false;
+    forget(node, output);
+    if (needed(stage)) {
+      interrupt(stage, output.tasks, "its output was lost");
+    } else {
+      put_back(stage, {output.tasks.range, next_attempt(output.tasks.tries)});
+    }
+    return true;
+  });
+  if (lost != 0) settle(stage);
+  return lost != 0;
+}
+
+void JobGraph::forget(Node& node, const Output& output) {
+  node.finished.remove(output.tasks.range);
+  node.checksum -= output.checksum;
+  if (!node.succeeded) node.output_bytes -= output.bytes;
+}
+
+void JobGraph::mark_printed(StageIndex stage, TaskIndex end) {
+  auto& node = nodes_[stage];
+  node.printed = true;
+  node.outputs.erase(node.outputs.begin(), node.outputs.lower_bound(end));
+}
+
+void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
+  auto& node = nodes_[stage];
+  const auto& plan = plan_.stages[stage];
+  // Any range boundaries give the right answer, so a refinement stands.
+  if (!node.started || refines(plan)) return;
+  const auto cause = fmt::format("stage {} was lost, and gave another result when it ran again",
+                                 quote(plan_.stages[changed_input].name));
+  const bool published = std::ranges::any_of(node.waiters, [&](StageIndex waiter) {
+    return does<job::Commit>(plan_.stages[waiter]) && nodes_[waiter].started;
+  });
+  if (!plan.rerun) return fail(must_not_rerun(plan, cause));
+  if (node.printed || published) {
+    return fail({Fault::failed, fmt::format("{}; what came of the first is already {}", cause,
+                                            node.printed ? "printed" : "published")});
+  }
+  node.first_valid_attempt = ++node.highest_attempt;
+  node.pending = node.finished = {};
+  node.pending.add({{0, node.tasks}, {.attempt = node.first_valid_attempt}});
+  node.outputs.clear();
+  node.checksum = node.output_bytes = 0;
+  node.succeeded = false;
+  released_.push_back(stage);
+  unsettled_.push_back(stage);
+}
+
+void JobGraph::fail(const Error& error) {
+  if (!abandoned_) failure_ = error;
+  abandon();
+}
+
+void JobGraph::abandon() {
+  if (std::exchange(abandoned_, true)) return;
+  for (StageIndex stage = 0; stage < nodes_.size(); ++stage) changed_.push_back(stage);
+}
+
+void JobGraph::fail_if_unrepeatable_work_is_open(std::string_view cause) {
+  for (StageIndex stage = 0; stage < nodes_.size(); ++stage) {
+    const auto& plan = plan_.stages[stage];
+    if (!plan.rerun && runnable(stage) && !nodes_[stage].pending.empty()) fail(must_not_rerun(plan, cause));
+  }
+}
+
+std::optional<StageIndex> JobGraph::start_discard() {
+  const auto last = static_cast<StageIndex>(nodes_.size() - 1);
+  const auto* discard = std::get_if<job::Discard>(&plan_.stages[last].work);
+  if (discard == nullptr || nodes_[last].succeeded) return {};
+  if (std::ranges::none_of(discard->outputs, [&](auto& staged) { return nodes_[staged.writer].started; }))
+    return {};
+  if (!std::exchange(discarding_, true)) changed_.push_back(last);
+  return last;
+}
+
+void JobGraph::settle(StageIndex stage) {
+  for (unsettled_.push_back(stage); !unsettled_.empty();) {
+    const auto next = unsettled_.back();
+    unsettled_.pop_back();
+    if (nodes_[next].tasks == 0) set_width(next, derived_width(next));
+    update_progress(next);
+    update_need(next);
+    changed_.push_back(next);
+  }
+}
+
+void JobGraph::update_progress(StageIndex stage) {
+  auto& node = nodes_[stage];
+  const auto tell = [&](const std::vector<StageIndex>& dependants, bool cleared) {
+    for (const auto dependant : dependants) {
+      nodes_[dependant].obstacles += cleared ? -1 : 1;
+      unsettled_.push_back(dependant);
+    }
+  };
+  const bool complete = node.complete();
+  if (std::exchange(node.counted_complete, complete) != complete) {
+    tell(node.readers, complete);
+    node.succeeded |= complete;
+    if (complete &&
+        std::exchange(node.consumed_checksum, node.checksum).value_or(node.checksum) != node.checksum) {
+      for (const auto reader : node.readers) restart(reader, stage);
+    }
+  }
+  if (std::exchange(node.counted_succeeded, node.succeeded) != node.succeeded)
+    tell(node.waiters, node.succeeded);
+}
+
+bool JobGraph::needed(StageIndex stage) const {
+  const auto& node = nodes_[stage];
+  return !node.succeeded || node.wanted_readers != 0 || ends_in<job::ToTerminal>(plan_.stages[stage]);
+}
+
+void JobGraph::update_need(StageIndex stage) {
+  auto& node = nodes_[stage];
+  const auto& plan = plan_.stages[stage];
+  const bool wanted = needed(stage) && !node.complete() && !does<job::Discard>(plan);
+  if (std::exchange(node.wanted, wanted) != wanted) {
+    wanted_stages_ += wanted ? 1 : -1;
+    if (wanted && node.succeeded && !plan.rerun) fail(must_not_rerun(plan, "its output is needed again"));
+    for (const auto& input : block_inputs(plan)) {
+      nodes_[input.stage].wanted_readers += wanted ? 1 : -1;
+      unsettled_.push_back(input.stage);
+    }
+  }
+  // Released blocks are like lost ones that nobody misses. Those that cannot be made again are kept.
+  if (needed(stage) || node.outputs.empty() || !ends_in<job::ToBlocks>(plan) || !plan.rerun) return;
+  for (const auto& [first, output] : std::exchange(node.outputs, {})) {
+    forget(node, output);
+    node.pending.add({output.tasks.range, next_attempt(output.tasks.tries)});
+  }
+  released_.push_back(stage);
+  unsettled_.push_back(stage);
+}
+
+std::uint32_t JobGraph::derived_width(StageIndex stage) const {
+  using Rule = job::Width::Rule;
+  const auto& plan = plan_.stages[stage];
+  if (plan.width.rule == Rule::fixed) return plan.width.tasks;
+  if (plan.width.rule == Rule::automatic || nodes_[stage].obstacles != 0) return 0;
+  if (plan.width.rule == Rule::listed) {
+    return std::clamp(nodes_[*listing_of(plan)].refinement->tasks, 1U, job::max_tasks);
+  }
+  std::uint32_t widest = 0;
+  for (const auto& input : block_inputs(plan)) {
+    if (input.mode == job::BlockInput::Mode::share) widest = std::max(widest, nodes_[input.stage].tasks);
+  }
+  return widest;
+}
+
+}  // namespace shoal::scheduler

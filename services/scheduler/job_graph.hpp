@@ -1,0 +1,127 @@
+#pragma once
+
+#include <utility>
+
+#include "scheduler/commands.hpp"
+
+namespace shoal::scheduler {
+
+/// Where one physical stage stands.
+struct StageState {
+  std::uint32_t tasks = 0;  ///< 0 until it is decided.
+  TaskSet pending;
+  TaskSet finished;
+  /// By first task. Tasks that left no block are absent, as are those whose blocks have been printed.
+  std::map<TaskIndex, Output> outputs;
+  std::shared_ptr<const Refinement> refinement;
+
+  /// All its tasks have succeeded once, though their blocks may be gone by now.
+  bool succeeded = false;
+  /// It has tasks that must still run.
+  bool wanted = false;
+  bool started = false;
+  /// Some of its blocks have reached the job's standard output.
+  bool printed = false;
+  /// Attempts below this read an input that has since changed.
+  std::uint32_t first_valid_attempt = 0;
+
+  std::uint64_t output_bytes = 0;
+  Duration busy{};
+  /// Recent tasks' mean.
+  std::optional<Duration> task_time;
+
+  [[nodiscard]] bool complete() const { return tasks != 0 && finished.size() == tasks; }
+};
+
+/// One job's stages: which may run, what their tasks have left, and what must run again when that is lost. It
+/// knows nothing of slots. Each change costs only the stages that it affects.
+class JobGraph {
+ public:
+  static constexpr LeaseId any_lease{~std::uint64_t{}};
+
+  /// The plan has passed `job::validate`.
+  explicit JobGraph(job::Plan plan);
+
+  [[nodiscard]] const job::Plan& plan() const { return plan_; }
+  [[nodiscard]] const StageState& operator[](StageIndex stage) const { return nodes_[stage]; }
+
+  /// Whether the stage's pending tasks may be leased.
+  [[nodiscard]] bool runnable(StageIndex stage) const;
+  /// The stage whose width must be set before this one can run, if any.
+  [[nodiscard]] std::optional<StageIndex> undecided_reader(StageIndex stage) const;
+  void set_width(StageIndex stage, std::uint32_t tasks);
+
+  /// Up to `most` pending tasks; where there is a choice, those whose input the worker holds.
+  Tasks take(StageIndex stage, std::uint32_t most, WorkerId worker);
+  /// Takes the tasks of a lease from an earlier epoch, unless it is stale.
+  std::optional<Tries> claim(const Lease& lease);
+  /// For tasks that did not start.
+  void put_back(StageIndex stage, const Tasks& tasks);
+
+  /// Takes in the tasks that have succeeded and, if the lease has ended, the rest.
+  void apply(const Report& report, Tries tries, const std::string& worker_name);
+  /// For tasks that were running when their worker or their input was lost.
+  void interrupt(StageIndex stage, Tasks tasks, std::string_view cause);
+  /// Forgets the worker's blocks. Returns false if it held none.
+  bool lose_blocks(WorkerId worker);
+  /// Only those of one stage, and of leases before `newer`.
+  bool lose_blocks(WorkerId worker, StageIndex stage, LeaseId newer);
+  /// Blocks of tasks before `end` are needed no more, and later ones may have been printed in part.
+  void mark_printed(StageIndex stage, TaskIndex end);
+
+  /// The first failure counts. From then on, or from `abandon`, no stage is runnable.
+  void fail(const Error& error);
+  void abandon();
+  /// For when it is unknown which tasks have run.
+  void fail_if_unrepeatable_work_is_open(std::string_view cause);
+  [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
+  [[nodiscard]] bool abandoned() const { return abandoned_; }
+  [[nodiscard]] bool finished() const { return wanted_stages_ == 0; }
+
+  /// Makes the stage that removes staged files runnable, and returns it, if any are left and it has not run.
+  std::optional<StageIndex> start_discard();
+
+  void touch(StageIndex stage) { changed_.push_back(stage); }
+  /// The stages that may have changed since the last call, and those whose blocks were given up.
+  std::vector<StageIndex> take_changed() { return std::exchange(changed_, {}); }
+  std::vector<StageIndex> take_released() { return std::exchange(released_, {}); }
+
+ private:
+  struct Node : StageState {
+    std::vector<StageIndex> readers;  ///< Of its blocks.
+    std::vector<StageIndex> waiters;  ///< For its success.
+    std::uint32_t wanted_readers = 0;
+    std::uint32_t obstacles = 0;  ///< Inputs that are not complete, and awaited stages yet to succeed.
+    // What the counts of other stages reflect.
+    bool counted_complete = false;
+    bool counted_succeeded = false;
+    std::uint32_t highest_attempt = 0;
+    std::uint64_t checksum = 0;
+    std::optional<std::uint64_t> consumed_checksum;  ///< That of the blocks that readers were given.
+  };
+
+  void begin(StageIndex stage, const Tasks& tasks);
+  void add_output(const Report& report, Tries tries);
+  void count_failure(const Report& report, Tasks tasks, const std::string& worker_name);
+  static void forget(Node& node, const Output& output);
+  void restart(StageIndex stage, StageIndex changed_input);
+
+  /// Brings the stage's flags up to date, and then those of the stages that this affects.
+  void settle(StageIndex stage);
+  void update_progress(StageIndex stage);
+  void update_need(StageIndex stage);
+  [[nodiscard]] bool needed(StageIndex stage) const;
+  [[nodiscard]] std::uint32_t derived_width(StageIndex stage) const;
+
+  job::Plan plan_;
+  std::vector<Node> nodes_;
+  std::vector<StageIndex> unsettled_;
+  std::vector<StageIndex> changed_;
+  std::vector<StageIndex> released_;
+  std::uint32_t wanted_stages_ = 0;
+  std::optional<Error> failure_;
+  bool abandoned_ = false;
+  bool discarding_ = false;
+};
+
+}  // namespace shoal::scheduler

@@ -1,0 +1,302 @@
+#include "scheduler/job_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "scheduler/brief.hpp"
+#include "scheduler/stage_kinds.hpp"
+
+namespace shoal::scheduler {
+
+JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
+    : id_(submission.job),
+      user_(std::move(submission.user)),
+      cluster_(cluster),
+      graph_(std::move(submission.plan)),
+      printer_(id_, graph_.plan()) {
+  const auto& plan = graph_.plan();
+  for (const auto& stage : plan.stages)
+    charges_.push_back(cluster.allocator.resolve(stage.profile, stage.resources));
+  handle_ = cluster.allocator.add_job({plan.queue, user_, plan.priority}, now);
+}
+
+JobRun::~JobRun() {
+  for (const auto& [stage, active] : active_) cluster_.demand_owners.erase(active.demand);
+  cluster_.allocator.remove_job(handle_);
+}
+
+placement::DemandSpec JobRun::demand_of(StageIndex stage) const {
+  const auto& plan = graph_.plan().stages[stage];
+  return {.name = plan.name,
+          .resources = charges_[stage],
+          .labels = plan.labels,
+          .time_limit = plan.time_limit,
+          .preemptible = plan.rerun && !does<job::Commit>(plan)};
+}
+
+bool JobRun::is_valid(const Lease& lease) const {
+  return lease.attempt >= graph_[lease.stage.index].first_valid_attempt;
+}
+
+JobRun::Active& JobRun::activate(StageIndex stage) {
+  const auto [entry, added] = active_.try_emplace(stage);
+  if (added) {
+    entry->second.demand = cluster_.allocator.add_demand(handle_, demand_of(stage));
+    cluster_.demand_owners[entry->second.demand] = {id_, stage};
+  }
+  return entry->second;
+}
+
+void JobRun::hold(const Lease& lease, Tries tries, placement::SlotId slot) {
+  leases_[lease.id] = {lease, tries, slot};
+  active_.at(lease.stage.index).leases.insert(lease.id);
+  cluster_.slot_owners[slot] = {id_, lease.id};
+  workers_.insert(lease.worker);
+  ran_ = true;
+}
+
+void JobRun::drop(LeaseId lease) {
+  const auto held = leases_.extract(lease).mapped();
+  active_.at(held.lease.stage.index).leases.erase(lease);
+  cluster_.slot_owners.erase(held.slot);
+  cluster_.allocator.release(held.slot);
+  graph_.touch(held.lease.stage.index);
+}
+
+bool JobRun::on_grant(StageIndex stage, const placement::Grant& grant, std::uint32_t rivals, Commands& out) {
+  auto& active = active_.at(stage);
+  if (graph_[stage].pending.empty()) return false;
+  if (const auto reader = graph_.undecided_reader(stage)) {
+    const WidthDecided width{*reader, automatic_width(graph_, *reader, stage, cluster_.size())};
+    graph_.set_width(width.stage, width.tasks);
+    out.emplace_back(Record{id_, width});
+  }
+  if (active.briefed.empty()) out.emplace_back(make_brief(graph_, {id_, stage}, charges_[stage], cluster_));
+
+  // The worker applies limits to a whole lease.
+  const bool limited = graph_.plan().stages[stage].time_limit || charges_[stage].contains("memory");
+  const auto most = limited ? 1 : lease_size(graph_[stage], active.leases.size() + rivals);
+  const auto worker = cluster_.at(grant.node).offer.id;
+  const auto [range, tries] = graph_.take(stage, most, worker);
+  const Lease lease{cluster_.next_lease(), {id_, stage}, worker, range, tries.attempt};
+  hold(lease, tries, grant.slot);
+  out.emplace_back(Grant{lease, active.briefed.insert(worker).second});
+  return true;
+}
+
+void JobRun::stop(LeaseId lease, Commands& out) {
+  auto& held = leases_.at(lease);
+  if (!std::exchange(held.stopping, true)) out.emplace_back(Stop{held.lease.worker, lease});
+}
+
+bool JobRun::on_report(const Report& report) {
+  const auto found = leases_.find(report.lease.id);
+  if (found == leases_.end() || !continues(found->second.lease, report.lease, report.done_end)) return false;
+  auto& held = found->second;
+  const bool valid = is_valid(held.lease);
+  if (valid) {
+    graph_.put_back(held.lease.stage.index, {{report.lease.tasks.end, held.lease.tasks.end}, held.tries});
+    apply(report, held.tries);
+  }
+  held.lease.tasks = {report.done_end, report.lease.tasks.end};
+  if (report.ending != Ending::none) drop(report.lease.id);
+  return valid;
+}
+
+void JobRun::apply(const Report& report, Tries tries) {
+  const auto* worker = cluster_.find(report.lease.worker);
+  graph_.apply(report, tries, worker == nullptr ? "a worker" : worker->offer.name);
+  sync_ += report.sync;
+}
+
+void JobRun::on_worker_lost(WorkerId worker, bool unseen, Commands& out) {
+  if (unseen)
+    graph_.fail_if_unrepeatable_work_is_open("a worker did not come back after the scheduler restarted");
+  if (workers_.erase(worker) == 0) return;
+  std::vector<Held> lost;
+  for (const auto& [id, held] : leases_) {
+    if (held.lease.worker == worker) lost.push_back(held);
+  }
+  std::ranges::sort(lost, {}, [](const Held& held) { return held.lease.id; });
+  for (const auto& [lease, tries, slot, stopping] : lost) {
+    if (is_valid(lease) && !lease.tasks.empty()) {
+      const auto cause = fmt::format("its worker {} was lost", quote(cluster_.find(worker)->offer.name));
+      graph_.interrupt(lease.stage.index, {lease.tasks, tries}, cause);
+    }
+    drop(lease.id);
+  }
+  for (auto& [stage, active] : active_) active.briefed.erase(worker);
+  printer_.on_worker_lost(worker, graph_);
+  if (graph_.lose_blocks(worker)) out.emplace_back(Record{id_, BlocksLost{worker}});
+}
+
+void JobRun::cancel(Commands& out) {
+  if (std::exchange(muted_, true)) return;
+  graph_.abandon();
+  out.emplace_back(Record{id_, Cancelled{}});
+}
+
+void JobRun::fail(const Error& error) {
+  graph_.fail(error);
+  muted_ = true;
+}
+
+void JobRun::replay(const JournalEntry& entry) {
+  std::visit(Overloaded{[&](const Report& report) { catch_up(report); },
+                        [&](const WidthDecided& width) { graph_.set_width(width.stage, width.tasks); },
+                        [&](const BlocksLost& lost) { graph_.lose_blocks(lost.worker); },
+                        [&](const Cancelled&) {
+                          muted_ = true;
+                          graph_.abandon();
+                        },
+                        [&](const Error& error) {
+                          failure_recorded_ = true;
+                          graph_.fail(error);
+                        }},
+             entry);
+}
+
+bool JobRun::catch_up(const Report& report) {
+  const auto& lease = report.lease;
+  const auto tries = continues(lease, lease, report.done_end) ? graph_.claim(lease) : std::nullopt;
+  if (!tries) return false;
+  if (report.ending == Ending::none)
+    graph_.put_back(lease.stage.index, {{report.done_end, lease.tasks.end}, *tries});
+  apply(report, *tries);
+  workers_.insert(lease.worker);
+  ran_ = true;
+  return true;
+}
+
+bool JobRun::adopt(const Lease& lease) {
+  const auto tries = leases_.contains(lease.id) ? std::nullopt : graph_.claim(lease);
+  if (!tries) return false;
+  const auto demand = activate(lease.stage.index).demand;
+  hold(lease, *tries, cluster_.allocator.adopt(demand, cluster_.find(lease.worker)->node));
+  return true;
+}
+
+void JobRun::update_demand(StageIndex stage, Commands& out) {
+  const bool runnable = graph_.runnable(stage);
+  if (!runnable && !active_.contains(stage)) return;
+  auto& active = activate(stage);
+  cluster_.allocator.set_waiting(active.demand, runnable ? graph_[stage].pending.size() : 0);
+  if (!runnable) active.briefed.clear();  // Its input will lie elsewhere next time.
+  if (!std::exchange(active.located, runnable) && runnable) {
+    cluster_.allocator.prefer_nodes(active.demand, nodes_near_input(graph_, stage, cluster_));
+  }
+
+  // A commit is never cut short.
+  const bool unwelcome = graph_.abandoned() && !runnable && !does<job::Commit>(graph_.plan().stages[stage]);
+  const auto first_valid = graph_[stage].first_valid_attempt;
+  if (std::exchange(active.first_valid_attempt, first_valid) != first_valid || unwelcome) {
+    for (const auto lease : active.leases) {
+      if (unwelcome || !is_valid(leases_.at(lease).lease)) stop(lease, out);
+    }
+  }
+  if (runnable || !active.leases.empty()) return;
+  cluster_.demand_owners.erase(active.demand);
+  cluster_.allocator.remove_demand(active.demand);
+  active_.erase(stage);
+}
+
+void JobRun::update_demands(Commands& out) {
+  // In the plan's order, so that earlier stages have waited longest.
+  auto changed = graph_.take_changed();
+  std::ranges::sort(changed);
+  changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
+  for (const auto stage : changed) update_demand(stage, out);
+}
+
+bool JobRun::advance(Commands& out) {
+  for (const auto stage : graph_.take_released()) {
+    for (const auto worker : workers_) out.emplace_back(Release{worker, id_, stage});
+  }
+  update_demands(out);
+  if (auto pull = muted_ ? std::nullopt : printer_.pull(graph_)) out.emplace_back(std::move(*pull));
+  if (graph_.failure() && !std::exchange(failure_recorded_, true))
+    out.emplace_back(Record{id_, *graph_.failure()});
+
+  ended_ =
+      leases_.empty() && (state_at_end() == JobState::succeeded || (graph_.abandoned() && wind_down(out)));
+  if (!ended_) return false;
+  for (const auto worker : workers_) out.emplace_back(Release{worker, id_});
+  out.emplace_back(JobEnded{status()});
+  return true;
+}
+
+bool JobRun::wind_down(Commands& out) {
+  // What the tasks before a failed one printed is still shown.
+  const bool printed = muted_ || printer_.idle();
+  const auto discard = graph_.start_discard();
+  if (!discard || cluster_.allocator.why_impossible(demand_of(*discard))) return printed;
+  update_demands(out);
+  return false;
+}
+
+JobState JobRun::state_at_end() const {
+  if (graph_.failure()) return JobState::failed;
+  // A cancellation may come too late.
+  return graph_.finished() && printer_.finished() ? JobState::succeeded : JobState::cancelled;
+}
+
+JobState JobRun::state() const {
+  if (ended_) return state_at_end();
+  return ran_ ? JobState::running : JobState::queued;
+}
+
+JobStatus JobRun::status() const {
+  const auto& plan = graph_.plan();
+  JobStatus status{.id = id_,
+                   .name = plan.name,
+                   .user = user_,
+                   .queue = plan.queue.empty() ? std::string(default_queue) : plan.queue,
+                   .state = state(),
+                   .sync = sync_};
+  if (status.state == JobState::failed) status.failure = graph_.failure();
+  if (status.state == JobState::cancelled) status.failure = Error(Fault::failed, "the job was cancelled");
+  if (!ended_) status.waiting = obstacle(false).value_or("");
+  for (StageIndex index = 0; index < plan.stages.size(); ++index) {
+    const auto& stage = graph_[index];
+    if (does<job::Discard>(plan.stages[index]) && !stage.started) continue;
+    const auto active = active_.find(index);
+    status.stages.push_back(
+        {.name = plan.stages[index].name,
+         .tasks = stage.tasks,
+         .done = stage.succeeded && !stage.wanted ? stage.tasks : stage.finished.size(),
+         .running = active == active_.end() ? 0 : static_cast<std::uint32_t>(active->second.leases.size()),
+         .output_bytes = stage.output_bytes,
+         .busy = stage.busy,
+         .housekeeping = is_housekeeping(plan.stages[index])});
+  }
+  return status;
+}
+
+std::optional<std::string> JobRun::obstacle(bool any_stage) const {
+  // A stage's helpers come before it and share its labels, so the stages that the user wrote are asked first.
+  for (const bool helpers : {false, true}) {
+    for (StageIndex stage = 0; stage < charges_.size(); ++stage) {
+      const auto& plan = graph_.plan().stages[stage];
+      if (is_housekeeping(plan) != helpers || !(any_stage || graph_.runnable(stage))) continue;
+      if (const auto why = cluster_.allocator.why_impossible(demand_of(stage))) {
+        return fmt::format("stage {} cannot run: {}", quote(plan.name), *why);
+      }
+    }
+  }
+  return {};
+}
+
+std::string JobRun::explain() const {
+  if (graph_.abandoned()) return "The job is ending: its tasks are being stopped and their files removed.\n";
+  if (graph_.finished()) return "All tasks have finished, and the job's output is being read.\n";
+  auto text = cluster_.allocator.explain(handle_);
+  if (!text.empty()) return text;
+  return fmt::format(
+      "Nothing waits for room. Tasks running: {}. Later stages start when those before them finish.\n",
+      leases_.size());
+}
+
+}  // namespace shoal::scheduler

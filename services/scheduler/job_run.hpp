@@ -1,0 +1,95 @@
+#pragma once
+
+#include <set>
+
+#include "scheduler/cluster.hpp"
+#include "scheduler/printer.hpp"
+
+namespace shoal::scheduler {
+
+/// One job on the cluster: turns its runnable stages into demands, grants into leases, and reports into
+/// progress. After any of the events, `advance` draws the consequences.
+class JobRun {
+ public:
+  /// Throws if the job's queue or one of its profiles will not do. `cluster` must outlive it.
+  JobRun(Submission submission, Cluster& cluster, Time now);
+  ~JobRun();
+  JobRun(const JobRun&) = delete;
+  JobRun& operator=(const JobRun&) = delete;
+
+  /// `rivals` is how many slots are being granted at once. Returns false if no task is left for the slot.
+  bool on_grant(StageIndex stage, const placement::Grant& grant, std::uint32_t rivals, Commands& out);
+  void stop(LeaseId lease, Commands& out);
+  /// Returns false for a stale report.
+  bool on_report(const Report& report);
+  bool on_pulled(const Pulled& answer) { return !muted_ && printer_.on_pulled(answer, graph_); }
+  void on_printed() { printer_.resume(); }
+  /// `unseen` says that its leases are unknown, because it never came back after a restart.
+  void on_worker_lost(WorkerId worker, bool unseen, Commands& out);
+  void cancel(Commands& out);
+  /// Nothing more is printed.
+  void fail(const Error& error);
+
+  // For what happened before the scheduler restarted. `catch_up` and `adopt` return false for what is stale.
+  void replay(const JournalEntry& entry);
+  bool catch_up(const Report& report);
+  bool adopt(const Lease& lease);
+  void involve(WorkerId worker) { workers_.insert(worker); }
+
+  /// Returns true once the job has ended.
+  bool advance(Commands& out);
+
+  [[nodiscard]] JobState state() const;
+  [[nodiscard]] JobStatus status() const;
+  /// Why no present worker could hold one of its stages: any of them, or one that is due.
+  [[nodiscard]] std::optional<std::string> obstacle(bool any_stage) const;
+  [[nodiscard]] std::string explain() const;
+
+ private:
+  struct Held {
+    Lease lease;  ///< With the tasks that remain.
+    Tries tries;
+    placement::SlotId slot{};
+    bool stopping = false;
+  };
+  /// A stage that is runnable or has leases.
+  struct Active {
+    placement::DemandId demand{};
+    std::set<LeaseId> leases;
+    /// The workers that have its present brief. Empty if there is none.
+    std::set<WorkerId> briefed;
+    bool located = false;
+    std::uint32_t first_valid_attempt = 0;
+  };
+
+  [[nodiscard]] placement::DemandSpec demand_of(StageIndex stage) const;
+  [[nodiscard]] bool is_valid(const Lease& lease) const;
+  [[nodiscard]] JobState state_at_end() const;
+  Active& activate(StageIndex stage);
+  void hold(const Lease& lease, Tries tries, placement::SlotId slot);
+  void drop(LeaseId lease);
+  void apply(const Report& report, Tries tries);
+  void update_demand(StageIndex stage, Commands& out);
+  void update_demands(Commands& out);
+  /// For a job that has failed or is cancelled. Returns true once nothing of it is left.
+  bool wind_down(Commands& out);
+
+  JobId id_;
+  std::string user_;
+  Cluster& cluster_;
+  JobGraph graph_;
+  Printer printer_;
+  std::vector<NamedResources> charges_;
+  placement::JobHandle handle_{};
+  std::map<StageIndex, Active> active_;
+  std::unordered_map<LeaseId, Held> leases_;
+  /// Those that may have its briefs or its blocks.
+  std::set<WorkerId> workers_;
+  Duration sync_{};
+  bool ran_ = false;
+  bool muted_ = false;  ///< Nobody wants the rest of its output.
+  bool failure_recorded_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace shoal::scheduler

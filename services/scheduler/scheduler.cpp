@@ -1,0 +1,158 @@
+#include "scheduler/scheduler.hpp"
+
+#include <algorithm>
+
+#include "job/validate.hpp"
+
+namespace shoal::scheduler {
+
+template <class Change>
+void Scheduler::update(JobId job, Commands& out, Change change) {
+  const auto found = jobs_.find(job);
+  if (found == jobs_.end()) return;
+  auto& run = *found->second;
+  change(run);
+  // Until the workers are back, a job cannot know what of it still runs.
+  if (recovery_deadline_ || !run.advance(out)) return;
+  ++counters_.jobs.at(raw(run.state()));
+  jobs_.erase(found);
+}
+
+void Scheduler::update_all(Commands& out, const std::function<void(JobRun&)>& change) {
+  for (auto next = jobs_.begin(); next != jobs_.end();) update(next++->first, out, std::cref(change));
+}
+
+void Scheduler::admit(Submission submission, Time now) {
+  job::validate(submission.plan);
+  const auto job = submission.job;
+  admitted_.emplace(job, std::make_unique<JobRun>(std::move(submission), cluster_, now));
+}
+
+void Scheduler::start(JobId job, Commands& out) {
+  jobs_.insert(admitted_.extract(job));
+  update(job, out, [](JobRun&) {});
+}
+
+void Scheduler::cancel(JobId job, Commands& out) {
+  if (const auto found = admitted_.find(job); found != admitted_.end()) found->second->cancel(out);
+  update(job, out, [&](JobRun& run) { run.cancel(out); });
+}
+
+void Scheduler::fail(JobId job, const Error& error, Commands& out) {
+  update(job, out, [&](JobRun& run) { run.fail(error); });
+}
+
+void Scheduler::await(std::span<const WorkerId> workers, Time deadline) {
+  awaited_.insert(workers.begin(), workers.end());
+  recovery_deadline_ = deadline;
+}
+
+bool Scheduler::add_worker(const WorkerOffer& offer, Time now) {
+  cluster_.add(offer, now);
+  return awaited_.erase(offer.id) != 0;
+}
+
+bool Scheduler::catch_up(const Report& report) {
+  const auto found = jobs_.find(report.lease.stage.job);
+  return found != jobs_.end() && found->second->catch_up(report);
+}
+
+void Scheduler::adopt(const Lease& lease, Commands& out) {
+  const auto found = jobs_.find(lease.stage.job);
+  if (found == jobs_.end() || !found->second->adopt(lease)) out.emplace_back(Stop{lease.worker, lease.id});
+}
+
+void Scheduler::recall(JobId job, WorkerId worker, Commands& out) {
+  if (const auto found = jobs_.find(job); found != jobs_.end()) return found->second->involve(worker);
+  out.emplace_back(Release{worker, job});
+}
+
+void Scheduler::lose_worker(WorkerId worker, Commands& out) {
+  if (cluster_.find(worker) == nullptr) return;
+  out.emplace_back(WorkerGone{worker});
+  for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, false, out);
+  cluster_.remove(worker);
+  ++counters_.workers_lost;
+  update_all(out, [](JobRun&) {});
+}
+
+bool Scheduler::on_report(const Report& report, Commands& out) {
+  bool counts = false;
+  update(report.lease.stage.job, out, [&](JobRun& run) { counts = run.on_report(report); });
+  ++counters_.reports;
+  if (counts) counters_.tasks_done += report.done_end - report.lease.tasks.first;
+  return counts;
+}
+
+bool Scheduler::on_pulled(const Pulled& answer, Commands& out) {
+  bool print = false;
+  update(answer.job, out, [&](JobRun& run) { print = run.on_pulled(answer); });
+  return print;
+}
+
+void Scheduler::on_printed(JobId job, Commands& out) {
+  update(job, out, [](JobRun& run) { run.on_printed(); });
+}
+
+void Scheduler::finish_recovery(Time now, Commands& out) {
+  if (!awaited_.empty() && now < *recovery_deadline_) return;
+  for (const auto worker : std::exchange(awaited_, {})) {
+    out.emplace_back(WorkerGone{worker});
+    for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, true, out);
+  }
+  recovery_deadline_.reset();
+  update_all(out, [](JobRun&) {});
+}
+
+void Scheduler::run_round(Time now, Commands& out) {
+  if (recovery_deadline_) finish_recovery(now, out);
+  if (recovery_deadline_) return;
+  // Leases of several tasks may leave a grant with none, and its slot is then offered again.
+  for (bool unused = true; std::exchange(unused, false);) {
+    decisions_.clear();
+    cluster_.allocator.run_round(now, decisions_);
+    for (const auto& grant : decisions_.grants) {
+      const auto [job, stage] = cluster_.demand_owners.at(grant.demand);
+      if (jobs_.at(job)->on_grant(stage, grant, decisions_.grants.size(), out)) {
+        ++counters_.leases;
+      } else {
+        cluster_.allocator.release(grant.slot);
+        unused = true;
+      }
+    }
+    for (const auto& preemption : decisions_.preemptions) {
+      const auto owner = cluster_.slot_owners.find(preemption.slot);
+      if (owner != cluster_.slot_owners.end()) jobs_.at(owner->second.first)->stop(owner->second.second, out);
+    }
+    for (const auto& grant : decisions_.grants) {
+      update(cluster_.demand_owners.at(grant.demand).job, out, [](JobRun&) {});
+    }
+  }
+}
+
+std::optional<Time> Scheduler::next_wakeup() const {
+  return recovery_deadline_ ? recovery_deadline_ : cluster_.allocator.next_wakeup();
+}
+
+const JobRun* Scheduler::find(JobId job) const {
+  for (const auto* jobs : {&jobs_, &admitted_}) {
+    if (const auto found = jobs->find(job); found != jobs->end()) return found->second.get();
+  }
+  return nullptr;
+}
+
+std::string Scheduler::explain(JobId job) const {
+  const auto* run = find(job);
+  if (run == nullptr) return "The job has ended.\n";
+  if (recovery_deadline_)
+    return "The scheduler has restarted, and waits for its workers to say what they run.\n";
+  return run->explain();
+}
+
+Counters Scheduler::counters() const {
+  auto counters = counters_;
+  for (const auto& [id, run] : jobs_) ++counters.jobs.at(raw(run->state()));
+  return counters;
+}
+
+}  // namespace shoal::scheduler

@@ -1,0 +1,57 @@
+#include "scheduler/sizing.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "scheduler/stage_kinds.hpp"
+
+namespace shoal::scheduler {
+namespace {
+
+constexpr Duration lease_time = std::chrono::milliseconds(10);
+/// An operator is through with less than this before a second task would have started.
+constexpr std::uint64_t least_task_bytes = 256 * kib;
+/// A task that holds its input is quickest while that is small.
+constexpr std::uint64_t most_held_bytes = 16 * mib;
+/// Past this, tasks spill instead: each producer keeps a block open for every partition.
+constexpr std::uint64_t most_automatic_tasks = 4096;
+
+bool runs_a_command(const job::Stage& stage) {
+  return std::ranges::any_of(std::get<job::Chain>(stage.work).steps,
+                             [](auto& step) { return std::holds_alternative<job::Command>(step.action); });
+}
+
+/// Nothing if the stage has no input.
+std::optional<std::uint64_t> input_bytes(const JobGraph& graph, StageIndex stage) {
+  const auto& plan = graph.plan().stages[stage];
+  if (const auto listing = listing_of(plan)) return graph[*listing].refinement->input_bytes;
+  std::optional<std::uint64_t> bytes;
+  for (const auto& input : block_inputs(plan)) bytes = bytes.value_or(0) + graph[input.stage].output_bytes;
+  return bytes;
+}
+
+}  // namespace
+
+std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageIndex producer,
+                              ClusterSize cluster) {
+  const auto& stages = graph.plan().stages;
+  const auto bytes = input_bytes(graph, producer);
+  // A command may make much of little, or take long over it.
+  const bool predictable = bytes && block_inputs(stages[stage]).size() == 1 &&
+                           !runs_a_command(stages[producer]) && !runs_a_command(stages[stage]);
+  std::uint64_t tasks = cluster.cores;
+  if (predictable) tasks = std::min(tasks, divide_up(*bytes, least_task_bytes));
+  if (bytes && stages[stage].width.holds_input) {
+    const auto held_bytes = std::clamp(cluster.core_memory_bytes / 4, mib, most_held_bytes);
+    if (*bytes > tasks * held_bytes) tasks = round_up(divide_up(*bytes, held_bytes), cluster.cores);
+  }
+  return std::clamp<std::uint64_t>(tasks, 1, most_automatic_tasks);
+}
+
+std::uint32_t lease_size(const StageState& stage, std::uint32_t slots) {
+  if (!stage.task_time) return 1;
+  const std::int64_t in_time = lease_time / std::max(*stage.task_time, Duration{1});
+  return std::max<std::int64_t>(1, std::min<std::int64_t>(in_time, stage.pending.size() / slots));
+}
+
+}  // namespace shoal::scheduler
