@@ -1,0 +1,45 @@
+"""The side of a peer that runs in the peers' Python environment."""
+import json
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.measure import NotInstalled, Trial, time_first_line
+from harness.settings import PROJECT, BenchError, Settings
+
+
+@contextmanager
+def _command(settings: Settings, peer: str) -> Iterator[list[str | Path]]:
+    python = settings.peers / "bin/python"
+    # Each module of the package `peers` has the name of the library that it drives.
+    if not python.exists() or subprocess.run([python, "-c", f"import {peer}"], capture_output=True).returncode:
+        raise NotInstalled
+    # Ray puts Unix sockets in its folder, whose path must therefore be short.
+    with tempfile.TemporaryDirectory() as ray_folder:
+        yield ["env", f"PYTHONPATH={PROJECT / 'bench'}", f"TMPDIR={settings.scratch}", f"RAY_TMPDIR={ray_folder}",
+               "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", python, "-m", "peers", peer]
+
+
+@contextmanager
+def warm_side(settings: Settings, peer: str, workload: str, *arguments: object) -> Iterator[Callable[[], Trial]]:
+    """Starts the peer once, and lets it time a method of its own for each run."""
+    log_file = settings.scratch / f"{peer}.log"
+    with (_command(settings, peer) as command, open(log_file, "w") as log,
+          subprocess.Popen([*command, workload, json.dumps(arguments, default=str)], stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE, stderr=log, bufsize=0) as process):
+        def run() -> Trial:
+            assert process.stdin and process.stdout
+            process.stdin.write(b"\n")
+            if not (reply := process.stdout.readline()):
+                raise BenchError(f"{peer} failed:\n{log_file.read_text(errors='replace')[-2000:]}")
+            return Trial(*json.loads(reply))
+        yield run
+
+
+@contextmanager
+def cold_side(settings: Settings, peer: str) -> Iterator[Callable[[], Trial]]:
+    """Starts the peer anew for each run, and times it up to its first result."""
+    with _command(settings, peer) as command:
+        yield lambda: time_first_line(command)

@@ -1,0 +1,20 @@
+"""The workloads by name. To add one, write a function that yields rows, and list it here."""
+from collections.abc import Callable, Iterator
+
+from harness.report import Row
+from harness.settings import Settings
+from workloads import footprint, placements, sort, tasks, word_count
+
+WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
+    "start": tasks.start,
+    "empty_tasks": tasks.empty_tasks,
+    "commands": tasks.commands,
+    "word_count": word_count.embedded,
+    "word_count_cluster": word_count.on_cluster,
+    "sort": sort.embedded,
+    "sort_cluster": sort.on_cluster,
+    "sort_beyond_memory": sort.beyond_memory,
+    "idle": footprint.idle,
+    "waiting_tasks": footprint.waiting_tasks,
+    "placements": placements.placements,
+}
