@@ -17,13 +17,23 @@ class Housekeeper final : public StageRunner {
     if (work.isListing()) return list(work.getListing());
     if (work.isCommit()) return commit(work.getCommit());
     if (!work.isDiscard()) fail(Fault::failed, "this worker is too old for the stage");
-    for (const auto staged : work.getDiscard()) {
-      files::discard(files::decode(staged.getOutput()), staging_token(stage_, staged.getWriter()));
-    }
-    return {};
+    return discard(work.getDiscard());
   }
 
  private:
+  TaskResult discard(capnp::List<msg::StagedOutput>::Reader outputs) const {
+    std::optional<Error> failure;
+    for (const auto staged : outputs) {
+      try {
+        files::discard(files::decode(staged.getOutput()), staging_token(stage_, staged.getWriter()));
+      } catch (const Error& error) {
+        failure = error;  // The others are still removed.
+      }
+    }
+    if (failure) throw Error(*failure);
+    return {};
+  }
+
   TaskResult list(msg::ListingWork::Reader work) const {
     return {.refinement = files::list_input(files::decode(work.getInput()), files::decode(work.getGoal()),
                                             stage_.getClusterCores())};
