@@ -45,16 +45,14 @@ std::size_t usable_rows() {
   return (known ? size.ws_row : usual_rows) - 1;
 }
 
-/// Where not all fit, those that run come first.
+/// Where not all fit, only those that run.
 std::vector<StageStatus> stages_to_show(msg::JobStatus::Reader status, std::size_t most) {
   std::vector<StageStatus> stages;
   for (const auto stage : status.getStages()) {
     if (!stage.getHousekeeping() || stage.getRunning() > 0) stages.push_back(stage);
   }
-  if (stages.size() > most) {
-    std::ranges::stable_partition(stages, [](StageStatus stage) { return stage.getRunning() > 0; });
-    stages.resize(most);
-  }
+  if (stages.size() > most) std::erase_if(stages, [](StageStatus stage) { return stage.getRunning() == 0; });
+  stages.resize(std::min(stages.size(), most));
   return stages;
 }
 
