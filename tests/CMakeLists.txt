@@ -29,14 +29,12 @@ target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"
                                                  SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # These run the program itself.
-if(TARGET shoal)
-  shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
-  # They take longer to optimise than to run.
-  target_compile_options(test_cluster PRIVATE -Og)
-  add_dependencies(test_cluster shoal)
-  target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
-                                                  SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-endif()
+shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
+# They take longer to optimise than to run.
+target_compile_options(test_cluster PRIVATE -Og)
+add_dependencies(test_cluster shoal)
+target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
+                                                SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(SHOAL_SANITIZE)
   get_property(tests DIRECTORY PROPERTY TESTS)

@@ -8,11 +8,13 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <limits>
 #include <thread>
 
 #include "base/error.hpp"
 #include "base/processes.hpp"
+#include "base/units.hpp"
 
 namespace shoal::test {
 namespace {
@@ -48,11 +50,17 @@ std::vector<char*> pointers_to(Words& words) {
   return pointers;
 }
 
+/// SHOAL_TEST_PATIENCE shortens it while a hang is being looked for.
+Duration patience() {
+  const char* stated = std::getenv("SHOAL_TEST_PATIENCE");
+  return parse_duration(stated == nullptr ? "60s" : stated);
+}
+
 }  // namespace
 
 void until(std::string_view what, const std::function<bool()>& condition) {
   using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  const auto deadline = std::chrono::steady_clock::now() + patience();
   for (auto pause = 1ms; !condition(); pause = std::min(pause + 1ms, 25ms)) {
     if (std::chrono::steady_clock::now() > deadline) fail(Fault::failed, "waited in vain until {}", what);
     std::this_thread::sleep_for(pause);
