@@ -25,7 +25,7 @@ class Decimal {
       floor_ = number.units / scale;
       fraction_ = number.units % scale * powers_of_ten[fraction_digits - number.fraction_digits];
     }
-    if (number.negative) *this = negated();
+    if (number.negative) negate();
   }
 
   /// False, and nothing changes, if the sum overflows.
@@ -50,11 +50,9 @@ class Decimal {
  private:
   static constexpr Uint128 fraction_units = powers_of_ten[fraction_digits];
 
-  [[nodiscard]] Decimal negated() const {
-    Decimal result;
-    result.floor_ = fraction_ == 0 ? -floor_ : -floor_ - 1;
-    result.fraction_ = fraction_ == 0 ? 0 : fraction_units - fraction_;
-    return result;
+  void negate() {
+    floor_ = fraction_ == 0 ? -floor_ : -floor_ - 1;
+    fraction_ = fraction_ == 0 ? 0 : fraction_units - fraction_;
   }
 
   Int128 floor_ = 0;

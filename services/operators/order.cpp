@@ -28,11 +28,11 @@ std::size_t digits_in(std::uint64_t value) {
 }  // namespace
 
 [[gnu::flatten]] std::uint64_t numeric_prefix(std::string_view key) {
-  if (const auto number = ShortNumber::leading(key); number && number->digits <= kept_digits) [[likely]] {
-    if (number->units == 0) return prefix_of_zero;
-    const std::size_t digits = digits_in(number->units);
-    return prefix_of_number(number->negative, static_cast<std::int64_t>(digits - number->fraction_digits),
-                            number->units * static_cast<std::uint64_t>(powers_of_ten[kept_digits - digits]),
+  if (const ShortNumber number(key); number.valid() && number.digits <= kept_digits) [[likely]] {
+    if (number.units == 0) return prefix_of_zero;
+    const std::size_t digits = digits_in(number.units);
+    return prefix_of_number(number.negative, static_cast<std::int64_t>(digits - number.fraction_digits),
+                            number.units * static_cast<std::uint64_t>(powers_of_ten[kept_digits - digits]),
                             false);
   }
   const std::optional<Numeral> number = leading_numeral(key);

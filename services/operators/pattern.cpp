@@ -12,7 +12,12 @@ namespace {
 
 bool is_utf8(std::string_view text) {
   for (std::size_t at = 0; at < text.size();) {
-    at += records::first_lane(records::load<records::Bytes16>(text.data() + at) >= 0x80);
+    const std::size_t ascii = records::first_lane(records::load<records::Bytes16>(text.data() + at) >= 0x80);
+    if (ascii == sizeof(records::Bytes16)) [[likely]] {
+      at += sizeof(records::Bytes16);
+      continue;
+    }
+    at += ascii;
     while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x80) {
       const Character character = first_character(text.substr(at));
       if (character.stray()) return false;

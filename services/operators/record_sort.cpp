@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
 #include <vector>
 
 #include "operators/radix_sort.hpp"
@@ -16,7 +17,8 @@ constexpr std::size_t prefetch_distance = 64;
 /// Covers a record of up to three cache lines. In a longer one the hardware takes over. Unless it is
 /// inlined early, GCC takes a function that only prefetches for one with no effect, and drops its calls.
 [[gnu::always_inline]] inline void prefetch_record(std::string_view record) {
-  const std::size_t reach = std::min<std::size_t>(record.size(), 128);
+  // Copying and comparing a short record read well past its end.
+  const std::size_t reach = std::clamp<std::size_t>(record.size(), 47, 128);
   __builtin_prefetch(record.data());
   __builtin_prefetch(record.data() + reach / 2);
   __builtin_prefetch(record.data() + reach);
@@ -80,23 +82,26 @@ class SortingWriter {
         writer_(next) {}
 
   void run() {
-    sort_later({.entries = all_, .in_key = !order_.format.fixed(), .numeric = order_.numeric});
+    radix_sort(all_, spare_);
+    waiting_.push_back({.entries = all_, .in_key = !order_.format.fixed(), .numeric = order_.numeric});
     while (!waiting_.empty()) {
-      Tie& sorted = waiting_.back();
-      const std::span<SortEntry> entries = write_until_tie(sorted.entries);
-      const Tie tie{entries, sorted.depth, sorted.in_key, sorted.numeric};
-      if (sorted.entries.empty()) waiting_.pop_back();
-      if (!entries.empty()) break_tie(tie);
+      const std::span<SortEntry> entries = write_until_tie(waiting_.back().entries);
+      if (!entries.empty()) {
+        // Built in place: ties are often many and tiny, and copying one that was just written stalls.
+        Tie& tie = waiting_.emplace_back();
+        const Tie& outer = waiting_[waiting_.size() - 2];
+        tie.entries = entries;
+        tie.depth = outer.depth;
+        tie.in_key = outer.in_key;
+        tie.numeric = outer.numeric;
+        if (!settle(tie)) continue;
+      }
+      waiting_.pop_back();
     }
     writer_.flush();
   }
 
  private:
-  void sort_later(const Tie& tie) {
-    radix_sort(tie.entries, spare_);
-    waiting_.push_back(tie);
-  }
-
   /// Takes the first tie out of `sorted` and returns it, after writing the entries before it.
   std::span<SortEntry> write_until_tie(std::span<SortEntry>& sorted) {
     SortEntry* first = sorted.data();
@@ -108,39 +113,39 @@ class SortingWriter {
     return {first, last};
   }
 
-  void break_tie(Tie tie) {
+  /// Writes the tie and returns true, or else sorts it by the prefixes of its next bytes.
+  bool settle(Tie& tie) {
     const std::uint64_t prefix = tie.entries.front().prefix ^ flip_;
-    if (tie.entries.size() == 2 || (tie.numeric && !holds_whole_number(prefix))) {
+    if (!tie.numeric && holds_whole_text(prefix)) {
+      write(tie.entries);
+      return true;
+    }
+    if (tie.numeric && !holds_whole_number(prefix)) {
       std::ranges::sort(
           tie.entries, [this](auto a, auto b) { return std::is_lt(order_.compare(a, b)); },
           &SortEntry::record);
       write(tie.entries);
-    } else if (tie.numeric) {
-      sort_by_next_bytes({.entries = tie.entries, .in_key = tie.in_key});
-    } else if (holds_whole_text(prefix)) {
-      write(tie.entries);
-    } else {
-      tie.descend(prefix_text_bytes);
-      sort_by_next_bytes(tie);
+      return true;
     }
-  }
-
-  void sort_by_next_bytes(Tie tie) {
+    if (!std::exchange(tie.numeric, false)) tie.descend(prefix_text_bytes);
     if (tie.skip_shared_bytes()) {
-      // The first record is cached, and the others are the same.
-      const std::string_view record = tie.entries.front().record();
-      for (std::size_t i = 1; i < tie.entries.size(); ++i) {
-        if (i + prefetch_distance >= tie.entries.size()) prefetch_ahead_of(&tie.entries[i]);
-        writer_.add(record);
-      }
-      write(tie.entries.data());
-      return;
+      write_identical(tie.entries);
+      return true;
     }
     tie.walk([in_key = tie.in_key, flip = flip_](SortEntry& entry, std::string_view rest) {
       entry.prefix = byte_prefix(rest, in_key) ^ flip;
       return true;
     });
-    sort_later(tie);
+    radix_sort(tie.entries, spare_);
+    return false;
+  }
+
+  /// Fetches only the first, which stands for them all.
+  void write_identical(std::span<const SortEntry> entries) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (i + prefetch_distance >= entries.size()) prefetch_ahead_of(&entries[i]);
+      writer_.add(entries.front().record());
+    }
   }
 
   [[gnu::always_inline]] void prefetch_ahead_of(const SortEntry* entry) const {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "operators/numeral.hpp"
@@ -23,20 +22,20 @@ struct ShortNumber {
   std::size_t fraction_digits = 0;
   std::string_view rest;
 
-  /// The number at the start of the padded text, if it is of this kind.
-  static std::optional<ShortNumber> leading(std::string_view text) {
-    ShortNumber number{.negative = text.starts_with('-'), .rest = text};
-    number.rest.remove_prefix(static_cast<std::size_t>(number.negative));
-    number.take_digits();
-    if (number.rest.starts_with('.')) {
-      number.rest.remove_prefix(1);
-      const std::size_t whole_digits = number.digits;
-      number.take_digits();
-      number.fraction_digits = number.digits - whole_digits;
-    }
-    const bool exponent = number.rest.starts_with('e') || number.rest.starts_with('E');
-    if (number.digits == 0 || number.digits > max_digits || exponent) return std::nullopt;
-    return number;
+  /// Reads the number at the start of the padded text. See `valid` for whether there was one of this kind;
+  /// copying it into an `optional` would take longer than reading it.
+  explicit ShortNumber(std::string_view text) : negative(text.starts_with('-')), rest(text) {
+    rest.remove_prefix(static_cast<std::size_t>(negative));
+    take_digits();
+    if (!rest.starts_with('.')) return;
+    rest.remove_prefix(1);
+    const std::size_t whole_digits = digits;
+    take_digits();
+    fraction_digits = digits - whole_digits;
+  }
+
+  [[nodiscard]] bool valid() const {
+    return digits != 0 && digits <= max_digits && !rest.starts_with('e') && !rest.starts_with('E');
   }
 
  private:

@@ -16,6 +16,9 @@ inline char* copy_padded(std::string_view text, char* to) {
   if (text.size() <= short_bytes) {
     std::memcpy(to, text.data(), short_bytes);
   } else {
+    // An exchange fills more blocks at once than the hardware's prefetcher follows.
+    __builtin_prefetch(to + 512, /*rw=*/1);
+    __builtin_prefetch(to + 576, /*rw=*/1);
     std::memcpy(to, text.data(), text.size());
   }
   return to + text.size();
