@@ -58,7 +58,7 @@ class KeyTable {
     std::size_t all_sizes = 0;
     for (std::size_t i = 0; i < records.size(); ++i) {
       const std::size_t size = keys.capped_bytes(records[i]);
-      probes[i] = layout.aim(PackedKey::of_short(records[i].data(), size));
+      probes[i] = layout.aim(PackedKey::of_short(records[i], size));
       all_sizes |= size;
     }
     if (all_sizes >= PackedKey::min_long_bytes) find_long_keys(records, keys);

@@ -32,7 +32,7 @@ struct WholeKeys {
 struct FixedKeys {
   explicit FixedKeys(RecordFormat format) : key_bytes(format.key_bytes) {}
 
-  [[nodiscard]] std::string_view of(std::string_view record) const { return {record.data(), key_bytes}; }
+  [[nodiscard]] std::string_view of(std::string_view record) const { return record.substr(0, key_bytes); }
   [[nodiscard]] std::size_t capped_bytes(std::string_view /*record*/) const {
     return std::min(key_bytes, PackedKey::min_long_bytes);
   }

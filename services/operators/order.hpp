@@ -31,7 +31,7 @@ inline std::uint64_t with_tab_lowest(std::uint64_t word) {
 
 /// A number that orders texts as far as their first bytes do.
 inline std::uint64_t byte_prefix(std::string_view text, bool in_key) {
-  const auto word = records::load<std::uint64_t>(text.data());
+  const auto word = records::load<std::uint64_t>(text);
   const std::uint64_t bytes = __builtin_bswap64(in_key ? with_tab_lowest(word) : word);
   static constexpr auto masks = [] {
     std::array<std::uint64_t, prefix_text_bytes + 2> result{};

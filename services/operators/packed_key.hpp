@@ -21,8 +21,8 @@ struct PackedKey {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
 
-  /// For padded text of at most `min_long_bytes`. Text of just that size gives no key.
-  static PackedKey of_short(const char* text, std::size_t size) {
+  /// For the first `size` bytes of a padded text, at most `min_long_bytes`. Just that many give no key.
+  static PackedKey of_short(std::string_view text, std::size_t size) {
     struct Shape {
       std::array<std::uint64_t, 2> masks;
       std::uint64_t size_byte;
@@ -38,7 +38,7 @@ struct PackedKey {
     }();
     const Shape& shape = shapes[size];
     return {records::load<std::uint64_t>(text) & shape.masks[0],
-            (records::load<std::uint64_t>(text + 8) & shape.masks[1]) | shape.size_byte};
+            (records::load<std::uint64_t>(text.data() + 8) & shape.masks[1]) | shape.size_byte};
   }
 
   /// Its place is left at 0, which no stored key has.

@@ -43,7 +43,7 @@ struct ShortNumber {
   void take_digits() {
     constexpr std::uint64_t ones = 0x0101010101010101;
     for (std::size_t count = 8; count == 8;) {
-      std::uint64_t word = records::load<std::uint64_t>(rest.data()) ^ '0' * ones;
+      std::uint64_t word = records::load<std::uint64_t>(rest) ^ '0' * ones;
       const std::uint64_t others = (((word & 0x7F * ones) + (0x80 - 10) * ones) | word) & 0x80 * ones;
       count = std::min(static_cast<std::size_t>(std::countr_zero(others)) / 8, rest.size());
       // In two steps, because a shift by the whole width is undefined.

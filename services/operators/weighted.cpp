@@ -33,7 +33,7 @@ std::vector<Weighted> WeightedList::items() const {
   for (std::string_view rest = bytes(); !rest.empty();) {
     const std::size_t size = records::load<std::uint32_t>(rest.data() + size_field_offset);
     if (item_header_bytes + size > rest.size()) fail(Fault::failed, "a range exchange's samples are damaged");
-    items.push_back({rest.substr(item_header_bytes, size), records::load<std::uint64_t>(rest.data())});
+    items.push_back({rest.substr(item_header_bytes, size), records::load<std::uint64_t>(rest)});
     rest.remove_prefix(item_header_bytes + size);
   }
   return items;

@@ -27,6 +27,12 @@ Value load(const char* from) {
   return value;
 }
 
+/// The start of a padded text, however short it is.
+template <class Value>
+Value load(std::string_view padded) {
+  return load<Value>(padded.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): it needs no NUL.
+}
+
 template <class Value>
 void store(char* to, Value value) {
   std::memcpy(to, &value, sizeof value);
@@ -48,19 +54,19 @@ std::size_t first_lane(Comparison lanes) {
 
 /// The size of a padded line's key, or 16 if that is less.
 inline std::size_t capped_key_bytes(std::string_view line) {
-  return std::min(first_lane(load<Bytes16>(line.data()) == '\t'), line.size());
+  return std::min(first_lane(load<Bytes16>(line) == '\t'), line.size());
 }
 
 /// As `RecordFormat::key_of` for a padded line, with no call where the key is short.
 inline std::string_view line_key(std::string_view line) {
   const std::size_t size = capped_key_bytes(line);
-  if (size < sizeof(Bytes16)) return {line.data(), size};
+  if (size < sizeof(Bytes16)) return line.substr(0, size);
   return line.substr(0, line.find('\t', sizeof(Bytes16)));
 }
 
 /// As `RecordFormat::key_of`, for a padded record.
 inline std::string_view key_of(std::string_view record, RecordFormat format) {
-  return format.fixed() ? std::string_view(record.data(), format.key_bytes) : line_key(record);
+  return format.fixed() ? record.substr(0, format.key_bytes) : line_key(record);
 }
 
 }  // namespace shoal::records

@@ -97,12 +97,8 @@ TEST_CASE("grep keeps the records with a match, or those without, in order") {
 }
 
 TEST_CASE("grep anchors at each record's ends, and reads escapes") {
-  const Texts input{"a.b", "axb", "", "ba.b",
-                    "a\xff"
-                    "b"};
-  CHECK(run("grep", {{"pattern", "^a.b$"}}, input).joined() == Texts{"a.b", "axb",
-                                                                     "a\xff"
-                                                                     "b"});
+  const Texts input{"a.b", "axb", "", "ba.b", "a\377b"};
+  CHECK(run("grep", {{"pattern", "^a.b$"}}, input).joined() == Texts{"a.b", "axb", "a\377b"});
   CHECK(run("grep", {{"pattern", "a\\.b"}}, input).joined() == Texts{"a.b", "ba.b"});
   CHECK(run("grep", {{"pattern", "^$"}}, input).joined() == Texts{""});
   CHECK(run("grep", {{"pattern", ""}}, input).joined() == input);
