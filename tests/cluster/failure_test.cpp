@@ -128,7 +128,9 @@ TEST_CASE("a stopped task gets SIGTERM, and a second signal does not wait for it
     run->signal(SIGINT);
     return run->has_exited();
   });
-  CHECK(run->wait().status == 1);
+  const auto outcome = run->wait();
+  CHECK(outcome.status == 1);
+  CHECK_FALSE(contains(outcome.err, "cancelled"));
 }
 
 TEST_CASE("a signal is heard while nobody reads the results or the logs") {

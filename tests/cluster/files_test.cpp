@@ -57,9 +57,11 @@ TEST_CASE("fixed-size records are sorted, and stay fixed-size") {
 TEST_CASE("a worker sorts more than its memory, and keeps no spilled file") {
   Cluster cluster(0);
   const auto name = cluster.add_worker({"--resource", "cpu=2", "--resource", "memory=64MiB"});
-  const auto before = entries_of(cluster.aside(name));
   CHECK(sorts_fixed_records(cluster, 100 * mib / fixed_bytes));
-  CHECK(entries_of(cluster.aside(name)) == before);
+  CHECK(cluster.worker_metrics(name).sum("shoal_block_bytes_copied_total", "disk") > 0);
+  until("the blocks are dropped",
+        [&] { return cluster.worker_metrics(name).sum("shoal_pool_bytes", "spilled") == 0; });
+  CHECK(entries_of(cluster.aside(name + "/scratch")).empty());
 }
 
 TEST_CASE("a folder, a file and the terminal all get tasks' bytes in task order") {

@@ -125,19 +125,13 @@ TEST_CASE("--summary has the final status, of a failed job too") {
 
 TEST_CASE("both daemons serve metrics that follow their work") {
   Cluster cluster(1);
-  const auto own_series = [](const Metrics& metrics) {
-    auto series = metrics.series();
-    std::erase_if(series, [](const auto& entry) { return !entry.first.starts_with("shoal_"); });
-    return series;
-  };
-  const auto scheduler_before = own_series(cluster.scheduler_metrics());
-  const auto worker_before = own_series(cluster.worker_metrics("w0"));
-  cluster.run(stage("n", {R"(operator = "range")", "options = { count = 99 }", "tasks = 2"}));
-  until("the scheduler's change",
-        [&] { return own_series(cluster.scheduler_metrics()) != scheduler_before; });
-  until("the worker's change", [&] { return own_series(cluster.worker_metrics("w0")) != worker_before; });
-  CHECK(!scheduler_before.empty());
-  CHECK(!worker_before.empty());
+  CHECK(cluster.scheduler_metrics().sum("shoal_workers") == 1);
+  CHECK(cluster.worker_metrics("w0").sum("shoal_worker_connected") == 1);
+
+  cluster.run(stage("n", {R"(operator = "range")", "options = { count = 99 }", "tasks = 5"}));
+  CHECK(cluster.scheduler_metrics().sum("shoal_tasks_done_total") == 5);
+  CHECK(cluster.scheduler_metrics().sum("shoal_jobs_ended_total", "succeeded") == 1);
+  CHECK(cluster.worker_metrics("w0").sum("shoal_block_bytes_encoded_total") > 0);
 }
 
 }  // namespace

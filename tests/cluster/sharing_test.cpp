@@ -62,6 +62,7 @@ TEST_CASE("lent capacity is taken back by preemption, and the preempted tasks ru
   check_holding(cluster, owner, "a", 3);
   check_holding(cluster, borrower, "b", 1);
   CHECK(cluster.job_state(borrower) == "running");
+  CHECK(cluster.scheduler_metrics().sum("shoal_preemptions_total") == 3);
 
   cluster.output_of({"cancel", owner});
   check_holding(cluster, borrower, "b", 4);
