@@ -14,7 +14,9 @@
 #include "base/processes.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "executor/executor.hpp"
 #include "job/cluster_config.hpp"
+#include "operators/registry.hpp"
 #include "wire/sockets.hpp"
 
 namespace shoal::actors {
@@ -54,7 +56,13 @@ Fd make_scratch_folder(const std::string& worker_folder) {
   return open_folder(path);
 }
 
-WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer, Fd scratch_folder) {
+std::unique_ptr<worker::Nursery> open_nursery() {
+  return std::make_unique<worker::Nursery>(
+      [](const std::string& account) { executor::run(operators::built_in(), account); });
+}
+
+WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer,
+                                 std::unique_ptr<worker::Nursery> nursery, Fd scratch_folder) {
   auto machine = worker::discover_machine();
   for (const auto& [resource, amount] : offer.resources) machine.resources[resource] = amount;
   TypeTable().enter(machine.resources);  // Throws if there are too many types.
@@ -63,6 +71,7 @@ WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer
   const auto feeder = runtime.spawn<FeederActor>(Home::loop, id, keeper);
   return {{id, std::move(name), {}, machine.resources, offer.labels},
           machine,
+          std::move(nursery),
           std::move(scratch_folder),
           keeper,
           feeder};
@@ -123,6 +132,8 @@ void run_scheduler(const SchedulerOptions& options) {
 
 void run_worker(const WorkerOptions& options) {
   const auto signals = catch_stop_signals();
+  auto nursery = open_nursery();
+  allow_all_descriptors();
   log::enable();
   auto access = wire::load_access(options.access_path);
   if (identity_of(access.credentials).role != wire::Role::enrolment) {
@@ -133,7 +144,8 @@ void run_worker(const WorkerOptions& options) {
   auto data_socket = options.listen ? wire::listen_on(*options.listen) : Fd();
 
   auto& runtime = Runtime::start();
-  auto setup = set_up_worker(runtime, name, options.offer, make_scratch_folder(options.folder));
+  auto setup =
+      set_up_worker(runtime, name, options.offer, std::move(nursery), make_scratch_folder(options.folder));
   const auto joiner =
       runtime.spawn<Joiner>(Home::loop, Joiner::Setup{std::move(access), name, std::move(data_socket),
                                                       options.advertise, setup.keeper, setup.feeder});
@@ -151,11 +163,13 @@ void run_worker(const WorkerOptions& options) {
 }
 
 EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) {
+  auto nursery = open_nursery();
+  allow_all_descriptors();
   const char* temporary = std::getenv("TMPDIR");
   // Unlike /tmp, this one is on disk everywhere.
   auto scratch_folder = open_folder(temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp");
   auto& runtime = Runtime::start();
-  auto setup = set_up_worker(runtime, host_name(), offer, std::move(scratch_folder));
+  auto setup = set_up_worker(runtime, host_name(), offer, std::move(nursery), std::move(scratch_folder));
   const auto name = setup.offer.name;
   const auto cores = amount_of(setup.machine.resources, "cpu") / whole_unit;
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));

@@ -8,8 +8,8 @@
 #include "resources/config.hpp"
 #include "wire/address.hpp"
 
-/// The three ways to wire the actors together. Each throws if it cannot start. Workers start their executors
-/// as `<this program> executor [ACCOUNT]`.
+/// The three ways to wire the actors together. Each throws if it cannot start. Call them before any thread
+/// starts.
 namespace shoal::actors {
 
 struct SchedulerOptions {
@@ -37,7 +37,7 @@ struct WorkerOptions {
   std::optional<wire::Address> metrics;
 };
 
-/// These two end the process on SIGINT, SIGTERM or SIGHUP. Call them before any thread starts.
+/// These two end the process on SIGINT, SIGTERM or SIGHUP.
 [[noreturn]] void run_scheduler(const SchedulerOptions& options);
 [[noreturn]] void run_worker(const WorkerOptions& options);
 

@@ -1,5 +1,7 @@
 #include "actors/worker_actor.hpp"
 
+#include <csignal>
+
 #include "actors/heartbeat.hpp"
 #include "base/log.hpp"
 #include "base/processes.hpp"
@@ -12,6 +14,7 @@ WorkerActor::WorkerActor(Runtime& runtime, Address<Message> self, Setup setup)
     : runtime_(runtime), self_(std::move(self)), setup_(std::move(setup)), core_(setup_.machine) {}
 
 void WorkerActor::on(WarmUp warm_up) {
+  if (leaving_) return;
   core_.warm_up(warm_up.executors, now(), commands_);
   dispatch();
 }
@@ -32,7 +35,7 @@ void WorkerActor::on(Leave leave) {
   leaving_ = true;
   left_ = std::move(leave.done);
   uplink_.close();
-  core_.stop_all(true, now(), commands_);
+  core_.stop_all(now(), commands_);
   dispatch();
 }
 
@@ -83,7 +86,7 @@ void WorkerActor::on_welcome(msg::Welcome::Reader welcome) {
   timeout_ = Duration{welcome.getTimeoutNanoseconds()};
   uplink_.on_welcome(welcome.getAdopted());
   if (welcome.getAdopted() || stages_.empty()) return;
-  core_.stop_all(true, now(), commands_);
+  core_.stop_all(now(), commands_);
   stages_.clear();
   unassigned_.clear();
   setup_.keeper.send(KeeperActor::Drop{});
@@ -153,7 +156,9 @@ void WorkerActor::on(Exited exited) { reap_if_gone(exited.executor); }
 void WorkerActor::reap_if_gone(worker::ExecutorId id) {
   const auto found = executors_.find(id);
   if (found == executors_.end() || found->second.exit_watch || !found->second.link_closed) return;
-  const auto how = found->second.process->reap(found->second.lease.has_value());
+  // Before the reaping, while no other process can have its number.
+  if (found->second.lease) kill_session(found->second.pid);
+  const auto how = describe_exit(setup_.nursery->reap(found->second.pid));
   executors_.erase(found);
   end_lease(id, true);
   core_.on_exit(id, how, now(), commands_);
@@ -184,7 +189,9 @@ void WorkerActor::dispatch() {
     setup_.keeper.send(KeeperActor::SetBudget{budget});
   }
   alarm_.set(core_.next_wakeup(), self_, Wake{});
-  if (left_ && executors_.empty()) std::exchange(left_, std::nullopt)->set_value();
+  if (!left_ || !executors_.empty()) return;
+  setup_.nursery.reset();
+  std::exchange(left_, std::nullopt)->set_value();
 }
 
 std::shared_ptr<blocks::Pool> WorkerActor::pool_of(const std::string& account) {
@@ -201,14 +208,16 @@ void WorkerActor::carry_out(const worker::Spawn& spawn) {
   try {
     const auto pool = pool_of(spawn.account);
     auto [ours, theirs] = make_socket_pair();
-    const auto process = std::make_shared<worker::ExecutorProcess>(spawn.account, theirs.get(), pool->memfd(),
-                                                                   setup_.scratch_folder.get());
+    const pid_t pid =
+        setup_.nursery->spawn(spawn.account, theirs.get(), pool->memfd(), setup_.scratch_folder.get());
+    theirs.reset();
+    const auto exit_signal = std::make_shared<Fd>(watch_exit(pid));
     const auto link = make_socket_link(runtime_, std::make_unique<wire::PlainStream>(std::move(ours)), self_);
     const auto on_exit = [this, id] {
       executors_.at(id).exit_watch.reset();
       self_.send(Exited{id});
     };
-    executors_[id] = {{id, link, pool}, process, runtime_.watch(process->exit_signal(), process, on_exit)};
+    executors_[id] = {{id, link, pool}, pid, runtime_.watch(exit_signal->get(), exit_signal, on_exit)};
     executor_links_[link] = id;
     ++totals_.executors_started;
   } catch (const Error& error) {
@@ -230,11 +239,13 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
 }
 
 void WorkerActor::carry_out(const worker::Signal& signal) {
-  executors_.at(signal.executor).process->signal(signal.force);
+  const pid_t pid = executors_.at(signal.executor).pid;
+  if (signal.force) return kill_tree(pid);
+  ::kill(pid, SIGTERM);  // It ends its own children.
 }
 
 void WorkerActor::carry_out(const worker::CheckMemory& check) {
-  if (tree_exceeds_memory(executors_.at(check.executor).process->pid(), check.limit_bytes)) {
+  if (tree_exceeds_memory(executors_.at(check.executor).pid, check.limit_bytes)) {
     core_.on_memory_exceeded(check.executor, commands_);
   }
 }

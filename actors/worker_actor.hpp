@@ -4,7 +4,7 @@
 #include "actors/uplink.hpp"
 #include "resources/config.hpp"
 #include "scheduler/events.hpp"
-#include "worker/executor_process.hpp"
+#include "worker/nursery.hpp"
 
 namespace shoal::actors {
 
@@ -15,6 +15,7 @@ class WorkerActor {
   struct Setup {
     scheduler::WorkerOffer offer;
     worker::Machine machine;
+    std::unique_ptr<worker::Nursery> nursery;
     /// For spill files, which have no names.
     Fd scratch_folder;
     Address<KeeperActor::Message> keeper;
@@ -60,7 +61,7 @@ class WorkerActor {
  private:
   struct Executor {
     ExecutorHandle handle;
-    std::shared_ptr<worker::ExecutorProcess> process;
+    pid_t pid = 0;
     /// Null once the process has exited. It is reaped when its link has closed too, and so has no more to
     /// say.
     std::unique_ptr<Watch> exit_watch;

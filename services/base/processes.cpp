@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,10 +56,10 @@ pid_t launch(const Launch& child) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                            (child.new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP));
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   pid_t pid = 0;
-  const char* program = child.program != nullptr ? child.program : child.arguments[0];
+  const char* program = child.arguments[0];
   const int error = ::posix_spawnp(&pid, program, &actions, &attributes, child.arguments, child.environment);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
@@ -96,6 +97,16 @@ std::vector<pid_t> live_descendants(pid_t root) {
     return pid == root || state.empty() || state.starts_with('Z');
   });
   return family;
+}
+
+Fd watch_exit(pid_t pid) {
+  return Fd(static_cast<int>(checked(::syscall(SYS_pidfd_open, pid, 0), "cannot watch a process")));
+}
+
+void kill_tree(pid_t root) {
+  // They can be found only while the root lives.
+  for (const pid_t descendant : live_descendants(root)) ::kill(descendant, SIGKILL);
+  ::kill(root, SIGKILL);
 }
 
 void kill_session(pid_t session) {

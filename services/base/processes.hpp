@@ -11,7 +11,8 @@
 
 namespace shoal {
 
-/// A child process to start, with default signal handling and only the descriptors named here.
+/// A child process to start in a group of its own, with default signal handling and only the descriptors
+/// named here.
 struct Launch {
   /// Both lists end in a null. A first argument with no slash is looked up in this process's `PATH`.
   char* const* arguments = nullptr;
@@ -19,10 +20,6 @@ struct Launch {
   /// The child's descriptor `i` is this process's `descriptors[i]`, which is `i` itself or not in the list's
   /// range.
   std::vector<int> descriptors;
-  /// Otherwise it gets just a process group of its own.
-  bool new_session = false;
-  /// If set, this runs instead of the first argument.
-  const char* program = nullptr;
 };
 
 pid_t launch(const Launch& child);
@@ -36,6 +33,11 @@ std::string describe_exit(int wait_status);
 /// The children of a process, and theirs, that have not yet exited.
 std::vector<pid_t> live_descendants(pid_t root);
 
+/// A descriptor that becomes readable when the process exits.
+Fd watch_exit(pid_t pid);
+
+/// Sends SIGKILL to a process and its descendants.
+void kill_tree(pid_t root);
 /// Sends SIGKILL to every process of a session.
 void kill_session(pid_t session);
 

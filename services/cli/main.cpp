@@ -9,8 +9,6 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
-#include "executor/executor.hpp"
-#include "operators/registry.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -100,9 +98,6 @@ Fault complain(const std::exception& problem, Fault fault) {
 
 int exit_status_of(std::span<char*> words) {
   try {
-    if (!words.empty() && words[0] == std::string_view("executor")) {
-      executor::run(operators::built_in(), words.size() > 1 ? words[1] : "");
-    }
     occupy_closed_streams();
     dispatch({words.begin(), words.end()});
     return 0;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,8 +48,7 @@ RunningCommand::RunningCommand(const Setup& setup, Children& children, TaskLog l
   input_.theirs.reset();
   // Their ends of the other pipes stay open here until the exit, so that a silent command wakes this process
   // once.
-  exit_signal_.reset(
-      static_cast<int>(checked(::syscall(SYS_pidfd_open, pid_, 0), "cannot watch the command")));
+  exit_signal_ = watch_exit(pid_);
 }
 
 void RunningCommand::put(Records records) {

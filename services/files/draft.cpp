@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <future>
 #include <memory>
 
 #include "base/error.hpp"
@@ -16,6 +18,12 @@ namespace shoal::files {
 namespace fs = std::filesystem;
 
 namespace {
+
+/// Such a piece is removed as soon as it is joined, so that the output does not take twice its room on disk
+/// and in the page cache. An empty file records that.
+constexpr std::uint64_t large_piece_bytes = mib;
+
+std::string joined_name(const std::string& piece) { return piece + ".joined"; }
 
 /// What one lease adds to a file.
 struct Piece {
@@ -95,16 +103,26 @@ void join_pieces(const Publication& publication, const Staging& staging) {
     fs::rename(*path, draft);
   }
   auto file = open_for_writing(draft, what);
-  const bool has_first = !staging.find(first.name);
-  if (has_first && fs::file_size(draft) < first.bytes) fail_for_lost_data(publication.output);
+  std::size_t joined = staging.find(first.name) ? 0 : 1;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (pieces[i].bytes >= large_piece_bytes && staging.find(joined_name(pieces[i].name))) joined = i + 1;
+  }
+  std::uint64_t joined_bytes = 0;
+  for (const auto& piece : std::span(pieces).first(joined)) joined_bytes += piece.bytes;
+  if (fs::file_size(draft) < joined_bytes) fail_for_lost_data(publication.output);
 
   Appender appender(what);
-  appender.open(std::move(file), has_first ? first.bytes : 0, Appender::WriteBack::early);
-  for (const auto& piece : std::span(pieces).subspan(has_first ? 1 : 0)) {
+  appender.open(std::move(file), joined_bytes, Appender::WriteBack::early);
+  std::future<void> removing;
+  for (const auto& piece : std::span(pieces).subspan(joined)) {
     if (piece.bytes == 0) continue;
     const auto path = staging.find(piece.name);
     if (!path || fs::file_size(*path) < piece.bytes) fail_for_lost_data(publication.output);
     copy_piece(*path, piece.bytes, appender, what);
+    if (piece.bytes < large_piece_bytes) continue;
+    appender.flush();
+    open_for_writing(path->parent_path() / joined_name(piece.name), what);
+    removing = std::async(std::launch::async, [path] { ::unlink(path->c_str()); });
   }
   appender.close();
   // The first piece may have gone on with tasks that another lease won.

@@ -166,7 +166,7 @@ void JobGraph::count_failure(const Report& report, Tasks tasks, const std::strin
   const auto cause = report.failure.value_or(Error(Fault::failed, "the worker gave no reason"));
   if (failures <= stage.retries && cause.fault() == Fault::failed) return;
   const auto which = is_housekeeping(stage) ? "" : fmt::format(" in task {}", task);
-  const auto times = failures == 1 ? "" : fmt::format(" {} times, last", failures);
+  const auto times = failures == 1 ? "" : fmt::format(" ({} tries)", failures);
   fail({cause.fault(), fmt::format("stage {} failed{}{} on {}: {}", quote(stage.name), which, times,
                                    printable(worker_name), cause.what())});
   if (does<job::Discard>(stage)) nodes_[index].succeeded = true;  // There is nothing further to try.

@@ -175,11 +175,11 @@ void Supervisor::stop(LeaseId lease, Time now, Commands& out) {
   }
 }
 
-void Supervisor::stop_all(bool disown, Time now, Commands& out) {
+void Supervisor::stop_all(Time now, Commands& out) {
   waiting_.clear();
   for (auto& [id, executor] : executors_) {
     dismiss(id, executor, now, out);
-    if (disown && executor.work && !std::exchange(executor.work->disowned, true)) ++disowned_;
+    if (executor.work && !std::exchange(executor.work->disowned, true)) ++disowned_;
   }
 }
 

@@ -67,8 +67,8 @@ class Supervisor {
   void on_memory_exceeded(ExecutorId id, Commands& out);
 
   void stop(LeaseId lease, Time now, Commands& out);
-  /// Ends every executor. If `disown`, the scheduler has given the leases up, and is told nothing of them.
-  void stop_all(bool disown, Time now, Commands& out);
+  /// Ends every executor. The scheduler has given their leases up, and is told nothing of them.
+  void stop_all(Time now, Commands& out);
 
   void on_time(Time now, Commands& out);
   [[nodiscard]] std::optional<Time> next_wakeup() const;

@@ -1,0 +1,129 @@
+#include "worker/nursery.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/processes.hpp"
+#include "executor/executor.hpp"
+
+namespace shoal::worker {
+namespace {
+
+constexpr std::array handed_over{executor::socket_fd, executor::pool_fd, executor::scratch_folder_fd};
+/// Above those, which the nursery keeps taken so that no descriptor arrives under one of their numbers.
+constexpr int worker_fd = 6;
+
+/// A request with its descriptors. The answer is one `int`.
+struct Order {
+  struct Body {
+    pid_t reap = 0;  ///< Or else spawn.
+    std::array<char, 256> account{};
+  };
+
+  Body body;
+  iovec part{&body, sizeof body};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof handed_over)> control{};
+  msghdr header{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+/// Returns the process's id, or the negated `errno`.
+int fork_executor(const Order& order, const Nursery::Main& main) {
+  const cmsghdr* rights = CMSG_FIRSTHDR(&order.header);
+  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof handed_over)) return -EMFILE;
+  std::array<int, handed_over.size()> received{};
+  std::memcpy(received.data(), CMSG_DATA(rights), sizeof received);
+  const pid_t pid = ::fork();
+  if (pid == 0) {
+    ::setsid();
+    ::prctl(PR_SET_NAME, "shoal-executor");
+    for (std::size_t i = 0; i < received.size(); ++i) ::dup2(received.at(i), handed_over.at(i));
+    ::closefrom(worker_fd);
+    main(order.body.account.data());
+  }
+  const int answer = pid < 0 ? -errno : pid;
+  for (const int fd : received) ::close(fd);
+  return answer;
+}
+
+// An exception must not unwind into the worker's code, of which this process has a copy.
+// NOLINTNEXTLINE(bugprone-exception-escape)
+[[noreturn]] void serve(int socket, const Nursery::Main& main) noexcept {
+  ::setsid();
+  ::prctl(PR_SET_NAME, "shoal-nursery");
+  ::dup2(socket, worker_fd);
+  ::closefrom(worker_fd + 1);
+  const int nothing = ::open("/dev/null", O_RDWR);
+  for (int fd = 0; fd < worker_fd; ++fd) {
+    if (fd != STDERR_FILENO) ::dup2(nothing, fd);
+  }
+  for (;;) {
+    Order order;
+    if (TEMP_FAILURE_RETRY(::recvmsg(worker_fd, &order.header, MSG_WAITALL)) <= 0) ::_exit(0);
+    int answer = 0;
+    if (order.body.reap == 0) {
+      answer = fork_executor(order, main);
+    } else {
+      ::waitpid(order.body.reap, &answer, 0);
+    }
+    ::send(worker_fd, &answer, sizeof answer, MSG_NOSIGNAL);
+  }
+}
+
+}  // namespace
+
+Nursery::Nursery(const Main& main) {
+  auto [ours, theirs] = make_socket_pair();
+  pid_ = checked(::fork(), "cannot start executors");
+  if (pid_ == 0) {
+    ours.reset();
+    serve(theirs.get(), main);
+  }
+  socket_ = std::move(ours);
+}
+
+Nursery::~Nursery() {
+  socket_.reset();
+  ::waitpid(pid_, nullptr, 0);
+}
+
+pid_t Nursery::spawn(const std::string& account, int socket, int pool, int scratch_folder) {
+  constexpr std::string_view what = "cannot start an executor";
+  Order order;
+  if (account.size() >= order.body.account.size())
+    fail(Fault::failed, "{}: its account's name is too long", what);
+  account.copy(order.body.account.data(), account.size());
+  const std::array descriptors{socket, pool, scratch_folder};
+  cmsghdr* rights = CMSG_FIRSTHDR(&order.header);
+  rights->cmsg_len = CMSG_LEN(sizeof descriptors);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), descriptors.data(), sizeof descriptors);
+  if (::sendmsg(socket_.get(), &order.header, MSG_NOSIGNAL) < 0 && errno != EPIPE) throw_system_error(what);
+  const int answer = await_answer();
+  errno = -answer;
+  return checked(answer, what);
+}
+
+int Nursery::reap(pid_t executor) {
+  const Order::Body body{executor};
+  ::send(socket_.get(), &body, sizeof body, MSG_NOSIGNAL);
+  return await_answer();
+}
+
+int Nursery::await_answer() {
+  int answer = 0;
+  if (TEMP_FAILURE_RETRY(::recv(socket_.get(), &answer, sizeof answer, MSG_WAITALL)) == sizeof answer)
+    return answer;
+  // Not an `Error`, since the worker cannot go on.
+  throw std::runtime_error("the process that starts executors was killed");
+}
+
+}  // namespace shoal::worker

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+
+#include "base/system.hpp"
+
+namespace shoal::worker {
+
+/// A child process from which executors are forked, which takes a twentieth of the time of loading the
+/// program again. It has none of what the worker learns after making it, so no executor holds a key.
+class Nursery {
+ public:
+  /// Runs in each executor, with its account and the descriptors of executor/executor.hpp, and never returns.
+  using Main = std::function<void(const std::string& account)>;
+
+  /// Make it before any thread starts.
+  explicit Nursery(const Main& main);
+  /// Returns once the process is gone.
+  ~Nursery();
+  Nursery(const Nursery&) = delete;
+  Nursery& operator=(const Nursery&) = delete;
+
+  /// Starts an executor in a session of its own. Its id stays its own until `reap`.
+  pid_t spawn(const std::string& account, int socket, int pool, int scratch_folder);
+  /// For an executor that has exited. Returns its wait status.
+  int reap(pid_t executor);
+
+ private:
+  int await_answer();
+
+  Fd socket_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace shoal::worker

@@ -1,0 +1,69 @@
+#include "cluster/cluster.hpp"
+
+namespace shoal::test {
+namespace {
+
+double over_workers(const Cluster& cluster, std::string_view name, std::string_view label = {}) {
+  return cluster.worker_metrics("w0").sum(name, label) + cluster.worker_metrics("w1").sum(name, label);
+}
+
+/// Numbers cross a hash exchange into commands that write a folder.
+std::string shuffle_job(std::size_t numbers) {
+  return stage("numbers", {R"(operator = "range")", "options = { count = " + std::to_string(numbers) + " }",
+                           "tasks = 4"}) +
+         stage("copy", {R"(input = { from = "numbers", exchange = "hash" })", shell("cat"), "tasks = 4",
+                        R"(output = { dir = "out" })"});
+}
+
+}  // namespace
+
+TEST_CASE("a shuffled byte is encoded once, read in place, and crosses a link at most once") {
+  constexpr std::size_t numbers = 1'000'000;
+  const auto bytes = static_cast<double>(join_lines(numbers_below(numbers)).size());
+  Cluster cluster;
+  cluster.run(shuffle_job(numbers));
+  CHECK(over_workers(cluster, "shoal_block_bytes_encoded_total") == bytes);
+  CHECK(over_workers(cluster, "shoal_block_bytes_read_total") == bytes);
+  const auto copied = over_workers(cluster, "shoal_block_bytes_copied_total");
+  CHECK(copied > 0);
+  CHECK(copied < bytes);
+}
+
+TEST_CASE("inside one worker a shuffled byte is never copied, and its segments are recycled") {
+  Cluster cluster(1);
+  const auto pool = [&](std::string_view name, std::string_view label = {}) {
+    return cluster.worker_metrics("w0").sum(name, label);
+  };
+  for (int run = 0; run < 3; ++run) cluster.run(shuffle_job(2'000'000), {"--overwrite"});
+  CHECK(pool("shoal_block_bytes_copied_total") == 0);
+  CHECK(pool("shoal_segments_recycled_total") > 0);
+}
+
+TEST_CASE("a lease, a report and a stage's resources are each encoded once, in recycled arenas") {
+  Cluster cluster;
+  cluster.run(
+      stage("short", {R"(command = ["sleep", "0.006"])", "tasks = 200", "resources = { cpu = 0.5 }"}));
+  const auto scheduler = cluster.scheduler_metrics();
+  const auto built = [&](std::string_view kind) {
+    const auto label = "kind=\"" + std::string(kind) + '"';
+    return scheduler.sum("shoal_messages_encoded_total", label) +
+           over_workers(cluster, "shoal_messages_encoded_total", label);
+  };
+
+  const auto leases = scheduler.sum("shoal_leases_total");
+  REQUIRE(leases >= 200);
+  CHECK(built("lease") == leases);
+  // The stage's message is the only one that holds its resources.
+  CHECK(built("stage") == 1);
+  // Executors build them. The worker forwards them, and the scheduler stores them, as they are.
+  CHECK(over_workers(cluster, "shoal_executor_reports_encoded_total") ==
+        scheduler.sum("shoal_reports_total"));
+  CHECK(built("report") == 0);
+
+  CHECK(scheduler.sum("shoal_arenas_allocated_total") < leases / 4);
+  CHECK(scheduler.sum("shoal_arenas_recycled_total") > leases);
+  CHECK(over_workers(cluster, "shoal_arenas_recycled_total") > leases);
+  CHECK(over_workers(cluster, "shoal_executor_arenas_allocated_total") < leases / 4);
+}
+
+}  // namespace shoal::test

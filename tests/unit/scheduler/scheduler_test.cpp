@@ -1,0 +1,179 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "support/errors.hpp"
+#include "unit/scheduler/rig.hpp"
+
+namespace shoal::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+job::Plan plan_with(std::vector<job::Stage> stages) { return {.name = "test", .stages = std::move(stages)}; }
+
+std::uint32_t tasks_granted(const Rig& rig, StageIndex stage) {
+  std::uint32_t tasks = 0;
+  for (const auto& lease : rig.granted) tasks += lease.stage.index == stage ? lease.tasks.size() : 0;
+  return tasks;
+}
+
+bool runs_stage(const Rig& rig, StageIndex stage) { return rig.leases.front().stage.index == stage; }
+
+/// A stage that writes a folder, its commit and the discard.
+job::Plan writing_plan() {
+  const files::Output output{.path = "out"};
+  auto writer = stage_of("write", 2);
+  std::get<job::Chain>(writer.work).sink = output;
+  return plan_with({writer,
+                    {.name = "commit", .work = job::Commit{{{0, output}}}, .after = {0}},
+                    {.name = "discard", .work = job::Discard{{{0, output}}}}});
+}
+
+}  // namespace
+
+TEST_CASE("a lease holds one task at first, and then about 10 ms of them") {
+  Rig rig(plan_with({stage_of("many", 100'000)}), 2);
+  rig.task_time = 10us;
+  CHECK(rig.leases.at(0).tasks.size() == 1);
+  CHECK(rig.leases.at(1).tasks.size() == 1);
+  rig.finish(0);
+  CHECK(rig.leases.back().tasks.size() == 1000);
+  rig.run();
+  CHECK(rig.ended->state == JobState::succeeded);
+  CHECK(tasks_granted(rig, 0) == 100'000);
+  CHECK(rig.granted.size() < 130);
+  CHECK(rig.briefs.size() == 1);
+}
+
+TEST_CASE("output is printed in task order, whichever task finishes first") {
+  Rig rig(plan_with({printing(stage_of("print", 3))}), 3);
+  rig.finish(2);
+  rig.finish(1);
+  CHECK(rig.printed.empty());
+  rig.finish(0);
+  REQUIRE(rig.printed.size() == 3);
+  CHECK(std::ranges::is_sorted(rig.printed));
+  CHECK(rig.blocks_held() == 0);
+}
+
+TEST_CASE("blocks are released once their readers have finished") {
+  Rig rig(plan_with({stage_of("a", 4), stage_of("b", 1, {0}), printing(stage_of("c", 1, {1}))}), 2);
+  rig.run([&] { return runs_stage(rig, 2); });
+  CHECK(rig.blocks_held() == 1);
+}
+
+TEST_CASE("a failed task is tried as often as its stage allows, and stopped ones cost no retry") {
+  auto stage = stage_of("flaky", 1);
+  stage.retries = 1;
+  Rig rig(plan_with({stage}), 1);
+  rig.finish(0, Ending::stopped);
+  rig.finish(0, Ending::failed);
+  CHECK(rig.leases.at(0).attempt == 2);
+  rig.finish(0, Ending::failed);
+  REQUIRE(rig.ended->state == JobState::failed);
+  CHECK(std::string(rig.ended->failure->what()) ==
+        R"(stage "flaky" failed in task 0 (2 tries) on w1: it went wrong)");
+}
+
+TEST_CASE("after an executor crashes in a batch, its tasks run one at a time") {
+  Rig rig(plan_with({stage_of("many", 1000)}), 1);
+  rig.task_time = 1ms;
+  rig.finish(0);
+  const auto batch = rig.leases.at(0).tasks;
+  REQUIRE(batch.size() == 10);
+  rig.finish(0, Ending::crashed);
+  CHECK(rig.leases.at(0).tasks == TaskRange{batch.first, batch.first + 1});
+  rig.finish(0, Ending::crashed);
+  CHECK(rig.ended->state == JobState::failed);
+}
+
+TEST_CASE("only a lost worker's blocks are made again") {
+  Rig rig(plan_with({stage_of("a", 4), printing(stage_of("b", 1, {0}))}), 2);
+  rig.run([&] { return runs_stage(rig, 1); });
+  rig.lose_worker(rig.workers.back());
+  rig.run();
+  CHECK(rig.ended->state == JobState::succeeded);
+  CHECK(tasks_granted(rig, 0) == 6);
+}
+
+TEST_CASE("a task that loses every worker it lands on fails its job") {
+  Rig rig(plan_with({stage_of("poison", 1)}), 10);
+  while (!rig.leases.empty()) rig.lose_worker(rig.leases.front().worker);
+  CHECK(rig.ended->state == JobState::failed);
+  CHECK(rig.workers.size() == 5);
+}
+
+TEST_CASE("a stage with rerun = false fails its job when it is lost") {
+  auto stage = stage_of("once", 1);
+  stage.rerun = false;
+  Rig rig(plan_with({stage}), 2);
+  rig.lose_worker(rig.leases.front().worker);
+  CHECK(contains(rig.ended->failure->what(), "rerun = false"));
+  CHECK(rig.granted.size() == 1);
+}
+
+TEST_CASE("a job fails if a changed result would contradict what is printed") {
+  Rig rig(plan_with({stage_of("random", 1), printing(stage_of("print", 2, {0}))}), 1);
+  rig.varies = [](StageIndex stage) { return stage == 0; };
+  rig.run([&] { return !rig.printed.empty(); });
+  rig.add_worker();
+  rig.lose_worker(rig.workers.front());
+  rig.run();
+  CHECK(contains(rig.ended->failure->what(), "already printed"));
+  CHECK(rig.printed.size() == 1);
+}
+
+TEST_CASE("a task goes to the worker that holds its input") {
+  auto reader = stage_of("read", 8);
+  std::get<job::Chain>(reader.work).source = std::vector{job::BlockInput{.stage = 0}};
+  Rig rig(plan_with({stage_of("write", 8), reader}), 2);
+  rig.run([&] { return runs_stage(rig, 1); });
+  // The workers now finish out of step.
+  for (const int position : {1, 1, 1, 0, 0, 0, 0, 0}) rig.finish(position);
+  std::map<TaskIndex, std::set<WorkerId>> places;
+  for (const auto& lease : rig.granted) places[lease.tasks.first].insert(lease.worker);
+  CHECK(std::ranges::count_if(places, [](auto& entry) { return entry.second.size() == 1; }) >= 7);
+}
+
+TEST_CASE("a cancelled job stops its tasks, and then discards what they wrote") {
+  Rig rig(writing_plan(), 2);
+  rig.finish(0);
+  rig.cancel();
+  CHECK(rig.stopped == std::set{rig.leases.at(0).id});
+  rig.finish(0);
+  CHECK((runs_stage(rig, 2) && !rig.ended));
+  rig.finish(0);
+  CHECK(rig.ended->state == JobState::cancelled);
+}
+
+TEST_CASE("a commit is not cut short by a cancellation") {
+  Rig rig(writing_plan(), 2);
+  rig.run([&] { return runs_stage(rig, 1); });
+  rig.cancel();
+  CHECK(rig.stopped.empty());
+  rig.finish(0);
+  CHECK(rig.ended->state == JobState::succeeded);
+}
+
+TEST_CASE("a job that no worker can hold says what is short") {
+  auto stage = stage_of("train", 1);
+  stage.resources = {{"gpu", whole_unit}};
+  const Rig rig(plan_with({stage}), 1);
+  const auto status = rig.core().find(Rig::job)->status();
+  CHECK(status.state == JobState::queued);
+  CHECK(contains(status.waiting, "gpu"));
+}
+
+TEST_CASE("a restarted scheduler runs nothing twice") {
+  for (std::size_t unstored = 0; unstored < 3; ++unstored) {
+    Rig rig(plan_with({stage_of("a", 10)}), 2);
+    for (int i = 0; i < 5; ++i) rig.finish(0);
+    rig.restart(unstored);
+    rig.run();
+    CHECK(rig.ended->state == JobState::succeeded);
+    CHECK(tasks_granted(rig, 0) == 10);
+  }
+}
+
+}  // namespace shoal::test
