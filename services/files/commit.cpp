@@ -56,12 +56,15 @@ class Publisher {
   [[nodiscard]] const Output& output() const { return publication_.output; }
   [[nodiscard]] const fs::path& destination() const { return staging_.destination(); }
 
-  /// Builds the draft, and starts its way to the disk.
   void prepare() {
     if (published_) return;
     unsynced_ = build_draft(publication_, staging_);
     narrow_rights();
     open(staging_.workplace() / draft_mark(), O_WRONLY | O_CREAT);
+  }
+
+  /// So that the disk works on all files at once.
+  void start_sync() {
     if (unsynced_.size() > most_separate_syncs) return;
     for (const auto& path : unsynced_) ::sync_file_range(open(path).get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
@@ -221,7 +224,8 @@ Duration commit(std::span<const Publication> publications) {
     return std::chrono::steady_clock::now() - start;
   };
   for_all(&Publisher::prepare);
-  auto syncing = for_all(&Publisher::sync_draft);
+  auto syncing = for_all(&Publisher::start_sync);
+  syncing += for_all(&Publisher::sync_draft);
   for_all(&Publisher::check);
   try {
     for_all(&Publisher::swap_in);

@@ -12,12 +12,12 @@ namespace {
 
 class Sorter final : public Sink {
  public:
-  Sorter(const Order& order, const TaskContext& context, Sink& next)
+  Sorter(const Order& order, const TaskContext& context, SortSpace& space, Sink& next)
       : Sink(context.input),
         order_(order),
         context_(context),
         next_(next),
-        run_(order, context.memory_bytes) {}
+        run_(order, context.memory_bytes, space) {}
 
   void put(Records records) override { add(records, nullptr); }
 
@@ -63,8 +63,9 @@ class Sorter final : public Sink {
 }  // namespace
 
 Operator prepare_sort(const Options& options) {
-  return [order = Order::of(options)](const TaskContext& context, Sink& next) {
-    return std::make_unique<Sorter>(order.for_format(context.input), context, next);
+  return [order = Order::of(options), space = std::make_shared<SortSpace>()](const TaskContext& context,
+                                                                             Sink& next) {
+    return std::make_unique<Sorter>(order.for_format(context.input), context, *space, next);
   };
 }
 

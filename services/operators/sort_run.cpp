@@ -14,12 +14,15 @@ namespace {
 /// What a record costs beyond its text: its LF, its entry, and the spare entry that sorting takes.
 constexpr std::size_t record_overhead_bytes = 1 + 2 * sizeof(SortEntry);
 
+constexpr std::uint64_t most_kept_bytes = 16 * mib;
+
 }  // namespace
 
-SortRun::SortRun(const Order& order, std::uint64_t memory_bytes)
+SortRun::SortRun(const Order& order, std::uint64_t memory_bytes, SortSpace& space)
     : order_(order),
       memory_bytes_(
-          std::clamp<std::uint64_t>(memory_bytes, 64 * kib, max_sort_entries * record_overhead_bytes)) {}
+          std::clamp<std::uint64_t>(memory_bytes, 64 * kib, max_sort_entries * record_overhead_bytes)),
+      space_(space) {}
 
 std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& owner) {
   records = records.first(admit(records));
@@ -27,8 +30,8 @@ std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& own
                 owner.owner_before(held_.owners.back()))) {
     held_.owners.push_back(owner);
   }
-  held_.entries.reserve((held_.count + records.size()) * sizeof(SortEntry));
-  SortEntry* entry = held_.entries.as<SortEntry>() + held_.count;
+  space_.entries.reserve((held_.count + records.size()) * sizeof(SortEntry));
+  SortEntry* entry = space_.entries.as<SortEntry>() + held_.count;
   order_.for_each_prefix(records, [&, in_place = owner != nullptr](std::size_t i, std::uint64_t prefix) {
     const std::string_view kept = in_place ? records[i] : copy_of(records[i]);
     *entry++ = kept.size() < SortEntry::long_record_bytes
@@ -41,9 +44,11 @@ std::size_t SortRun::add(Records records, const std::shared_ptr<const void>& own
 
 void SortRun::drain(Sink& next) {
   if (held_.count == 0) return;
-  const std::span entries(held_.entries.as<SortEntry>(), held_.count);
-  write_sorted(entries, records::Buffer(entries.size_bytes()).as<SortEntry>(), order_, next);
+  const std::span entries(space_.entries.as<SortEntry>(), held_.count);
+  space_.spare.reserve(entries.size_bytes());
+  write_sorted(entries, space_.spare.as<SortEntry>(), order_, next);
   held_ = {};
+  if (entries.size_bytes() > std::min(most_kept_bytes, memory_bytes_ / 16)) space_ = {};
 }
 
 /// Charges for the first records that fit, and returns how many they are.

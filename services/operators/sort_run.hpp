@@ -13,10 +13,16 @@
 
 namespace shoal::operators {
 
+/// Room for a run's entries. Fresh memory is slow, so a stage's tasks pass it on while it is small.
+struct SortSpace {
+  records::Buffer entries;
+  records::Buffer spare;
+};
+
 /// As many records as fit the memory, to be sorted together.
 class SortRun {
  public:
-  SortRun(const Order& order, std::uint64_t memory_bytes);
+  SortRun(const Order& order, std::uint64_t memory_bytes, SortSpace& space);
 
   /// Takes the first records, and returns how many: fewer than all once the run is full. An empty run takes
   /// at least one. Records stay where they are if they have an `owner`, and are otherwise copied.
@@ -29,7 +35,6 @@ class SortRun {
 
  private:
   struct Contents {
-    records::Buffer entries;
     std::size_t count = 0;
     std::uint64_t bytes = 0;
     std::vector<std::shared_ptr<const void>> owners;
@@ -44,6 +49,7 @@ class SortRun {
   Order order_;
   std::uint64_t memory_bytes_;
   std::size_t longest_record_bytes_ = 0;
+  SortSpace& space_;
   Contents held_;
 };
 
