@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t page_bytes = mib;
 
+std::string ending_of(msg::JobStatus::Reader status) {
+  if (!status.hasFailure()) return "The job has ended: it succeeded.\n";
+  return fmt::format("The job has ended: {}\n", view(status.getFailure().getMessage()));
+}
+
 }  // namespace
 
 JobId job_asked_about(const Frame& request) {
@@ -37,7 +42,7 @@ void StoreActor::on(Ask ask) {
     } else {
       answer = status_of(job_asked_about(ask.request));
       if (ask.request->isExplain())
-        answer = protocol::encode_explanation(runtime_.arenas, "The job has ended.\n");
+        answer = protocol::encode_explanation(runtime_.arenas, ending_of(answer->getJobStatus()));
     }
   } catch (const Error& error) {
     answer = blocks::failure_frame(runtime_.arenas, error);

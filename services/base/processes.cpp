@@ -116,7 +116,10 @@ void kill_session(pid_t session) {
 }
 
 bool tree_exceeds_memory(pid_t root, std::uint64_t limit_bytes) {
-  const auto descendants = live_descendants(root);
+  auto descendants = live_descendants(root);
+  // Until a launched child runs its program, it has the root's name and shows the root's memory as its own.
+  const auto name_of = [](pid_t pid) { return process_field(pid, "comm", ""); };
+  std::erase_if(descendants, [&, root_name = name_of(root)](pid_t pid) { return name_of(pid) == root_name; });
   const auto exceeds = [&](std::string_view file, std::string_view anonymous, std::string_view shared) {
     const auto bytes = [&](pid_t pid, std::string_view key) {
       return std::strtoull(process_field(pid, file, key).c_str(), nullptr, 10) * kib;

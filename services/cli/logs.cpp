@@ -1,8 +1,31 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/pages.hpp"
 #include "cli/print.hpp"
 
 namespace shoal::cli {
+namespace {
+
+/// A physical stage's name joins those of the job file's stages that it runs with `+`.
+void require_stage(Client& client, std::uint64_t job, const std::string& name) {
+  const auto status =
+      client.ask(msg::Message::JOB_STATUS, [&](msg::Message::Builder out) { out.setGetStatus(job); });
+  std::vector<std::string> known;
+  for (const auto stage : status->getJobStatus().getStages()) {
+    const auto joined = fmt::format("+{}+", view(stage.getName()));
+    if (joined.find('+' + name + '+') != std::string::npos ||
+        joined.find('+' + name + '#') != std::string::npos)
+      return;
+    for (std::size_t start = 1, end = 0; !stage.getHousekeeping() && start < joined.size(); start = end + 1) {
+      end = joined.find('+', start);
+      known.push_back(joined.substr(start, end - start));
+    }
+  }
+  fail(Fault::invalid, "job {} has no stage {}{}", job, quote(name), suggest(name, known));
+}
+
+}  // namespace
 
 void logs_command(Arguments& arguments) {
   JobIdOperand operand(arguments);
@@ -24,6 +47,7 @@ void logs_command(Arguments& arguments) {
     if (task_index) logs.setTask(static_cast<std::int64_t>(*task_index));
   };
   Client client(access);
+  if (stage) require_stage(client, id, *stage);
   read_pages(client, id, follow, choose, [](std::span<const std::string_view> chunks) { print(chunks); });
 }
 

@@ -1,6 +1,7 @@
 #include "executor/executor.hpp"
 
 #include <grp.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ class Executor {
   void handle(const blocks::Frame& frame) {
     if (frame->isStage()) {
       runner_.reset();
+      ::malloc_trim(0);  // What the last stage used must not count against the next one's memory.
       stage_ = frame;
     } else if (frame->isSlot()) {
       slot_ = frame;

@@ -97,6 +97,15 @@ TEST_CASE("stated memory is enforced") {
   CHECK(site->run(stage("modest", {shell("echo fine"), R"(resources = { memory = "500MiB" })"})) == "fine\n");
 }
 
+TEST_CASE("the blocks that an executor has written do not count against the commands that it starts") {
+  Site site;
+  site.run(stage("blocks", {R"(operator = "range")", "options = { count = 8000000 }"}) +
+               stage("small", {R"(command = ["true"])", "tasks = 600", R"(after = ["blocks"])",
+                               R"(resources = { memory = "40MiB" })"}) +
+               stage("read", {R"(input = "blocks")", R"(after = ["small"])", shell("wc -l")}),
+           {"--resource", "cpu=1"});
+}
+
 TEST_CASE("what a task leaves running ends with it") {
   const auto site = either_site();
   site->run(stage("sloppy", {shell("setsid sleep 300 >/dev/null 2>&1 & echo $! > held.0")}));

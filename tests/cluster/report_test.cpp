@@ -34,6 +34,8 @@ TEST_CASE("a submitted job waits for a worker, and is then seen through every co
   CHECK(sorted_lines_of(cluster.output_of({"logs", id})) == Lines{"other", "said-0", "said-1"});
   CHECK(cluster.output_of({"logs", id, "--stage", "second"}) == "other\n");
   CHECK(cluster.output_of({"logs", id, "--stage", "first", "--task", "1"}) == "said-1\n");
+  CHECK_MENTIONS(cluster.shoal({"logs", id, "--stage", "secnod"}).err, R"(did you mean "second"?)");
+  CHECK_MENTIONS(cluster.output_of({"explain", id}), "succeeded");
 
   const auto status = cluster.report({"status", id});
   CHECK(stage_named(status, "first").at("tasks") == 2);
