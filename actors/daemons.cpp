@@ -58,7 +58,7 @@ Fd make_scratch_folder(const std::string& worker_folder) {
 
 std::unique_ptr<worker::Nursery> open_nursery() {
   return std::make_unique<worker::Nursery>(
-      [](const std::string& account) { executor::run(operators::built_in(), account); });
+      [](const std::string& account) { executor::run(operators::built_in(), built_in_formats(), account); });
 }
 
 WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer,

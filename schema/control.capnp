@@ -80,6 +80,7 @@ struct Stage {
   refinement @14 :Data;
   sources @15 :List(Source);
   holders @16 :List(Holder);
+  rows @17 :List(Data);  # An encoded Files.Rows for each listing in the chain's rowsAsText.
 }
 
 struct Lease {

@@ -8,22 +8,62 @@ struct RecordFormat {
   keyBytes @1 :UInt32;
 }
 
-enum FileFormat { lines @0; fixed @1; bytes @2; }
-
 enum Compression { none @0; gzip @1; zstd @2; }
 
-struct FileInput {
-  patterns @0 :List(Text);
-  format :union {
-    byExtension @1 :Void;
-    stated @2 :FileFormat;
+struct Element {
+  enum Kind { unsignedInteger @0; signedInteger @1; floating @2; }
+
+  kind @0 :Kind;
+  bytes @1 :UInt8;
+  bigEndian @2 :Bool;
+}
+
+# services/files/view_spec.hpp documents these two.
+struct ViewSpec {
+  enum Endian { unstated @0; little @1; big @2; }
+  struct Block {
+    offset @0 :UInt64;
+    length @1 :UInt64;
   }
+
+  displacement :union {
+    unstated @0 :Void;
+    bytes @1 :UInt64;
+  }
+  etype @2 :Element;  # Null if not stated.
+  endian @3 :Endian;
+  extent @4 :UInt64;
+  blocks @5 :List(Block);
+  tiles :union {
+    toEnd @6 :Void;
+    count @7 :UInt64;
+  }
+  shape @8 :List(UInt64);
+  start @9 :List(UInt64);
+  count @10 :List(UInt64);
+}
+
+struct Views {
+  specs @0 :List(ViewSpec);
+  oneATask @1 :Bool;
+}
+
+struct FileInput {
+  struct Option {
+    name @0 :Text;
+    value @1 :Text;
+  }
+
+  patterns @0 :List(Text);
+  format @1 :Text;
+  options @2 :List(Option);
   records @3 :RecordFormat;
   split :union {
     automatic @4 :Void;
     sizeBytes @5 :UInt64;
     file @6 :Void;
   }
+  views @7 :Views;
 }
 
 struct SplitGoal {
@@ -41,10 +81,25 @@ struct FileOutput {
     byExtension @3 :Void;
     stated @4 :Compression;
   }
+  oneHeader @5 :Bool;
+  views @6 :Views;
+}
+
+# Lies beside each task's piece of an output with one header. services/files/first_row.hpp documents it.
+struct FirstRow {
+  rowBytes @0 :UInt64;
+  pieceBytes @1 :UInt64;
+  text @2 :Data;
+}
+
+# The start of a listing, which also goes to later stages that turn the input's rows into text.
+struct Rows {
+  header @0 :Data;
+  hidesLineFeeds @1 :Bool;
 }
 
 # What an input held when it was listed, and how it is cut. It is made once, and every reading task gets it.
-# services/files/layout.hpp explains the axis, from which each task computes its share.
+# services/files/division.hpp explains the axis, from which each task computes its share.
 struct FileList {
   struct File {
     path @0 :Text;
@@ -61,4 +116,6 @@ struct FileList {
   splits @1 :UInt64;
   splitBytes @2 :UInt64;
   tasks @3 :UInt32;
+  format @4 :Text;
+  elements @5 :List(Element);  # One for each view, if the input is viewed.
 }

@@ -28,6 +28,8 @@ struct OperatorCall {
 }
 
 struct Step {
+  enum RowUse { keeps @0; derives @1; reads @2; }
+
   stage @0 :Text;
   input @1 :Files.RecordFormat;
   holdsMemory @2 :Bool;
@@ -35,6 +37,7 @@ struct Step {
     command @3 :Command;
     call @4 :OperatorCall;
   }
+  rowUse @5 :RowUse;
 }
 
 struct BlockInput {
@@ -43,6 +46,13 @@ struct BlockInput {
   mode @1 :Mode;
   partition @2 :UInt32;
   keepBytes @3 :Bool;
+}
+
+struct RowsAsText {
+  enum Header { none @0; firstTask @1; everyTask @2; }
+  listings @0 :List(UInt32);
+  beforeStep @1 :UInt32;
+  header @2 :Header;
 }
 
 struct Chain {
@@ -60,6 +70,7 @@ struct Chain {
     files @8 :Files.FileOutput;
   }
   listing @9 :UInt32;  # For a source of files: the stage that listed them.
+  rowsAsText @10 :RowsAsText;  # May be null.
 }
 
 struct ListingWork {

@@ -31,7 +31,7 @@ class ChainRunner final : public StageRunner {
       : stage_(stage),
         chain_(stage.getWork().getChain()),
         facilities_(facilities),
-        source_(stage, facilities.link),
+        source_(stage, facilities.link, facilities.formats),
         format_(files::decode(chain_.getOutput())),
         block_sink_(facilities.block_writer, format_, stage.getPartitions()),
         refinement_sink_(format_, stage.getPartitions()),
@@ -64,10 +64,14 @@ class ChainRunner final : public StageRunner {
     }
 
     Sink* first = file_sink_ ? static_cast<Sink*>(&*file_sink_) : partitions_;
+    first = &taking_rows(steps_.size(), task, *first);
+    const auto element = source_.element(task);
+    if (!steps_.empty()) steps_.front().context.element = element;
     for (auto i = steps_.size(); i-- > 0;) {
       steps_[i].running = start(steps_[i], task, i > 0 || source_.has_input(), *first);
-      first = steps_[i].running.get();
+      first = &taking_rows(i, task, *steps_[i].running);
     }
+    if (element) require_elements_taken(*element, *first);
     TaskResult result{.block_bytes_read = source_.feed(task, *first)};
     // Each is dropped as soon as it has finished, which frees its memory for the next.
     for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
@@ -90,6 +94,7 @@ class ChainRunner final : public StageRunner {
     for (auto& step : steps_) step.running.reset();
     facilities_.children.sweep();
     refinement_sink_.take();
+    row_writer_.reset();
     file_sink_.reset();
   }
 
@@ -120,6 +125,21 @@ class ChainRunner final : public StageRunner {
     step.title = fused ? "the command of " + quote(view(plan.getStage())) : "the command";
   }
 
+  /// The sink that takes records at a position in the chain, where `next` would if no rows became text.
+  Sink& taking_rows(std::size_t position, TaskIndex task, Sink& next) {
+    if (!chain_.hasRowsAsText() || chain_.getRowsAsText().getBeforeStep() != position) return next;
+    const auto rows = source_.rows_for(task);
+    if (rows.header.empty() && !rows.hides_line_feeds) return next;
+    return row_writer_.emplace(rows, next);
+  }
+
+  /// The planner knows the size of an element only if the job file states it.
+  void require_elements_taken(Element element, const Sink& first) const {
+    if (first.format().fixed() || (!steps_.empty() && steps_.front().command)) return;
+    fail(Fault::invalid, R"(the input's elements would be read as lines; state etype = "{}" in its view)",
+         files::name_of(Element{element.kind, element.bytes}));
+  }
+
   std::unique_ptr<Sink> start(Step& step, TaskIndex task, bool has_input, Sink& next) {
     step.context.task = task;
     if (!step.command) return step.make_operator(step.context, next);
@@ -138,6 +158,7 @@ class ChainRunner final : public StageRunner {
   RefinementSink refinement_sink_;
   Partitions* partitions_ = nullptr;  ///< One of those two, or null if the sink is a file.
   std::optional<files::Writer> file_sink_;
+  std::optional<files::RowWriter> row_writer_;
   std::string refinement_;
   Lease lease_;
   std::deque<Step> steps_;

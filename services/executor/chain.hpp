@@ -9,6 +9,7 @@ namespace shoal::executor {
 /// What an executor keeps from stage to stage.
 struct Facilities {
   const OperatorRegistry& operators;
+  const FormatRegistry& formats;
   WorkerLink& link;
   blocks::BlockWriter& block_writer;
   Children& children;

@@ -30,8 +30,8 @@ std::optional<Error> become(const std::string& account) {
 
 class Executor {
  public:
-  Executor(const OperatorRegistry& operators, std::optional<Error> refusal)
-      : operators_(operators), refusal_(std::move(refusal)) {}
+  Executor(const OperatorRegistry& operators, const FormatRegistry& formats, std::optional<Error> refusal)
+      : operators_(operators), formats_(formats), refusal_(std::move(refusal)) {}
 
   [[noreturn]] void serve() {
     try {
@@ -87,11 +87,12 @@ class Executor {
     checked(::chdir(folder.cStr()), what);
     ::umask(stage.getEnvironment().getUmask());
     runner_ = stage.getWork().isChain()
-                  ? make_chain_runner(stage, {operators_, link_, block_writer_, children_})
-                  : make_housekeeper(stage);
+                  ? make_chain_runner(stage, {operators_, formats_, link_, block_writer_, children_})
+                  : make_housekeeper(stage, formats_);
   }
 
   const OperatorRegistry& operators_;
+  const FormatRegistry& formats_;
   std::optional<Error> refusal_;
   WorkerLink link_{Fd(socket_fd), pool_fd};
   blocks::BlockWriter block_writer_{link_};
@@ -105,8 +106,8 @@ class Executor {
 
 }  // namespace
 
-void run(const OperatorRegistry& operators, const std::string& account) {
-  Executor(operators, become(account)).serve();
+void run(const OperatorRegistry& operators, const FormatRegistry& formats, const std::string& account) {
+  Executor(operators, formats, become(account)).serve();
 }
 
 }  // namespace shoal::executor

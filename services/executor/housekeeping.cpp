@@ -10,7 +10,7 @@ namespace {
 
 class Housekeeper final : public StageRunner {
  public:
-  explicit Housekeeper(msg::Stage::Reader stage) : stage_(stage) {}
+  Housekeeper(msg::Stage::Reader stage, const FormatRegistry& formats) : stage_(stage), formats_(formats) {}
 
   TaskResult run(TaskIndex /*task*/) override {
     const auto work = stage_.getWork();
@@ -36,7 +36,7 @@ class Housekeeper final : public StageRunner {
 
   TaskResult list(msg::ListingWork::Reader work) const {
     return {.refinement = files::list_input(files::decode(work.getInput()), files::decode(work.getGoal()),
-                                            stage_.getClusterCores())};
+                                            stage_.getClusterCores(), formats_)};
   }
 
   TaskResult commit(capnp::List<msg::StagedOutput>::Reader outputs) const {
@@ -55,12 +55,13 @@ class Housekeeper final : public StageRunner {
   }
 
   msg::Stage::Reader stage_;
+  const FormatRegistry& formats_;
 };
 
 }  // namespace
 
-std::unique_ptr<StageRunner> make_housekeeper(msg::Stage::Reader stage) {
-  return std::make_unique<Housekeeper>(stage);
+std::unique_ptr<StageRunner> make_housekeeper(msg::Stage::Reader stage, const FormatRegistry& formats) {
+  return std::make_unique<Housekeeper>(stage, formats);
 }
 
 }  // namespace shoal::executor

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "files/codec.hpp"
 #include "records/framer.hpp"
 
@@ -15,11 +17,12 @@ constexpr std::uint32_t max_samples = 1U << 18;
 
 }  // namespace
 
-Source::Source(msg::Stage::Reader stage, WorkerLink& link) : stage_(stage), link_(link) {
+Source::Source(msg::Stage::Reader stage, WorkerLink& link, const FormatRegistry& formats)
+    : stage_(stage), link_(link) {
   const auto source = stage.getWork().getChain().getSource();
   if (!source.isBlocks()) {
     files_.emplace(files::decode(source.isFiles() ? source.getFiles() : source.getFileSample()),
-                   view(stage.getListing()));
+                   view(stage.getListing()), formats);
     return;
   }
   for (const auto rule : source.getBlocks()) inputs_.push_back({rule, stage.getSources()[inputs_.size()]});
@@ -27,6 +30,32 @@ Source::Source(msg::Stage::Reader stage, WorkerLink& link) : stage_(stage), link
 
 std::optional<std::string> Source::sole_file(TaskIndex task) const {
   return files_ ? files_->sole_file(task) : std::nullopt;
+}
+
+std::optional<Element> Source::element(TaskIndex task) const {
+  return files_ ? files_->element(task) : std::nullopt;
+}
+
+files::Rows Source::rows_for(TaskIndex task) {
+  using Header = msg::RowsAsText::Header;
+  const auto header = stage_.getWork().getChain().getRowsAsText().getHeader();
+  files::Rows rows;
+  if (files_) {
+    // One header above all tasks' rows must fit all files.
+    rows = header == Header::FIRST_TASK ? files::rows_of(view(stage_.getListing())) : files_->rows_for(task);
+  }
+  for (const auto encoded : stage_.getRows()) {
+    const auto other = files::rows_of(view(encoded));
+    rows.hides_line_feeds = rows.hides_line_feeds || other.hides_line_feeds;
+    if (rows.header.empty()) rows.header = other.header;
+    if (header == Header::NONE || other.header.empty() || other.header == rows.header) continue;
+    fail(Fault::invalid,
+         "the stage's inputs have different headers, {} and {}; state header = false and skip = 1 "
+         "on each to take their rows alone",
+         quote(rows.header), quote(other.header));
+  }
+  if (header == Header::NONE || (header == Header::FIRST_TASK && task != 0)) rows.header.clear();
+  return rows;
 }
 
 std::uint64_t Source::feed(TaskIndex task, Sink& sink) {

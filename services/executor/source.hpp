@@ -10,11 +10,15 @@ namespace shoal::executor {
 /// Where a stage's tasks get their records: files, earlier stages' blocks, or nowhere.
 class Source {
  public:
-  /// Both must outlive it.
-  Source(msg::Stage::Reader stage, WorkerLink& link);
+  /// All must outlive it.
+  Source(msg::Stage::Reader stage, WorkerLink& link, const FormatRegistry& formats);
 
   [[nodiscard]] bool has_input() const { return files_ || !inputs_.empty(); }
   [[nodiscard]] std::optional<std::string> sole_file(TaskIndex task) const;
+  [[nodiscard]] std::optional<Element> element(TaskIndex task) const;
+
+  /// What the task needs where its chain turns rows into text.
+  files::Rows rows_for(TaskIndex task);
 
   /// Gives the task's input to `sink`. Returns the bytes that it read from blocks.
   std::uint64_t feed(TaskIndex task, Sink& sink);

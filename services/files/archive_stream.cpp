@@ -1,5 +1,6 @@
 #include "files/archive_stream.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -14,7 +15,6 @@ void ArchiveStream::open(const InputFile& file) {
   file_ = &file;
   input_ = {};
   fetched_bytes_ = 0;
-  unpacked_bytes_ = 0;
   in_member_ = false;
   if (!begin_member()) file.fail_at(0, fmt::format("the file holds no {} data", name_of(compression_)));
 }
@@ -27,12 +27,7 @@ std::size_t ArchiveStream::read(std::span<char> into) {
       file_->fail_at(stored_position(), fmt::format("the {} data is cut short", name_of(compression_)));
     }
   }
-  unpacked_bytes_ += into.size() - rest.size();
   return into.size() - rest.size();
-}
-
-void ArchiveStream::fail_at(std::uint64_t offset, std::string_view problem) const {
-  file_->fail_at(offset, fmt::format("once unpacked, {}", problem));
 }
 
 bool ArchiveStream::begin_member() {

@@ -3,22 +3,21 @@
 #include <memory>
 
 #include "files/compression.hpp"
-#include "files/stream.hpp"
+#include "files/input_file.hpp"
 #include "records/buffer.hpp"
 
 namespace shoal::files {
 
 /// Unpacks every member of one compressed file after another, in the same working memory.
-class ArchiveStream final : public Stream {
+class ArchiveStream {
  public:
   explicit ArchiveStream(Compression compression);
 
   /// Starts on a file, which stays open while it is read.
   void open(const InputFile& file);
 
-  std::size_t read(std::span<char> into) override;
-  [[nodiscard]] std::uint64_t position() const override { return unpacked_bytes_; }
-  [[noreturn]] void fail_at(std::uint64_t offset, std::string_view problem) const override;
+  /// Returns the bytes unpacked, which are fewer than asked for only at the end.
+  std::size_t read(std::span<char> into);
 
  private:
   /// Returns false at the end of the file.
@@ -35,7 +34,6 @@ class ArchiveStream final : public Stream {
   const InputFile* file_ = nullptr;
   std::string_view input_;  ///< What is fetched and not yet unpacked.
   std::uint64_t fetched_bytes_ = 0;
-  std::uint64_t unpacked_bytes_ = 0;
   bool in_member_ = false;
 };
 

@@ -59,6 +59,7 @@ class Publisher {
   void prepare() {
     if (published_) return;
     unsynced_ = build_draft(publication_, staging_);
+    sign_draft(publication_, staging_);
     narrow_rights();
     open(staging_.workplace() / draft_mark(), O_WRONLY | O_CREAT);
   }

@@ -3,24 +3,15 @@
 #include <capnp/message.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/units.hpp"
+#include "files/codec.hpp"
+#include "files/messages.hpp"
 
 namespace shoal::files {
 namespace {
 
 constexpr std::size_t word_bytes = sizeof(capnp::word);
-
-kj::Array<capnp::word> aligned_copy(std::string_view bytes) {
-  auto words = kj::heapArray<capnp::word>(bytes.size() / word_bytes);
-  bytes.copy(words.asChars().begin(), words.asChars().size());
-  return words;
-}
-
-/// Every look at a path is charged to the traversal limit, and a list serves any number of tasks.
-constexpr capnp::ReaderOptions unlimited_reads{.traversalLimitInWords =
-                                                   std::numeric_limits<std::int64_t>::max()};
 
 /// The first index below `size` that is not `before` the sought one.
 template <class Before>
@@ -39,38 +30,46 @@ std::uint32_t first_index(std::uint32_t size, Before before) {
 
 }  // namespace
 
-std::string encode_file_list(std::span<const Match> matches, const Layout& layout) {
-  // The root's pointer and the list's tag take a word each.
-  std::size_t words = 2 + capnp::sizeInWords<msg::FileList>();
+std::string encode_listing(const Contents& contents, std::span<const Match> matches,
+                           const Division& division) {
+  // The root's pointer and each list's tag take a word.
+  std::size_t words = 3 + capnp::sizeInWords<msg::FileList>() +
+                      divide_up(contents.format.size() + 1, word_bytes) +
+                      contents.elements.size() * capnp::sizeInWords<msg::Element>();
   for (const auto& match : matches) {
     words += capnp::sizeInWords<msg::FileList::File>() + divide_up(match.path.size() + 1, word_bytes);
   }
   capnp::MallocMessageBuilder message(words);
   auto list = message.initRoot<msg::FileList>();
-  list.setSplits(layout.deal.splits);
-  list.setSplitBytes(layout.deal.split_bytes);
-  list.setTasks(layout.deal.tasks);
+  list.setSplits(division.deal.splits);
+  list.setSplitBytes(division.deal.split_bytes);
+  list.setTasks(division.deal.tasks);
+  list.setFormat(contents.format);
+  auto elements = list.initElements(contents.elements.size());
+  for (unsigned i = 0; i < elements.size(); ++i) encode(contents.elements[i], elements[i]);
   auto files = list.initFiles(matches.size());
   for (unsigned i = 0; i < files.size(); ++i) {
     auto file = files[i];
     file.setPath(matches[i].path);
-    file.setAxisBegin(layout.places[i].begin);
-    file.setAxisEnd(layout.places[i].end);
+    file.setAxisBegin(division.places[i].begin);
+    file.setAxisEnd(division.places[i].end);
     file.setSizeBytes(matches[i].stamp.size_bytes);
     file.setModifiedNanoseconds(matches[i].stamp.modified_nanoseconds);
     file.setInode(matches[i].stamp.inode);
   }
-  std::string bytes(capnp::computeSerializedSizeInWords(message) * word_bytes, '\0');
-  kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
-  capnp::writeMessage(stream, message);
+  auto bytes = encode_rows(contents.rows);
+  append_message(message, bytes);
   return bytes;
 }
 
-FileList::FileList(std::string_view bytes) : words_(aligned_copy(bytes)), message_(words_, unlimited_reads) {
-  const auto list = message_.getRoot<msg::FileList>();
-  files_ = list.getFiles();
-  deal_ = {.splits = list.getSplits(), .split_bytes = list.getSplitBytes(), .tasks = list.getTasks()};
-}
+FileList::FileList(std::string_view bytes)
+    : words_(aligned_copy(bytes.substr(rows_part(bytes).size()))),
+      message_(words_, unlimited_reads),
+      list_(message_.getRoot<msg::FileList>()),
+      files_(list_.getFiles()),
+      deal_{.splits = list_.getSplits(), .split_bytes = list_.getSplitBytes(), .tasks = list_.getTasks()} {}
+
+Element FileList::element(std::uint32_t view) const { return decode(list_.getElements()[view]); }
 
 ListedFile FileList::operator[](std::uint32_t index) const {
   const auto file = files_[index];

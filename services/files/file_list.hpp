@@ -6,14 +6,24 @@
 #include <string>
 #include <string_view>
 
-#include "files/layout.hpp"
+#include "files/division.hpp"
 #include "files/pattern.hpp"
+#include "files/rows.hpp"
 #include "schema/files.capnp.h"
 
 namespace shoal::files {
 
-/// `layout` has a place for each match.
-std::string encode_file_list(std::span<const Match> matches, const Layout& layout);
+/// What all files of an input have in common.
+struct Contents {
+  std::string format;
+  Rows rows;
+  /// One for each view, if the input is viewed.
+  std::vector<Element> elements;
+};
+
+/// `division` has a place for each match.
+std::string encode_listing(const Contents& contents, std::span<const Match> matches,
+                           const Division& division);
 
 struct ListedFile {
   const char* path = nullptr;
@@ -29,6 +39,10 @@ class FileList {
   [[nodiscard]] std::uint32_t size() const { return files_.size(); }
   ListedFile operator[](std::uint32_t index) const;
 
+  [[nodiscard]] std::string_view format() const { return list_.getFormat().cStr(); }
+  [[nodiscard]] std::uint32_t views() const { return list_.getElements().size(); }
+  [[nodiscard]] Element element(std::uint32_t view) const;
+
   [[nodiscard]] const Deal& deal() const { return deal_; }
 
   /// The indexes of the files that lie in a part of the axis.
@@ -37,6 +51,7 @@ class FileList {
  private:
   kj::Array<capnp::word> words_;
   capnp::FlatArrayMessageReader message_;
+  msg::FileList::Reader list_;
   capnp::List<msg::FileList::File>::Reader files_;
   Deal deal_;
 };

@@ -9,10 +9,13 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "files/decoder.hpp"
+#include "files/division.hpp"
 #include "files/file_list.hpp"
-#include "files/layout.hpp"
+#include "files/formats.hpp"
 #include "files/names.hpp"
 #include "files/pattern.hpp"
+#include "files/viewed_file.hpp"
 
 namespace shoal::files {
 namespace {
@@ -46,21 +49,58 @@ std::vector<Match> find_files(const Input& input) {
   std::vector<Match> matches;
   for (const auto& pattern : input.patterns) {
     for_each_match(pattern, [&](Match match) {
-      if (!input.format) require_lines_by_default(match.path);
       if (match.stamp.size_bytes == 0) require_truly_empty(match.path);
       matches.push_back(std::move(match));
       return true;
     });
   }
   remove_repeats(matches);
-  // Among others, an empty file would only make an idle task. An empty archive stays, to be found cut short.
-  if (matches.size() > 1 && !splits_by_file(input)) {
-    std::erase_if(matches, [](const Match& match) {
-      return match.stamp.size_bytes == 0 && compression_of(match.path) == Compression::none;
-    });
-  }
   std::ranges::sort(matches, {}, &Match::path);
   return matches;
+}
+
+const NamedFormat& common_format(const Input& input, std::span<const Match> matches,
+                                 const FormatRegistry& formats) {
+  const auto& first = choose_format(input, matches.empty() ? "" : matches.front().path, formats);
+  for (const auto& match : matches) {
+    if (const auto& other = choose_format(input, match.path, formats); &other != &first) {
+      fail(Fault::invalid, R"({} is {} by its name, but {} is {}; narrow "files", or state one "format")",
+           quote(matches.front().path), first.first, quote(match.path), other.first);
+    }
+  }
+  return first;
+}
+
+/// The header of the first file that has one. Only a file that may hold no row at all is passed over.
+std::string first_header(std::span<const Match> matches, Decoder& decoder) {
+  for (const auto& match : matches) {
+    InputFile file(match.path.c_str(), match.stamp);
+    const auto& header = decoder.open(file).header;
+    if (!header.empty() || decoder.holds_records()) return header;
+  }
+  return {};
+}
+
+/// Checks each view against each file, and notes its element type.
+std::vector<Load> visible_loads(const Input& input, std::span<const Match> matches, Decoder& decoder,
+                                std::vector<Element>& elements) {
+  const auto specs = input.views.empty() ? std::vector<ViewSpec>(1) : input.views.specs;
+  std::vector<Load> loads;
+  for (const auto& match : matches) {
+    InputFile file(match.path.c_str(), match.stamp);
+    const auto& preamble = decoder.open(file);
+    auto& load = loads.emplace_back();
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      const ViewedFile visible(file, view_of(specs[i], preamble, file));
+      load.bytes += visible.size();
+      if (i == elements.size()) elements.push_back(visible.element());
+      if (visible.element() == elements[i]) continue;
+      fail(Fault::invalid, "{} holds {}, but {} holds {}; an input has one element type",
+           quote(matches.front().path), name_of(elements[i]), quote(match.path), name_of(visible.element()));
+    }
+  }
+  while (elements.size() < specs.size()) elements.push_back(specs[elements.size()].etype.value_or(Element{}));
+  return loads;
 }
 
 }  // namespace
@@ -69,7 +109,7 @@ void check_input(const Input& input) {
   for (const auto& pattern : input.patterns) {
     try {
       for_each_match(pattern, [&](const Match& match) {
-        if (!input.format) require_lines_by_default(match.path);
+        choose_format(input, match.path, built_in_formats()).second.make(input.options, input.records);
         return false;
       });
     } catch (const AccessDenied&) {
@@ -78,15 +118,44 @@ void check_input(const Input& input) {
   }
 }
 
-Listing list_input(const Input& input, const SplitGoal& goal, std::uint32_t cluster_cores) {
-  const auto matches = find_files(input);
+bool samples_well(const Input& input) {
+  const auto& formats = built_in_formats();
+  const auto stated = formats.find(input.format);
+  return std::ranges::all_of(input.patterns, [&](const std::string& pattern) {
+    const auto* format = stated != formats.end() ? &*stated : format_by_extension(pattern, formats);
+    return compression_of(pattern) == Compression::none &&
+           (format == nullptr || !format->second.hides_line_feeds);
+  });
+}
+
+Listing list_input(const Input& input, const SplitGoal& goal, std::uint32_t cluster_cores,
+                   const FormatRegistry& formats) {
+  auto matches = find_files(input);
+  const auto& [name, format] = common_format(input, matches, formats);
+  Decoder decoder(input, format);
+  Contents contents{.format = name, .rows = {.hides_line_feeds = format.hides_line_feeds}};
+  Split split = input.split;
   std::vector<Load> loads;
-  loads.reserve(matches.size());
-  for (const auto& match : matches) loads.push_back(load_of(input, match.path, match.stamp.size_bytes));
-  const auto layout = lay_out(loads, input, goal, cluster_cores);
-  return {.bytes = encode_file_list(matches, layout),
-          .tasks = layout.deal.tasks,
-          .total_bytes = layout.total_bytes};
+  if (is_viewed(input, format)) {
+    loads = visible_loads(input, matches, decoder, contents.elements);
+  } else {
+    if (format.kind == FormatDefinition::Kind::stream) split = {.rule = Split::Rule::file};
+    // Among others, an empty file would only make an idle task. An empty archive stays, to be found cut
+    // short.
+    if (matches.size() > 1 && split.rule != Split::Rule::file) {
+      std::erase_if(matches, [](const Match& match) {
+        return match.stamp.size_bytes == 0 && compression_of(match.path) == Compression::none;
+      });
+    }
+    contents.rows.header = first_header(matches, decoder);
+    loads.reserve(matches.size());
+    for (const auto& match : matches) loads.push_back(load_of(format, match.path, match.stamp.size_bytes));
+  }
+  const auto division = input.views.one_a_task ? share_all(loads, input.views.specs.size())
+                                               : divide(loads, split, goal, cluster_cores);
+  return {.bytes = encode_listing(contents, matches, division),
+          .tasks = division.deal.tasks,
+          .total_bytes = division.total_bytes};
 }
 
 }  // namespace shoal::files

@@ -14,22 +14,12 @@ namespace {
 
 using Names = std::array<std::string_view, 3>;
 
-// Each in the order of its enumeration.
-constexpr Names format_names{"lines", "fixed", "bytes"};
+// In the order of the enumeration.
 constexpr Names compression_names{"none", "gzip", "zstd"};
 constexpr Names compression_extensions{"", ".gz", ".zst"};
 
 constexpr std::string_view part_prefix = "part-";
 constexpr std::string_view staging_prefix = ".shoal-staging-";
-
-std::size_t index_of_name(std::string_view name, const Names& names, std::string_view kind) {
-  const auto* found = std::ranges::find(names, name);
-  if (found == names.end()) {
-    fail(Fault::invalid, "{} is not a {} that Shoal knows{}", quote(name), kind,
-         suggest(name, std::vector<std::string>(names.begin(), names.end())));
-  }
-  return found - names.begin();
-}
 
 bool has_extension(std::string_view path, std::string_view extension) {
   return path.size() > extension.size() &&
@@ -46,15 +36,14 @@ std::string_view without_compression(std::string_view path) {
 
 }  // namespace
 
-Format parse_format(std::string_view name) {
-  return static_cast<Format>(index_of_name(name, format_names, "format"));
-}
-
 Compression parse_compression(std::string_view name) {
-  return static_cast<Compression>(index_of_name(name, compression_names, "compression"));
+  const auto* found = std::ranges::find(compression_names, name);
+  if (found == compression_names.end()) {
+    fail(Fault::invalid, "{} is not a compression that Shoal knows{}", quote(name),
+         suggest(name, std::vector<std::string>(compression_names.begin(), compression_names.end())));
+  }
+  return static_cast<Compression>(found - compression_names.begin());
 }
-
-std::string_view name_of(Format format) { return format_names.at(static_cast<std::size_t>(format)); }
 
 std::string_view name_of(Compression compression) {
   return compression_names.at(static_cast<std::size_t>(compression));
@@ -72,21 +61,8 @@ Compression compression_of(const Output& output) {
                                                                        : Compression::none);
 }
 
-void require_lines_by_default(std::string_view path) {
-  const auto inner = without_compression(path);
-  for (const std::string_view extension : {".csv", ".tsv", ".jsonl"}) {
-    if (has_extension(inner, extension)) {
-      fail(Fault::invalid, R"(Shoal cannot yet read the rows of {}; format = "lines" reads it line by line)",
-           quote(path));
-    }
-  }
-  for (const std::string_view extension : {".parquet", ".bz2", ".xz", ".zip"}) {
-    if (has_extension(inner, extension)) {
-      fail(Fault::invalid,
-           R"(Shoal cannot read what is in {}; format = "bytes" gives it to a command as it is)",
-           quote(path));
-    }
-  }
+bool has_inner_extension(std::string_view path, std::string_view extension) {
+  return has_extension(without_compression(path), extension);
 }
 
 void reject_descriptor_path(std::string_view path) {

@@ -13,8 +13,8 @@ namespace shoal::files {
 Compression compression_of(std::string_view path);
 Compression compression_of(const Output& output);
 
-/// Throws an `invalid` error if the extension promises what lines would misread, such as CSV.
-void require_lines_by_default(std::string_view path);
+/// Whether the name ends in the extension, in either case, once that of any compression is taken off.
+bool has_inner_extension(std::string_view path, std::string_view extension);
 
 /// Throws an `invalid` error for `/dev/stdin` and its kin, which name another file in each process.
 void reject_descriptor_path(std::string_view path);

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <cassert>
-#include <map>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "files/archive_stream.hpp"
-#include "files/boundaries.hpp"
-#include "files/feeder.hpp"
+#include "files/decoder.hpp"
 #include "files/file_list.hpp"
-#include "files/names.hpp"
+#include "files/formats.hpp"
+#include "files/viewed_file.hpp"
 
 namespace shoal::files {
 namespace {
@@ -41,90 +41,176 @@ class Thinner final : public Sink {
   Sink& next_;
 };
 
+/// Joins the short blocks of small files, since each block may cost the next sink a system call.
+class BlockJoiner final : public Sink {
+ public:
+  explicit BlockJoiner(Sink& next) : Sink(next.format()), next_(next), joined_(next) {}
+
+  void put(Records records) override {
+    joined_.flush();
+    next_.put(records);
+  }
+
+  void put_block(const Block& block) override {
+    constexpr std::size_t most_joined_bytes = 32 * kib;
+    if (const auto size = block.bytes.size(); size <= most_joined_bytes) {
+      joined_.commit(std::copy_n(block.bytes.data(), size, joined_.reserve(size)));
+      return;
+    }
+    joined_.flush();
+    next_.put_block(block);
+  }
+
+  void put_bytes(std::string_view bytes) override {
+    joined_.flush();
+    next_.put_bytes(bytes);
+  }
+
+  void end_bytes() override { next_.end_bytes(); }
+  void finish() override { joined_.flush(); }
+  [[nodiscard]] bool satisfied() const override { return next_.satisfied(); }
+
+ private:
+  Sink& next_;
+  records::Writer joined_;
+};
+
+/// The range of a file's `size` positions that lies in a part of the axis.
+Range range_in(const ListedFile& listed, Range share, std::uint64_t size) {
+  const auto [begin, end] = listed.place;
+  return {std::max(share.begin, begin) - begin, share.end < end ? share.end - begin : size};
+}
+
+std::string quote_header(std::string_view header) { return quote(header.substr(0, header.size() - 1)); }
+
 }  // namespace
 
 struct Reader::State {
-  State(Input source, std::string_view listing) : input(std::move(source)), list(listing) {}
+  State(Input source, std::string_view listing, const FormatRegistry& formats)
+      : input(std::move(source)),
+        list(listing),
+        rows(rows_of(listing)),
+        format(find_format(list.format(), formats).second),
+        viewed(is_viewed(input, format)),
+        decoder(input, format) {}
 
   [[nodiscard]] Load load(const ListedFile& listed) const {
-    return load_of(input, listed.path, listed.stamp.size_bytes);
+    if (viewed) return {.bytes = listed.stamp.size_bytes};
+    return load_of(format, listed.path, listed.stamp.size_bytes);
   }
 
-  /// Reads the records that start in a range of the file. A file that is not divisible is read whole.
-  void read(const ListedFile& listed, Range range, Feeder& feeder) {
+  [[nodiscard]] std::uint32_t view_index(TaskIndex task) const { return input.views.one_a_task ? task : 0; }
+
+  View view(InputFile& file, std::uint32_t index) {
+    return view_of(input.views.empty() ? ViewSpec{} : input.views.specs.at(index), decoder.open(file), file);
+  }
+
+  void read_records(const ListedFile& listed, TaskIndex task, Sink& sink) {
     InputFile file(listed.path, listed.stamp);
-    if (input.format == Format::bytes) {
-      RangeStream stream(file, {0, file.size()});
-      feeder.add_bytes(stream);
-    } else if (const auto compression = compression_of(listed.path); compression != Compression::none) {
-      auto& stream = archives.try_emplace(compression, compression).first->second;
-      stream.open(file);
-      feeder.add_records(stream);
-    } else {
-      RangeStream stream(file, records_starting_in(file, input.records, range));
-      feeder.add_records(stream);
+    const auto& header = decoder.open(file).header;
+    if (!header.empty() && header != rows.header && task != task_with_own_header) {
+      file.fail_at(0,
+                   fmt::format(R"(the header is {}, but an earlier file's is {}; state split = "file" to )"
+                               "give a command each file under its own, or header = false if they have none",
+                               quote_header(header), quote_header(rows.header)));
     }
+    if (!load(listed).divisible) return decoder.feed_all(sink);
+    decoder.feed(decoder.records_starting_in(range_in(listed, list.deal().share(task), file.size())), sink);
   }
 
-  /// The range of a file that lies in a part of the axis.
-  [[nodiscard]] static Range range_in(const ListedFile& listed, Range share) {
-    const auto [begin, end] = listed.place;
-    return {std::max(share.begin, begin) - begin,
-            share.end < end ? share.end - begin : listed.stamp.size_bytes};
+  /// An element belongs to the share that it starts in.
+  void read_elements(const ListedFile& listed, TaskIndex task, Sink& sink) {
+    InputFile file(listed.path, listed.stamp);
+    ViewedFile visible(file, view(file, view_index(task)));
+    const auto [begin, end] = input.views.one_a_task
+                                  ? Range{0, visible.size()}
+                                  : range_in(listed, list.deal().share(task), visible.size());
+    const auto step = visible.element().bytes;
+    visible.feed({round_up(begin, step), round_up(end, step)}, packed, sink);
   }
 
   /// Takes the first record of each stride, from the one at `offset` on.
   void sample_evenly(const ListedFile& listed, std::uint64_t offset, std::uint64_t stride_bytes, Sink& sink) {
     InputFile file(listed.path, listed.stamp);
-    Feeder feeder(buffer, input.records, sink);
+    decoder.open(file);
     for (auto begin = offset; begin < file.size(); begin += stride_bytes) {
       const auto end = std::min(begin + stride_bytes, file.size());
-      auto record = first_record_in(file, input.records, {begin, end});
+      auto record = decoder.first_record_in({begin, end});
       // The last stride wraps around, or files of one record each would never be sampled.
-      if (record.begin == file.size()) record = first_record_in(file, input.records, {0, offset});
-      RangeStream stream(file, record);
-      feeder.add_records(stream);
+      if (record.begin == file.size()) record = decoder.first_record_in({0, offset});
+      decoder.feed(record, sink);
     }
-    feeder.flush();
   }
 
   /// A file that can only be read from its start is sampled there, more densely.
   void sample_start(const ListedFile& listed, std::uint64_t count, std::uint64_t stride_bytes, Sink& sink) {
     constexpr std::uint64_t most_stride_bytes = 16 * kib;
     Thinner thinner(count, std::min(stride_bytes, most_stride_bytes), sink);
-    Feeder feeder(buffer, input.records, thinner, most_stride_bytes);
-    read(listed, {}, feeder);
-    feeder.flush();
+    InputFile file(listed.path, listed.stamp);
+    decoder.open(file);
+    decoder.feed_all(thinner);
   }
 
-  /// Gives back what a long record made the buffer take.
-  void release_excess() {
-    if (buffer.size() > mib) buffer = {};
+  void sample_elements(const ListedFile& listed, std::uint64_t count, Sink& sink) {
+    InputFile file(listed.path, listed.stamp);
+    for (std::uint32_t index = 0; index < list.views(); ++index) {
+      ViewedFile visible(file, view(file, index));
+      const std::uint64_t step = visible.element().bytes;
+      const auto stride_bytes = round_up(divide_up(visible.size(), divide_up(count, list.views())), step);
+      for (std::uint64_t first = 0; first < visible.size(); first += stride_bytes) {
+        visible.feed({first, first + step}, packed, sink);
+      }
+    }
   }
 
   Input input;
   FileList list;
-  records::Buffer buffer;
-  std::map<Compression, ArchiveStream> archives;
+  Rows rows;
+  const FormatDefinition& format;
+  bool viewed;
+  Decoder decoder;
+  records::Buffer packed;
+  std::optional<TaskIndex> task_with_own_header;
 };
 
-Reader::Reader(const Input& input, std::string_view listing)
-    : state_(std::make_unique<State>(input, listing)) {}
+Reader::Reader(const Input& input, std::string_view listing, const FormatRegistry& formats)
+    : state_(std::make_unique<State>(input, listing, formats)) {}
 
 Reader::~Reader() = default;
 
 void Reader::read(TaskIndex task, Sink& sink) {
   const auto& list = state_->list;
   assert(task < list.deal().tasks);
-  const auto share = list.deal().share(task);
-  const auto indexes = list.files_in(share);
-  Feeder feeder(state_->buffer, state_->input.records, sink);
+  const auto indexes = list.files_in(list.deal().share(task));
+  BlockJoiner joiner(sink);
   for (auto i = indexes.begin; i < indexes.end && !sink.satisfied(); ++i) {
-    const auto listed = list[i];
-    state_->read(listed, State::range_in(listed, share), feeder);
+    if (state_->viewed) {
+      state_->read_elements(list[i], task, sink);
+    } else {
+      state_->read_records(list[i], task, joiner);
+    }
   }
-  feeder.flush();
-  state_->release_excess();
+  joiner.finish();
+  if (state_->viewed && !sink.satisfied()) sink.end_bytes();
+  state_->decoder.release_excess();
+}
+
+Rows Reader::rows_for(TaskIndex task) {
+  auto& state = *state_;
+  const auto indexes = state.list.files_in(state.list.deal().share(task));
+  if (state.rows.header.empty() || state.input.split.rule != Split::Rule::file ||
+      indexes.end - indexes.begin != 1) {
+    return state.rows;
+  }
+  const auto listed = state.list[indexes.begin];
+  InputFile file(listed.path, listed.stamp);
+  state.task_with_own_header = task;
+  return {.header = state.decoder.open(file).header, .hides_line_feeds = state.rows.hides_line_feeds};
+}
+
+std::optional<Element> Reader::element(TaskIndex task) const {
+  if (!state_->viewed) return std::nullopt;
+  return state_->list.element(state_->view_index(task));
 }
 
 std::optional<std::string> Reader::sole_file(TaskIndex task) const {
@@ -141,22 +227,26 @@ void Reader::sample(std::uint32_t count, Sink& sink) {
   if (count == 0 || total_bytes == 0) return;
 
   const auto stride_bytes = divide_up(total_bytes, count);
+  BlockJoiner joiner(sink);
   std::uint64_t offset = 0;  // Of the next sample, from the start of the file at hand.
   for (std::uint32_t i = 0; i < list.size(); ++i) {
     const auto listed = list[i];
     const auto load = state_->load(listed);
     if (offset < load.bytes) {
       const auto samples = divide_up(load.bytes - offset, stride_bytes);
-      if (load.divisible) {
-        state_->sample_evenly(listed, offset, stride_bytes, sink);
+      if (state_->viewed) {
+        state_->sample_elements(listed, samples, sink);
+      } else if (load.divisible) {
+        state_->sample_evenly(listed, offset, stride_bytes, joiner);
       } else {
-        state_->sample_start(listed, samples, stride_bytes, sink);
+        state_->sample_start(listed, samples, stride_bytes, joiner);
       }
       offset += samples * stride_bytes;
     }
     offset -= load.bytes;
   }
-  state_->release_excess();
+  joiner.finish();
+  state_->decoder.release_excess();
 }
 
 }  // namespace shoal::files

@@ -6,20 +6,29 @@
 #include <string_view>
 
 #include "base/ids.hpp"
+#include "files/rows.hpp"
 #include "files/spec.hpp"
-#include "shoal/operator.hpp"
+#include "shoal/format.hpp"
 
 namespace shoal::files {
 
 /// Reads tasks' shares of a listed input. Make one for a stage, and use it for one task after another.
 class Reader {
  public:
-  /// `listing` is a `Listing`'s bytes, and is copied.
-  Reader(const Input& input, std::string_view listing);
+  /// `listing` is a `Listing`'s bytes, and is copied. `formats` outlives it.
+  Reader(const Input& input, std::string_view listing, const FormatRegistry& formats = built_in_formats());
   ~Reader();
 
   /// Gives the task's records to the sink, and stops early once that is satisfied. It does not call `finish`.
+  /// Each file must have the header of the input's first, unless `rows_for` has let it have its own.
   void read(TaskIndex task, Sink& sink);
+
+  /// For a task that turns its rows into text itself. If it reads one file under `split = "file"`, it gets
+  /// that file's own header.
+  Rows rows_for(TaskIndex task);
+
+  /// The type of the task's elements, if it reads a view.
+  [[nodiscard]] std::optional<Element> element(TaskIndex task) const;
 
   /// The path of the one file that the task reads from, or nothing if it has none or several.
   [[nodiscard]] std::optional<std::string> sole_file(TaskIndex task) const;

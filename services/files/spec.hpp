@@ -6,18 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "shoal/records.hpp"
+#include "files/view_spec.hpp"
+#include "shoal/operator.hpp"
 
 /// Users' files: listing, splitting, reading, writing and committing. Relative paths start at the process's
 /// working folder.
 namespace shoal::files {
-
-/// How a file's bytes become records.
-enum class Format {
-  lines,  ///< Ended by LF or CRLF; a byte-order mark is dropped.
-  fixed,  ///< As the input's `RecordFormat` says.
-  bytes,  ///< Each file as stored, not even unpacked; one task a file.
-};
 
 enum class Compression { none, gzip, zstd };
 
@@ -37,11 +31,15 @@ struct Split {
 struct Input {
   /// Files, folders and glob patterns.
   std::vector<std::string> patterns;
-  /// If not stated, it follows from the files' extensions.
-  std::optional<Format> format;
-  /// Fixed if, and only if, `format` is `fixed`.
+  /// A name in the `FormatRegistry`. If empty, it follows from the files' extensions.
+  std::string format;
+  /// Fixed for the format `fixed`, and for views that state their element type.
   RecordFormat records;
   Split split;
+  /// For the format.
+  Options options;
+  /// Each applies to one file after another.
+  Views views;
 
   bool operator==(const Input&) const = default;
 };
@@ -56,7 +54,7 @@ struct SplitGoal {
   bool operator==(const SplitGoal&) const = default;
 };
 
-/// Records are written as they come, which suits every `Format`.
+/// Records are written as they come.
 struct Output {
   enum class Kind {
     dir,   ///< One part a task, and `_SUCCESS`.
@@ -67,21 +65,30 @@ struct Output {
   bool overwrite = false;
   /// If not stated, it follows from a file's extension, and a folder's parts are not compressed.
   std::optional<Compression> compression;
+  /// For a file of rows from commands: if all tasks start with the same row, only the first is kept.
+  bool one_header = false;
+  /// For a file that is not compressed.
+  Views views;
+
+  /// Whether the commit needs to know which task wrote what.
+  [[nodiscard]] bool keeps_tasks_apart() const { return kind == Kind::dir || one_header || !views.empty(); }
 
   bool operator==(const Output&) const = default;
 };
 
-// The job file's names: `lines`, `fixed`, `bytes`; `none`, `gzip`, `zstd`. An unknown name is an `invalid`
-// error that suggests the nearest.
-Format parse_format(std::string_view name);
+// The job file's names: `none`, `gzip`, `zstd`. An unknown name is an `invalid` error that suggests the
+// nearest.
 Compression parse_compression(std::string_view name);
-std::string_view name_of(Format format);
 std::string_view name_of(Compression compression);
 
 /// Throws an `invalid` error if a pattern certainly matches nothing, or its first match cannot be an input.
 /// It looks no further than that match, and lets a lack of permission pass: tasks may run under another
 /// account.
 void check_input(const Input& input);
+
+/// False if a pattern shows that a sample would be poor or slow: a compressed file is sampled only at its
+/// start, and finding a row of CSV may take a long search.
+bool samples_well(const Input& input);
 
 /// Throws an `invalid` error if the output exists, unless `overwrite` is set and it is a regular file, or a
 /// folder with nothing but parts and `_SUCCESS`. It lets a lack of permission pass.

@@ -13,7 +13,8 @@
 /// Writers leave pieces in a hidden folder on the output's file system, and the commit takes them from there.
 namespace shoal::files {
 
-/// A piece holds one task's part of a folder, or all that a lease adds to a file from its first task on.
+/// A piece holds what one task wrote, if the output keeps tasks apart, or else all that a lease adds to a
+/// file from its first task on.
 std::string piece_name(LeaseId lease, TaskIndex first_task);
 
 /// An empty file that says that the piece's writer has closed it for good.

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "files/appender.hpp"
 #include "files/compression.hpp"
+#include "files/first_row.hpp"
 #include "files/names.hpp"
 #include "files/staging.hpp"
 #include "records/pack.hpp"
@@ -17,6 +18,9 @@ namespace shoal::files {
 struct Writer::State {
   State(const Output& output, std::uint64_t token, LeaseId writing_lease)
       : kind(output.kind),
+        piece_a_task(output.keeps_tasks_apart()),
+        one_header(output.one_header),
+        interleaved(!output.views.empty()),
         lease(writing_lease),
         what(cannot_write(output)),
         folder(open_staging_folder(output, token)),
@@ -37,7 +41,7 @@ struct Writer::State {
     if (writing) return;
     if (!file.is_open()) {
       // The commit copies a file's later pieces, so it would be a waste to send those to the disk.
-      const bool stays = kind == Output::Kind::dir || *first_task == 0;
+      const bool stays = kind == Output::Kind::dir || (*first_task == 0 && !interleaved);
       file.open(create(piece_name(lease, *first_task)), 0,
                 stays ? Appender::WriteBack::early : Appender::WriteBack::late);
     }
@@ -55,9 +59,7 @@ struct Writer::State {
     }
   }
 
-  void write(std::string_view bytes) {
-    if (bytes.empty()) return;
-    start_writing();
+  void append(std::string_view bytes) {
     if (packer) {
       pack(bytes, false);
     } else {
@@ -65,7 +67,40 @@ struct Writer::State {
     }
   }
 
+  void write(std::string_view bytes) {
+    if (bytes.empty()) return;
+    start_writing();
+    if (one_header && first_row.searching()) bytes.remove_prefix(write_first_row(bytes));
+    append(bytes);
+  }
+
+  std::size_t write_first_row(std::string_view bytes) {
+    const auto count = first_row.take(bytes);
+    append(bytes.substr(0, count));
+    if (!first_row.found()) return count;
+    if (packer) {
+      pack({}, true);
+      packer->begin_member();
+    }
+    first_row_bytes = file.position();
+    return count;
+  }
+
+  /// A task's own piece is complete, so the commit may take it for the output.
+  void close_piece(std::uint64_t bytes) {
+    file.close();
+    const auto piece = piece_name(lease, *first_task);
+    if (one_header) {
+      const FirstRow row{std::exchange(first_row_bytes, 0), bytes, std::exchange(first_row, {}).text()};
+      write_all(create(first_row_name(piece)).get(), encode_first_row(row), what);
+      if (first_task == 0) static_cast<void>(create(seal_name(piece)));
+    }
+  }
+
   Output::Kind kind;
+  bool piece_a_task;
+  bool one_header;
+  bool interleaved;
   LeaseId lease;
   std::string what;
   Fd folder;
@@ -79,6 +114,8 @@ struct Writer::State {
   bool in_task = false;
   bool writing = false;  ///< Whether the task has written anything.
   std::uint64_t task_start = 0;
+  FirstRowFinder first_row;
+  std::uint64_t first_row_bytes = 0;  ///< As stored.
 };
 
 Writer::Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease)
@@ -98,7 +135,7 @@ Writer::~Writer() {
 void Writer::begin_task(TaskIndex task) {
   auto& state = *state_;
   assert(!state.in_task && (!state.last_task || task == *state.last_task + 1));
-  if (state.kind == Output::Kind::dir || !state.first_task) state.first_task = task;
+  if (state.piece_a_task || !state.first_task) state.first_task = task;
   state.last_task = task;
   state.in_task = true;
   // Every part must exist, and even an empty compressed file needs a member.
@@ -111,8 +148,8 @@ std::uint64_t Writer::end_task() {
   if (std::exchange(state.writing, false)) {
     if (state.packer) state.pack({}, true);
     bytes = state.file.position() - state.task_start;
-    if (state.kind == Output::Kind::dir) {
-      state.file.close();
+    if (state.piece_a_task) {
+      state.close_piece(bytes);
     } else {
       state.file.flush();
     }

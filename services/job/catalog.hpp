@@ -17,6 +17,7 @@ struct OperatorStep {
   OperatorCall call;
   RecordFormat output;
   bool holds_memory = false;
+  RowUse row_use = RowUse::keeps;
 };
 
 /// The steps that choose a range exchange's boundaries. Both `bounds` steps are one task, whose
@@ -40,7 +41,11 @@ struct Shuffle {
 
 /// The physical steps of one use of an operator, in order.
 struct Expansion {
-  enum class Input { required, refused };
+  enum class Input {
+    required,
+    refused,
+    elements,  ///< Files, read through a view or as arrays.
+  };
 
   Input input = Input::required;
   /// Before the shuffle, on any share of the records, such as a combiner. Empty if there is no shuffle.

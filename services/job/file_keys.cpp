@@ -6,7 +6,9 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "job/unsupported.hpp"
+#include "files/formats.hpp"
+#include "files/names.hpp"
+#include "job/view_keys.hpp"
 
 namespace shoal::job {
 namespace {
@@ -26,15 +28,32 @@ std::string read_path(const TomlValue& value, const Parameters& parameters) {
   return path;
 }
 
-std::optional<files::Format> read_format(const TomlValue& table) {
+/// Empty if not stated.
+std::string read_format(const TomlValue& table) {
   const TomlValue* value = table.find("format");
   if (value == nullptr) return {};
-  const std::string& name = value->text();
-  if (name == "csv" || name == "tsv" || name == "jsonl" || name == "parquet") {
-    value->where().refuse("format {} is not supported by this version of Shoal; use lines, fixed or bytes",
-                          quote(name));
+  if (value->text() == "parquet") {
+    value->where().refuse(R"(format "parquet" is not supported by this version of Shoal)");
   }
-  return value->parsed(files::parse_format);
+  return value->parsed(
+      [](std::string_view name) { return files::find_format(name, built_in_formats()).first; });
+}
+
+/// The format checks their values, once it is known.
+Options read_format_options(const TomlValue& table, const Parameters& parameters) {
+  Options options;
+  for (const char* key : {"delimiter", "quote", "header", "skip"}) {
+    if (const TomlValue* value = table.find(key)) options.emplace(key, parameters.expand(*value));
+  }
+  return options;
+}
+
+/// Views whose elements are known to have one size give records of that size.
+RecordFormat records_of(const files::Views& views) {
+  const auto bytes_of = [](const files::ViewSpec& spec) { return spec.etype ? spec.etype->bytes : 0U; };
+  const std::uint32_t bytes = bytes_of(views.specs.front());
+  const bool alike = std::ranges::count(views.specs, bytes, bytes_of) == std::ssize(views.specs);
+  return alike ? RecordFormat{bytes, bytes} : RecordFormat{};
 }
 
 RecordFormat read_records(const TomlValue& table, bool fixed, const Parameters& parameters) {
@@ -71,35 +90,56 @@ std::filesystem::path place_of(const std::string& path) {
 }  // namespace
 
 files::Input read_file_input(const TomlValue& table, const Parameters& parameters) {
-  refuse_unsupported(table, {"view", "views"});
-  table.allow_keys({"files", "format", "split", "record_bytes", "key_bytes"});
-  files::Input input{.format = read_format(table)};
+  table.allow_keys({"files", "format", "split", "record_bytes", "key_bytes", "delimiter", "quote", "header",
+                    "skip", "view", "views"});
+  files::Input input{.format = read_format(table),
+                     .options = read_format_options(table, parameters),
+                     .views = read_input_views(table, parameters)};
   const TomlValue& patterns = table.at("files");
   for (const TomlValue& pattern : patterns.one_or_more())
     input.patterns.push_back(read_path(pattern, parameters));
   if (input.patterns.empty()) patterns.refuse_as_not("one or more paths");
-  input.records = read_records(table, input.format == files::Format::fixed, parameters);
-  if (const TomlValue* split = table.find("split")) input.split = read_split(*split, parameters);
+  input.records = read_records(table, input.format == "fixed", parameters);
+  if (!input.views.empty()) input.records = records_of(input.views);
+  if (const TomlValue* split = table.find("split")) {
+    if (input.views.one_a_task) split->where().refuse(R"("views" gives each task its share; remove "split")");
+    input.split = read_split(*split, parameters);
+  }
   return input;
 }
 
-JobOutput read_output(const TomlValue& table, const Parameters& parameters) {
+JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool from_command) {
   if (table.kind() != TomlValue::Kind::table) table.refuse_as_not(R"({ dir = "PATH" } or { file = "PATH" })");
-  refuse_unsupported(table, {"view", "views"});
-  table.allow_keys({"dir", "file", "format", "compression"});
+  table.allow_keys({"dir", "file", "format", "compression", "view", "views"});
   const TomlValue* dir = table.find("dir");
   const TomlValue* file = table.find("file");
   if ((dir == nullptr) == (file == nullptr))
     table.where().refuse(R"(an output takes exactly one of "dir" and "file")");
 
   JobOutput output{.format = read_format(table), .where = table.where()};
-  output.target.kind = dir != nullptr ? files::Output::Kind::dir : files::Output::Kind::file;
-  output.target.path = read_path(dir != nullptr ? *dir : *file, parameters);
+  files::Output& target = output.target;
+  target.kind = dir != nullptr ? files::Output::Kind::dir : files::Output::Kind::file;
+  target.path = read_path(dir != nullptr ? *dir : *file, parameters);
   if (const TomlValue* compression = table.find("compression")) {
-    output.target.compression = compression->parsed(files::parse_compression);
-  } else if (output.format == files::Format::bytes) {
+    target.compression = compression->parsed(files::parse_compression);
+  } else if (output.format == "bytes") {
     // As for an input, the extension then means nothing, so a command's own gzip is not packed again.
-    output.target.compression = files::Compression::none;
+    target.compression = files::Compression::none;
+  }
+
+  target.views = read_output_views(table, parameters);
+  if (!target.views.empty()) {
+    if (dir != nullptr) table.where().refuse(R"(views write one file; use "file" instead of "dir")");
+    if (files::compression_of(target) != files::Compression::none) {
+      table.where().refuse("a file that is written through views cannot be compressed");
+    }
+  } else if (file != nullptr) {
+    const auto* named = files::format_by_extension(target.path, built_in_formats());
+    if (output.format.empty() && named != nullptr) output.format = named->first;
+    target.one_header = from_command && (output.format == "csv" || output.format == "tsv");
+  }
+  if (output.format == "npy" && !from_command) {
+    table.where().refuse(R"(Shoal writes no .npy header; state format = "bytes" to write the bare records)");
   }
   return output;
 }

@@ -34,7 +34,7 @@ struct JobInput {
 
 struct JobOutput {
   files::Output target;  ///< Its `overwrite` is for the command line to decide.
-  std::optional<files::Format> format;
+  std::string format;    ///< As stated, or as its extension says; otherwise empty.
   Location where;
 };
 

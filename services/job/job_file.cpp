@@ -74,7 +74,9 @@ class StageReader {
     JobStage stage{.name = table.at("name").text(), .where = table.where()};
     read_action(table, stage);
     read_inputs(table, stage);
-    if (const TomlValue* output = table.find("output")) stage.output = read_output(*output, parameters_);
+    if (const TomlValue* output = table.find("output")) {
+      stage.output = read_output(*output, parameters_, std::holds_alternative<Command>(stage.action));
+    }
     if (const TomlValue* tasks = table.find("tasks")) stage.tasks = parameters_.integer(*tasks, 1, max_tasks);
     if (const TomlValue* after = table.find("after")) {
       for (const TomlValue& name : after->one_or_more())

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "job/graph.hpp"
+#include "shoal/format.hpp"
 
 namespace shoal::job {
 namespace {
@@ -53,13 +54,19 @@ Expansion expand_operator(const JobStage& stage, const JobOperator& use, RecordF
     const Location& where = use.option_lines.empty() ? use.where : use.option_lines.begin()->second;
     where.refuse("stage {}: {}", quote(stage.name), error.what());
   }
-  if (expansion.input == Expansion::Input::required && stage.inputs.empty()) {
+  if (expansion.input != Expansion::Input::refused && stage.inputs.empty()) {
     use.where.refuse(R"(operator {} needs an input; add input = "STAGE" or input = {{ files = "PATH" }})",
                      quote(use.call.name));
   }
   if (expansion.input == Expansion::Input::refused && !stage.inputs.empty()) {
     stage.inputs.front().where.refuse(
         R"(operator {} reads no input; remove it, or use "after" to wait for a stage)", quote(use.call.name));
+  }
+  for (const JobInput& each : stage.inputs) {
+    if (expansion.input != Expansion::Input::elements || each.upstream() == nullptr) continue;
+    each.where.refuse(
+        R"(operator {} reads files, not a stage; write input = {{ files = "PATH", view = {{ … }} }})",
+        quote(use.call.name));
   }
   return expansion;
 }
@@ -102,24 +109,45 @@ void route_as_stated(LogicalStage& logical, RecordFormat records, const Catalog&
   }
 }
 
+/// The stated number of tasks, or else the number of views that are given one to each task.
+std::optional<std::uint32_t> stated_tasks(const LogicalStage& logical) {
+  const JobStage& stage = *logical.stated;
+  auto tasks = stage.tasks;
+  const auto take = [&](const files::Views& views, const Location& where) {
+    if (!views.one_a_task) return;
+    if (tasks && *tasks != views.specs.size()) {
+      where.refuse(R"("views" gives one view to each task, but lists {} for the {} tasks of stage {})",
+                   views.specs.size(), *tasks, quote(stage.name));
+    }
+    tasks = views.specs.size();
+  };
+  for (const Route& route : logical.routes) {
+    const auto* input = std::get_if<files::Input>(&route.input->source);
+    if (input != nullptr && route.shuffle() == nullptr) take(input->views, route.input->where);
+  }
+  if (stage.output) take(stage.output->target.views, stage.output->where);
+  return tasks;
+}
+
 std::optional<std::uint32_t> task_count(const LogicalStage& logical) {
   const JobStage& stage = *logical.stated;
+  const auto tasks = stated_tasks(logical);
   if (const JobInput* gathered = input_with(Exchange::gather, stage)) {
-    if (stage.tasks > 1U) {
+    if (tasks > 1U) {
       gathered->where.refuse(
           "a gather brings all records to one task, but stage {} has {}; remove \"tasks\", or use rebalance",
-          quote(stage.name), *stage.tasks);
+          quote(stage.name), *tasks);
     }
     return 1;
   }
-  if (stage.tasks > max_partitions && std::ranges::any_of(logical.routes, &Route::shuffle)) {
+  if (tasks > max_partitions && std::ranges::any_of(logical.routes, &Route::shuffle)) {
     stage.where.refuse(
         "stage {} has {} tasks, but records can be exchanged among at most {}; lower \"tasks\"",
-        quote(stage.name), *stage.tasks, max_partitions);
+        quote(stage.name), *tasks, max_partitions);
   }
   const bool nothing_to_share =
       std::ranges::all_of(logical.routes, [](const Route& route) { return route.is(Exchange::broadcast); });
-  return nothing_to_share ? stage.tasks.value_or(1) : stage.tasks;
+  return nothing_to_share ? tasks.value_or(1) : tasks;
 }
 
 LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Catalog& catalog) {
@@ -145,9 +173,10 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Cata
   logical.tasks = task_count(logical);
 
   const RecordFormat output = logical.main.back().output;
-  if (stage.output && stage.output->format == files::Format::lines && output.fixed()) {
-    stage.output->where.refuse("stage {} gives {}, which cannot be written as lines; remove \"format\"",
-                               quote(stage.name), in_words(output));
+  if (stage.output && output.fixed() && !stage.output->format.empty() &&
+      built_in_formats().at(stage.output->format).text) {
+    stage.output->where.refuse(R"(stage {} gives {}, which cannot be written as {}; state format = "fixed")",
+                               quote(stage.name), in_words(output), stage.output->format);
   }
   return logical;
 }
@@ -170,7 +199,7 @@ void mark_uses(const LogicalStage& reader, const std::vector<bool>& delayed,
 
 }  // namespace
 
-Link link_of(const OperatorStep& step) { return {step.call, step.output, step.holds_memory}; }
+Link link_of(const OperatorStep& step) { return {step.call, step.output, step.holds_memory, step.row_use}; }
 
 std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobStageIndex>& order,
                                          const Catalog& catalog) {

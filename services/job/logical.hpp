@@ -15,6 +15,7 @@ struct Link {
   std::variant<Command, OperatorCall> action;
   RecordFormat output;
   bool holds_memory = false;
+  RowUse row_use = RowUse::keeps;
 };
 
 Link link_of(const OperatorStep& step);

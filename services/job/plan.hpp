@@ -43,6 +43,13 @@ struct OperatorCall {
   bool operator==(const OperatorCall&) const = default;
 };
 
+/// What a step does with the rows of a table, such as a CSV file's.
+enum class RowUse {
+  keeps,    ///< It gives whole rows, so their header still fits.
+  derives,  ///< It gives other records, which may hold parts of rows.
+  reads,    ///< It takes them as plain text, and what it gives are no rows.
+};
+
 /// One link of a task's chain.
 struct Step {
   std::string stage;  ///< The job file's stage that it comes from, for logs and messages.
@@ -50,6 +57,8 @@ struct Step {
   std::variant<Command, OperatorCall> action;
   /// True if it keeps working memory. A task's memory is divided among such steps.
   bool holds_memory = false;
+  /// For an operator. The chain's `RowsAsText` follows from it.
+  RowUse row_use = RowUse::keeps;
 
   bool operator==(const Step&) const = default;
 };
@@ -93,6 +102,20 @@ struct ToRefinement {
   bool operator==(const ToRefinement&) const = default;
 };
 
+/// Rows travel without their header, and with their inner line feeds hidden. This is where they get both
+/// back. Whether an input has rows at all is known only once it is listed.
+struct RowsAsText {
+  enum class Header { none, first_task, every_task };
+
+  /// The listings of the files that they come from. Empty if the chain reads those itself.
+  std::vector<StageIndex> listings;
+  /// The number of steps stands for the sink.
+  std::uint32_t before_step = 0;
+  Header header = Header::none;
+
+  bool operator==(const RowsAsText&) const = default;
+};
+
 /// A task that reads its source, passes it through the steps in order, and keeps the result.
 struct Chain {
   /// Several block inputs are read one after the other; with none, the task has no input.
@@ -100,6 +123,7 @@ struct Chain {
   std::vector<Step> steps;
   RecordFormat output;
   std::variant<ToBlocks, ToTerminal, ToRefinement, files::Output> sink;
+  std::optional<RowsAsText> rows_as_text;
 
   bool operator==(const Chain&) const = default;
 };

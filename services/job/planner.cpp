@@ -7,6 +7,7 @@
 #include "job/graph.hpp"
 #include "job/logical.hpp"
 #include "job/plan_builder.hpp"
+#include "job/row_trace.hpp"
 #include "job/validate.hpp"
 
 namespace shoal::job {
@@ -168,7 +169,8 @@ class Planner {
     const Route& first = stage.routes[ranged.front()];
     const Sampling& sampling = *first.shuffle()->sampling;
 
-    if (ranged.size() == 1 && first.input->upstream() == nullptr && stage.partial.empty()) {
+    const auto* input = std::get_if<files::Input>(&first.input->source);
+    if (ranged.size() == 1 && input != nullptr && files::samples_well(*input) && stage.partial.empty()) {
       // Files can be sampled where they lie, which saves keeping a copy of all their records.
       Draft reader = records_of(stage, first, "partition");
       FileSource sample = std::get<FileSource>(reader.chain().source);
@@ -255,6 +257,7 @@ class Planner {
 
 Plan make_plan(const Job& job, const Catalog& catalog, bool overwrite) {
   Plan plan = Planner(job, catalog, overwrite).run();
+  trace_rows(plan);
   validate(plan);
   return plan;
 }

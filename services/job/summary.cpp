@@ -28,6 +28,11 @@ std::string input_in_words(const BlockInput& input) {
   return input.partition == 0 ? "all records" : "samples";
 }
 
+std::string views_in_words(const files::Views& views) {
+  if (views.empty()) return {};
+  return views.one_a_task ? fmt::format(" through {} views", views.specs.size()) : " through a view";
+}
+
 std::string output_in_words(const files::Output& output) {
   return fmt::format("{} {}", output.kind == files::Output::Kind::dir ? "folder" : "file",
                      quote(output.path));
@@ -50,7 +55,7 @@ std::string step_in_words(const Step& step) {
 
 std::string sink_in_words(const Plan& plan, const Stage& stage, const Chain& chain) {
   if (const auto* output = std::get_if<files::Output>(&chain.sink))
-    return "write " + output_in_words(*output);
+    return "write " + output_in_words(*output) + views_in_words(output->views);
   if (std::holds_alternative<ToTerminal>(chain.sink)) return "print";
   std::string words = std::holds_alternative<ToBlocks>(chain.sink) ? "keep blocks" : "store boundaries";
   if (stage.fanout.width_of) words += " for the tasks of " + quote(plan.stages[*stage.fanout.width_of].name);
@@ -75,7 +80,10 @@ void summarize_chain(const Plan& plan, const Stage& stage, const Chain& chain, S
 std::string listing_in_words(const Listing& listing) {
   const files::Input& input = listing.input;
   std::string words = "list" + quoted_list(input.patterns);
-  if (input.format) words += fmt::format(" as {}", files::name_of(*input.format));
+  if (!input.format.empty()) words += " as " + printable(input.format);
+  for (const auto& [name, value] : input.options)
+    words += fmt::format(" {}={}", printable(name), quote(value));
+  words += views_in_words(input.views);
   if (input.split.rule == files::Split::Rule::size)
     words += ", split every " + format_size(input.split.size_bytes);
   if (input.split.rule == files::Split::Rule::file) words += ", split by file";

@@ -33,6 +33,10 @@ class StageCheck {
     return chain == nullptr ? nullptr : std::get_if<Sink>(&chain->sink);
   }
 
+  [[nodiscard]] bool is_earlier_listing(StageIndex index) const {
+    return index < index_ && std::holds_alternative<Listing>(plan_.stages[index].work);
+  }
+
   [[nodiscard]] bool has_tasks(std::size_t tasks) const {
     return stage_.width.rule == Width::Rule::fixed && stage_.width.tasks == tasks;
   }
@@ -75,6 +79,12 @@ class StageCheck {
     for (const Step& step : chain.steps) {
       if (const auto* command = std::get_if<Command>(&step.action)) check(*command);
     }
+    if (chain.rows_as_text) {
+      require(chain.rows_as_text->before_step <= chain.steps.size(), "its rows become text at no step");
+      require(std::ranges::all_of(chain.rows_as_text->listings,
+                                  [&](StageIndex index) { return is_earlier_listing(index); }),
+              "its rows must come from earlier listings");
+    }
     const bool refines = std::holds_alternative<ToRefinement>(chain.sink);
     require(!refines || has_tasks(1), "a refinement comes from one task");
     require(refines || std::holds_alternative<ToBlocks>(chain.sink) ||
@@ -99,8 +109,7 @@ class StageCheck {
   }
 
   void check(const FileSource& source) const {
-    require(source.listing < index_ && std::holds_alternative<Listing>(plan_.stages[source.listing].work),
-            "its files must come from an earlier listing");
+    require(is_earlier_listing(source.listing), "its files must come from an earlier listing");
     require(source.sample ? has_tasks(1) : stage_.width.rule == Width::Rule::listed,
             "files are read by the tasks that their listing gives, or sampled by one");
   }

@@ -47,7 +47,7 @@ Expansion combining(const std::string& name, RecordFormat output, Options exchan
 class BuiltInCatalog final : public job::Catalog {
  public:
   [[nodiscard]] std::vector<std::string> names() const override {
-    return {"words", "count", "sum", "distinct", "grep", "sort", "range"};
+    return {"words", "count", "sum", "distinct", "grep", "sort", "range", "stats"};
   }
 
   [[nodiscard]] std::vector<std::string> option_names(const std::string& name) const override {
@@ -61,14 +61,26 @@ class BuiltInCatalog final : public job::Catalog {
       fail(Fault::invalid, "operator {} reads lines, but its input has fixed-size records", quote(name));
     }
     if (name == "range") return {.input = Expansion::Input::refused, .main = {{call, text_lines}}};
-    if (name == "count" || name == "sum") return combining(name, text_lines);
+    if (name == "stats") {
+      return {.input = Expansion::Input::elements,
+              .partial = {{.call = {"stats.partial"}, .row_use = job::RowUse::reads}},
+              .shuffle = hash_shuffle({}, text_lines),
+              .main = {{call, text_lines}}};
+    }
+    if (name == "count" || name == "sum") {
+      Expansion expansion = combining(name, text_lines);
+      expansion.partial.front().row_use = job::RowUse::derives;
+      return expansion;
+    }
     if (name == "distinct") return combining(name, input, on_whole_records({}));
     if (name == "sort") {
       return {.shuffle = range_shuffle(on_whole_records(call.options), input),
               .main = {holding_step(call, input)},
               .holds_input = true};
     }
-    return {.main = {{call, input}}};
+    return {.main = {{.call = call,
+                      .output = input,
+                      .row_use = name == "words" ? job::RowUse::reads : job::RowUse::keeps}}};
   }
 
   [[nodiscard]] Shuffle shuffle(Exchange exchange, RecordFormat records) const override {

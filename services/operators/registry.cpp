@@ -30,6 +30,8 @@ constexpr auto step_definitions = std::to_array<StepDefinition>({
     {"sum", prepare_final_sum},
     {"distinct.partial", prepare_partial_distinct},
     {"distinct", prepare_final_distinct},
+    {"stats.partial", prepare_partial_stats},
+    {"stats", prepare_final_stats},
     {"exchange.hash", prepare_hash_exchange, {"whole_records"}},
     {"exchange.rebalance", prepare_rebalance_exchange},
     {"exchange.range", prepare_range_exchange, range_options},

@@ -21,6 +21,8 @@ Operator prepare_partial_sum(const Options& options);
 Operator prepare_final_sum(const Options& options);
 Operator prepare_partial_distinct(const Options& options);
 Operator prepare_final_distinct(const Options& options);
+Operator prepare_partial_stats(const Options& options);
+Operator prepare_final_stats(const Options& options);
 
 // These use `TaskContext::partitions`. With `whole_records` they look at all of a record, not only its key.
 Operator prepare_hash_exchange(const Options& options);

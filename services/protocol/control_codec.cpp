@@ -81,6 +81,7 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
   auto bytes = blocks::encoded_bytes(plan) + blocks::encoded_bytes(environment) + job.getAccount().size() +
                bytes_for(brief.resources) + bytes_of(brief.listing).size() +
                bytes_of(brief.refinement).size();
+  for (const auto& rows : brief.rows) bytes += 8 + rows.size();
   for (const auto& source : brief.sources) bytes += 24 + 32 * source.outputs.size();
   for (const auto& [worker, address] : brief.holders) bytes += 24 + address.size();
 
@@ -101,6 +102,8 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
     stage.setClusterCores(brief.cluster_cores);
     stage.setListing(as_data(bytes_of(brief.listing)));
     stage.setRefinement(as_data(bytes_of(brief.refinement)));
+    auto rows = stage.initRows(brief.rows.size());
+    for (unsigned i = 0; i < rows.size(); ++i) rows.set(i, as_data(brief.rows[i]));
     auto source_out = stage.initSources(brief.sources.size());
     for (unsigned i = 0; i < brief.sources.size(); ++i) encode_source(brief.sources[i], source_out[i]);
     auto holders = stage.initHolders(brief.holders.size());

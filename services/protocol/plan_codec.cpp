@@ -39,6 +39,7 @@ void encode_step(const job::Step& step, msg::Step::Builder out) {
   out.setStage(step.stage);
   files::encode(step.input, out.initInput());
   out.setHoldsMemory(step.holds_memory);
+  out.setRowUse(static_cast<msg::Step::RowUse>(step.row_use));
   if (const auto* call = std::get_if<job::OperatorCall>(&step.action)) {
     auto wire = out.initCall();
     wire.setName(call->name);
@@ -56,7 +57,8 @@ void encode_step(const job::Step& step, msg::Step::Builder out) {
 job::Step decode_step(msg::Step::Reader in) {
   job::Step step{.stage = in.getStage().cStr(),
                  .input = files::decode(in.getInput()),
-                 .holds_memory = in.getHoldsMemory()};
+                 .holds_memory = in.getHoldsMemory(),
+                 .row_use = plan_enum_up_to(job::RowUse::reads, in.getRowUse())};
   if (in.isCall()) {
     step.action = job::OperatorCall{in.getCall().getName().cStr(), decode_pairs(in.getCall().getOptions())};
   } else if (in.isCommand()) {
@@ -110,6 +112,12 @@ void encode_chain(const job::Chain& chain, msg::Chain::Builder out) {
   auto steps = out.initSteps(chain.steps.size());
   for (unsigned i = 0; i < steps.size(); ++i) encode_step(chain.steps[i], steps[i]);
   files::encode(chain.output, out.initOutput());
+  if (const auto& rows = chain.rows_as_text) {
+    auto wire = out.initRowsAsText();
+    wire.setListings(as_number_list(rows->listings));
+    wire.setBeforeStep(rows->before_step);
+    wire.setHeader(static_cast<msg::RowsAsText::Header>(rows->header));
+  }
   auto sink = out.getSink();
   if (std::holds_alternative<job::ToTerminal>(chain.sink)) sink.setTerminal();
   if (std::holds_alternative<job::ToRefinement>(chain.sink)) sink.setRefinement();
@@ -137,6 +145,12 @@ job::Chain decode_chain(msg::Chain::Reader in) {
   const auto steps = in.getSteps();
   check_plan_list(steps.size(), job::max_steps, "steps in one stage");
   for (const auto step : steps) chain.steps.push_back(decode_step(step));
+  if (in.hasRowsAsText()) {
+    const auto rows = in.getRowsAsText();
+    check_plan_list(rows.getListings().size(), job::max_physical_stages, "listings behind one stage");
+    chain.rows_as_text = {decode_number_list<StageIndex>(rows.getListings()), rows.getBeforeStep(),
+                          plan_enum_up_to(job::RowsAsText::Header::every_task, rows.getHeader())};
+  }
   return chain;
 }
 

@@ -74,6 +74,16 @@ std::size_t find_bytes(std::string_view window, char byte, Offsets& found) {
 }
 
 template <class Steps>
+std::size_t mark_bytes(std::string_view window, char byte, Marks& marks) {
+  std::size_t words = 0;
+  for (std::size_t at = 0; at < window.size(); at += step_bytes) {
+    marks[words++] = equal_to<Steps>(window.data() + at, byte);
+  }
+  if (words != 0) marks[words - 1] &= bits_before(window.size(), (words - 1) * step_bytes);
+  return words;
+}
+
+template <class Steps>
 std::size_t find_edges(std::string_view window, const ByteSet& set, bool inside, Offsets& found) {
   std::uint64_t carry = inside ? 1 : 0;
   return list_marks<Steps>(window, found, [&carry, ranges = std::span(set)](const char* bytes) {
@@ -160,8 +170,8 @@ struct Avx512 {
 
 template <class Steps>
 Scanner scanner_for(std::string_view name) {
-  return {name, Steps::template run<find_bytes<Steps>>, Steps::template run<find_edges<Steps>>,
-          Steps::template run<find_text<Steps>>};
+  return {name, Steps::template run<find_bytes<Steps>>, Steps::template run<mark_bytes<Steps>>,
+          Steps::template run<find_edges<Steps>>, Steps::template run<find_text<Steps>>};
 }
 #endif
 
@@ -175,7 +185,8 @@ std::vector<Scanner> detect_scanners() {
     scanners.push_back(scanner_for<Avx2>("avx2"));
   }
 #endif
-  scanners.push_back({"portable", find_bytes<Portable>, find_edges<Portable>, find_text<Portable>});
+  scanners.push_back(
+      {"portable", find_bytes<Portable>, mark_bytes<Portable>, find_edges<Portable>, find_text<Portable>});
   return scanners;
 }
 

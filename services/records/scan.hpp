@@ -17,6 +17,9 @@ inline constexpr std::size_t window_bytes = 4096;
 /// Ascending offsets in a window. A search may write up to 64 more than it finds.
 using Offsets = std::array<std::uint16_t, window_bytes + 64>;
 
+/// One bit for each byte of a window.
+using Marks = std::array<std::uint64_t, window_bytes / 64>;
+
 /// The bytes from `low` to `low + span`.
 struct ByteRange {
   std::uint8_t low = 0;
@@ -34,6 +37,9 @@ struct Scanner {
 
   /// Finds each `byte`, and returns how many there are.
   std::size_t (*find_bytes)(std::string_view window, char byte, Offsets& found);
+
+  /// Sets the bit of each `byte`, and returns how many words it has filled.
+  std::size_t (*mark_bytes)(std::string_view window, char byte, Marks& marks);
 
   /// Finds where runs of the set's bytes start and end, and returns how many such edges there are. `inside`
   /// says whether a run is open at the window's start.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "files/rows.hpp"
 #include "scheduler/stage_kinds.hpp"
 
 namespace shoal::scheduler {
@@ -28,6 +29,13 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
               .resources = resources};
   if (const auto listing = listing_of(plan)) brief.listing = graph[*listing].refinement;
   if (plan.refined_by) brief.refinement = graph[*plan.refined_by].refinement;
+  if (const auto* chain = std::get_if<job::Chain>(&plan.work); chain != nullptr && chain->rows_as_text) {
+    for (const StageIndex listing : chain->rows_as_text->listings) {
+      // Only a plan that the planner did not make names a listing that is yet to run.
+      if (const auto& listed = graph[listing].refinement)
+        brief.rows.emplace_back(files::rows_part(listed->bytes));
+    }
+  }
   for (const auto& input : block_inputs(plan)) {
     for (const auto& output : brief.sources.emplace_back(source_of(graph, input.stage)).outputs) {
       if (const auto* holder = cluster.find(output.worker)) {

@@ -34,6 +34,7 @@ struct Brief {
   NamedResources resources;
   std::shared_ptr<const Refinement> listing;
   std::shared_ptr<const Refinement> refinement;
+  std::vector<std::string> rows;  ///< From each listing in the chain's `rows_as_text`.
   std::vector<Source> sources;
   std::map<WorkerId, std::string> holders;  ///< Their data addresses.
 };

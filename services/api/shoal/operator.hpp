@@ -4,8 +4,10 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "shoal/element.hpp"
 #include "shoal/error.hpp"
 #include "shoal/records.hpp"
 
@@ -79,6 +81,8 @@ struct TaskContext {
   std::function<int()> open_scratch;
   /// Where the output goes to another stage, the end of the chain. Otherwise null.
   Partitions* partitions = nullptr;
+  /// Where the operator reads a view or an array file, the type of its numbers. They come by `put_bytes`.
+  std::optional<Element> element;
 };
 
 /// Makes the operator for one task. It gives its records to `next`, and throws `Error` to fail the task.

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "files/layout.hpp"
+#include "files/division.hpp"
 #include "files/reader.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
@@ -33,7 +33,7 @@ std::string refusal_of(const std::string& pattern) {
 
 std::uint32_t tasks_for(const std::vector<Load>& files, const SplitGoal& goal, std::uint32_t cores,
                         Split split = {}) {
-  return lay_out(files, {.split = split}, goal, cores).deal.tasks;
+  return divide(files, split, goal, cores).deal.tasks;
 }
 
 TEST_CASE("a folder stands for the files in and below it, in name order, less the hidden ones") {
@@ -92,7 +92,7 @@ TEST_CASE("an empty folder or file is an input with one idle task") {
 
 TEST_CASE("what cannot be an input is refused by name") {
   const test::Scratch scratch;
-  make_named_files({"t.CSV", "t.jsonl.gz", "t.parquet"});
+  make_named_files({"t.CSV", "t.parquet"});
   REQUIRE(::mkfifo("pipe", 0600) == 0);
   fs::create_symlink("gone", "broken");
   CHECK(contains(refusal_of("absent/*.txt"), "no file matches \"absent/*.txt\""));
@@ -101,11 +101,9 @@ TEST_CASE("what cannot be an input is refused by name") {
   CHECK(contains(refusal_of("pipe"), "\"pipe\" is a pipe"));
   CHECK(contains(refusal_of("/dev/stdin"), "regular file"));
   CHECK(contains(refusal_of("broken"), "cannot read \"broken\""));
-  CHECK(contains(refusal_of("t.CSV"), "format = \"lines\""));
-  CHECK(contains(refusal_of("*.gz"), "format = \"lines\""));
   CHECK(contains(refusal_of("t.parquet"), "format = \"bytes\""));
   CHECK(contains(error_of([] { matches_of({"/proc/version"}); }), "reports a size of 0"));
-  CHECK(read_whole({.patterns = {"t.CSV"}, .format = Format::lines}) == "t.CSV\n");
+  CHECK(read_whole({.patterns = {"t.CSV"}, .format = "lines"}) == "t.CSV\n");
 }
 
 TEST_CASE("operators get a share for each core, of between 1 MiB and 256 MiB") {

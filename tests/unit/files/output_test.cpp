@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "files/writer.hpp"
 #include "helpers.hpp"
@@ -41,7 +42,7 @@ TEST_CASE("a folder gets a part for each task, byte for byte, and nothing shows 
   publish(publication);
   CHECK(entries_of(".") == Strings{"a"});
   CHECK(entries_of("a/b/out") == Strings{"_SUCCESS", "part-00000", "part-00001", "part-00002"});
-  CHECK(read_whole({.patterns = {"a"}, .format = Format::bytes}) == "x\r\n||no end|");
+  CHECK(read_whole({.patterns = {"a"}, .format = "bytes"}) == "x\r\n||no end|");
 }
 
 TEST_CASE("records are written as their format packs them") {
@@ -185,6 +186,16 @@ TEST_CASE("staged data that is lost fails the commit and spares the old output")
     CHECK(contains(error_of([&] { publish(publication); }), "is gone"));
     CHECK(contents_of("out") == "old");
   }
+}
+
+TEST_CASE("an old output of the same size does not pass for a finished commit") {
+  const test::Scratch scratch;
+  const auto output = file_at("out", true);
+  publish(stage(output, {"old"}, 1));
+  if (::listxattr("out", nullptr, 0) <= 0) return;  // This file system cannot tell the two apart.
+  const auto publication = stage(output, {"new"}, 2);
+  discard(output, publication.token);
+  CHECK(contains(error_of([&] { publish(publication); }), "is gone"));
 }
 
 TEST_CASE("an output that is a link stays one, and its target is written") {

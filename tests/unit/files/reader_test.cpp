@@ -105,7 +105,7 @@ TEST_CASE("fixed-size records are read once and untouched under random splits") 
     const auto text = random_text(random, size * (random() % 6), "\xff\xfe\r\n");
     test::write_text("a", text);
     test::write_text("b.gz", gzip_member(text));
-    const Input input{{"."}, Format::fixed, {size, 1}, every(1 + size / 4 + random() % (3 * size))};
+    const Input input{{"."}, "fixed", {size, 1}, every(1 + size / 4 + random() % (3 * size))};
     CHECK((read_whole(input) == text + text));
   }
 }
@@ -116,7 +116,7 @@ TEST_CASE("the bytes format gives each file untouched to a task of its own") {
   test::write_text("a.gz", "not\r\npacked");
   test::write_text("b", "");
   test::write_text("c", long_text);
-  CHECK((read_shares({.patterns = {"."}, .format = Format::bytes}) ==
+  CHECK((read_shares({.patterns = {"."}, .format = "bytes"}) ==
          Strings{"not\r\npacked|", "|", long_text + "|"}));
 }
 
@@ -160,7 +160,7 @@ TEST_CASE("compressed data under a plain name is not read as lines") {
 
 TEST_CASE("a partial last record fails with its offset") {
   const test::Scratch scratch;
-  const Input fixed{.format = Format::fixed, .records = {4, 1}};
+  const Input fixed{.format = "fixed", .records = {4, 1}};
   CHECK(
       contains(failure_of("a", "0123456789", fixed), "at byte 8: the last record has only 2 of its 4 bytes"));
   CHECK(contains(failure_of("a.gz", gzip_member("0123456789"), fixed), "at byte 8: once unpacked, the last"));
@@ -230,7 +230,7 @@ TEST_CASE("samples are spread evenly over all files") {
   test::write_text("plain/a", text.substr(0, 8 * 2505));
   test::write_text("plain/b", text.substr(8 * 2505));
   CHECK(sample_of({.patterns = {"plain"}}, 100) == numbered_lines(10'000, 100));
-  CHECK(sample_of({{"plain"}, Format::fixed, {8, 8}}, 100) == numbered_lines(10'000, 100));
+  CHECK(sample_of({{"plain"}, "fixed", {8, 8}}, 100) == numbered_lines(10'000, 100));
   CHECK((sample_of({.patterns = {"plain"}}, 1'000'000) == text));
 }
 

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "files/codec.hpp"
+#include "files/formats.hpp"
 #include "files/names.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
@@ -20,15 +21,17 @@ Value round_trip(const Value& value) {
 }
 
 TEST_CASE("inputs, goals and outputs survive encoding") {
+  const ViewSpec view{1, Element{Element::Kind::floating, 4}, true, 6, {{1, 2}}, 3, {4, 5}, {0, 1}, {2, 3}};
   for (const Input& input :
-       {Input{.patterns = {"a", "b/*"}}, Input{.format = Format::lines, .split = {.rule = Split::Rule::file}},
-        Input{.format = Format::fixed, .records = {100, 10}, .split = every(5)}}) {
+       {Input{.patterns = {"a", "b/*"}}, Input{.format = "lines", .split = {.rule = Split::Rule::file}},
+        Input{.format = "fixed", .records = {100, 10}, .split = every(5)},
+        Input{.options = {{"skip", "1"}}, .views = {{view, {}}, true}}}) {
     CHECK(round_trip<msg::FileInput>(input) == input);
   }
   const SplitGoal goal{.tasks = 3, .for_command = true};
   CHECK(round_trip<msg::SplitGoal>(goal) == goal);
   for (const Output& output :
-       {Output{.path = "out"}, Output{Output::Kind::file, "o", true, Compression::zstd}}) {
+       {Output{.path = "out"}, Output{Output::Kind::file, "o", true, Compression::zstd, true, {{view}}}}) {
     CHECK(round_trip<msg::FileOutput>(output) == output);
   }
 }
@@ -38,15 +41,14 @@ TEST_CASE("an impossible input is refused when it is decoded") {
     return error_of([&] { round_trip<msg::FileInput>(input); });
   };
   CHECK(contains(refusal({.split = every(0)}), "at least 1 byte"));
-  CHECK(contains(refusal({.format = Format::fixed}), "record_bytes"));
-  CHECK(contains(refusal({.format = Format::fixed, .records = {4, 5}}), "impossible"));
-  CHECK(contains(refusal({.format = static_cast<Format>(9)}), "does not know"));
+  CHECK(contains(refusal({.format = "fixed", .records = {4, 5}}), "impossible"));
+  CHECK(contains(refusal({.views = {std::vector<ViewSpec>(2)}}), "2 views"));
+  CHECK(contains(refusal({.views = {{{.etype = Element{.bytes = 3}}}}}), "3 bytes"));
 }
 
 TEST_CASE("an unknown format suggests the nearest one") {
-  CHECK(parse_format("fixed") == Format::fixed);
   CHECK(parse_compression(name_of(Compression::zstd)) == Compression::zstd);
-  CHECK(contains(error_of([] { parse_format("line"); }), "did you mean \"lines\""));
+  CHECK(contains(error_of([] { find_format("line", built_in_formats()); }), "did you mean \"lines\""));
 }
 
 TEST_CASE("parts sort in task order however many there are") {

@@ -47,7 +47,7 @@ TEST_CASE("every key of a stage is read") {
   CHECK(first_command(job).ok_exit == std::vector{0, 1});
   CHECK(first_command(job).environment == Names{"MODE=fast"});
   CHECK(std::get<files::Input>(a.inputs.at(0).source) ==
-        files::Input{{"x", "y"}, files::Format::fixed, {100, 10}, {files::Split::Rule::size, 1024}});
+        files::Input{{"x", "y"}, "fixed", {100, 10}, {files::Split::Rule::size, 1024}});
   CHECK(a.inputs.at(1).upstream()->stage == 1);
   CHECK(a.inputs.at(1).upstream()->exchange == job::Exchange::hash);
   CHECK(a.inputs.at(1).upstream()->sorted);
@@ -136,7 +136,15 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"output={file='s3://bucket/out'}", "is a URL"},
       {"output={dir='a', file='b'}", "exactly one"},
       {"input={files='x', format='parquet'}", "not supported by this version"},
-      {"input={files='x', view={}}", "not supported by this version"},
+      {"input={files='x', format='cvs'}", "did you mean \"csv\""},
+      {"input={files='x', view={etype='int33'}}", "did you mean"},
+      {"input={files='x', view={extent=4, blocks=[0, 1]}}", "[[offset, length]]"},
+      {"input={files='x', view={extent=4, blocks=[[3, 2]]}}", "passes the extent of 4"},
+      {"input={files='x', view={shape=[2], tiles=1}}", "not both"},
+      {"input={files='x', views=[{}], split=4}", "remove \"split\""},
+      {"output={dir='x', view={}}", "use \"file\""},
+      {"output={file='x.gz', view={}}", "cannot be compressed"},
+      {"output={file='x', view={start=[1]}}", "need the array's \"shape\""},
       {"gang=true", "not supported by this version"},
       {"sql='select 1'", "not supported by this version"},
   };

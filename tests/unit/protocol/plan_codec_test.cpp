@@ -10,11 +10,11 @@ namespace {
 
 /// Every kind of stage, source, step and sink, with no field left at its default throughout.
 job::Plan plan_with_every_field() {
-  const files::Input input{{"in/*"}, files::Format::fixed, {100, 10}, {files::Split::Rule::size, 4096}};
+  const files::Input input{{"in/*"}, "fixed", {100, 10}, {files::Split::Rule::size, 4096}};
   const files::Output output{files::Output::Kind::file, "out", true, files::Compression::zstd};
   const job::Step command{
       "a", {100, 10}, job::Command{{"tr", "a", ""}, {0, 141}, {"A=1"}, {'x', '\0', 'y', '\0'}}};
-  const job::Step call{"b", {}, job::OperatorCall{"sort", {{"reverse", "true"}}}, true};
+  const job::Step call{"b", {}, job::OperatorCall{"sort", {{"reverse", "true"}}}, true, job::RowUse::derives};
   const std::vector<job::BlockInput> blocks{{2, job::BlockInput::Mode::whole, 1, true}, {1}};
   return {"nightly",
           "research",
@@ -28,7 +28,11 @@ job::Plan plan_with_every_field() {
             .fanout = {.count = 2},
             .refined_by = 0},
            {.name = "write",
-            .work = job::Chain{blocks, {command, call}, {}, output},
+            .work = job::Chain{blocks,
+                               {command, call},
+                               {},
+                               output,
+                               job::RowsAsText{{0}, 1, job::RowsAsText::Header::first_task}},
             .width = {job::Width::Rule::automatic, 5, true},
             .after = {0, 1},
             .resources = {{"cpu", 5000}, {"memory", Amount{1} << 40}},

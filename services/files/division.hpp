@@ -7,6 +7,7 @@
 
 #include "base/ids.hpp"
 #include "files/spec.hpp"
+#include "shoal/format.hpp"
 
 /// Divides an input among tasks. The files lie in order on one axis, which is cut into equal splits, and the
 /// splits are dealt to the tasks in contiguous runs. So a share is computed, and never stored.
@@ -24,10 +25,7 @@ struct Load {
   bool divisible = true;
 };
 
-Load load_of(const Input& input, std::string_view path, std::uint64_t size_bytes);
-
-/// Whether each file is a split of its own.
-bool splits_by_file(const Input& input);
+Load load_of(const FormatDefinition& format, std::string_view path, std::uint64_t size_bytes);
 
 struct Deal {
   std::uint64_t splits = 1;
@@ -38,7 +36,7 @@ struct Deal {
   [[nodiscard]] Range share(TaskIndex task) const;
 };
 
-struct Layout {
+struct Division {
   /// Each file's part of the axis: a position for each byte, or just one if the file is read whole.
   std::vector<Range> places;
   Deal deal;
@@ -46,7 +44,9 @@ struct Layout {
 };
 
 /// Throws an `invalid` error if a stated split makes too many tasks.
-Layout lay_out(std::span<const Load> files, const Input& input, const SplitGoal& goal,
-               std::uint32_t cluster_cores);
+Division divide(std::span<const Load> files, Split split, const SplitGoal& goal, std::uint32_t cluster_cores);
+
+/// Gives every task all of the files, which each sees through a view of its own.
+Division share_all(std::span<const Load> files, std::uint32_t tasks);
 
 }  // namespace shoal::files

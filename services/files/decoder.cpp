@@ -1,0 +1,153 @@
+#include "files/decoder.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "files/names.hpp"
+#include "files/text_lines.hpp"
+
+namespace shoal::files {
+namespace {
+
+/// Large enough to hide the system call, and small enough that the sink finds it in the second-level cache.
+constexpr std::size_t decoded_block_bytes = 256 * kib;
+/// Holds nearly every preamble, and all of a small file.
+constexpr std::size_t first_read_bytes = 16 * kib;
+constexpr std::uint64_t no_end = std::numeric_limits<std::uint64_t>::max();
+
+/// Doubling keeps the cost of a long record linear. A read stops just past the limit, so that no longer
+/// record can become whole.
+std::size_t next_fill(std::size_t filled, std::size_t least) {
+  return std::min(std::max(least, 2 * filled), max_record_bytes + 1);
+}
+
+}  // namespace
+
+Decoder::Decoder(const Input& input, const FormatDefinition& definition)
+    : definition_(definition), format_(definition.make(input.options, input.records)) {}
+
+template <class Call>
+auto Decoder::blame(std::uint64_t base, Call call) {
+  try {
+    return call();
+  } catch (const BadData& bad) {
+    fail_at(base + bad.offset(), bad.what());
+  }
+}
+
+const Preamble& Decoder::open(InputFile& file) {
+  file_ = &file;
+  const auto compression =
+      definition_.kind == FormatDefinition::Kind::stream ? Compression::none : compression_of(file.path());
+  archive_ = compression == Compression::none
+                 ? nullptr
+                 : &archives_.try_emplace(compression, compression).first->second;
+  rewind();
+  for (;;) {
+    const bool whole = fill(next_fill(filled_, first_read_bytes), no_end);
+    auto preamble = blame(0, [&] { return format_->open({buffer_.data(), filled_}, whole); });
+    if (preamble && preamble->bytes <= filled_) return preamble_ = std::move(*preamble);
+    if (whole) fail_at(filled_, "the file ends inside its header");
+    if (filled_ > max_record_bytes) {
+      fail_at(0, "the header is over the limit of " + format_size(max_record_bytes));
+    }
+  }
+}
+
+bool Decoder::holds_records() const {
+  const std::string_view rest(buffer_.data() + preamble_.bytes, filled_ - preamble_.bytes);
+  return rest.find_first_not_of(definition_.text ? "\r\n" : "") != std::string_view::npos;
+}
+
+Range Decoder::records_starting_in(Range range) {
+  const auto begin = first_start(range);
+  if (begin >= range.end) return {begin, begin};
+  return {begin, first_start({range.end, file_->size()})};
+}
+
+Range Decoder::first_record_in(Range range) {
+  const auto begin = first_start(range);
+  if (begin >= range.end) return {begin, begin};
+  return {begin, first_start({begin + 1, file_->size()})};
+}
+
+std::uint64_t Decoder::first_start(Range range) {
+  if (range.begin <= preamble_.bytes) return preamble_.bytes;
+  if (range.begin >= range.end) return range.end;
+  return blame(0, [&] { return format_->find_record(*file_, range.begin, range.end); });
+}
+
+void Decoder::feed(Range range, Sink& sink) {
+  if (range.begin == range.end) return;
+  if (range.begin >= offset_ && range.begin <= offset_ + filled_) {
+    drop_front(range.begin - offset_);
+    filled_ = std::min<std::uint64_t>(filled_, range.end - offset_);
+  } else {
+    offset_ = range.begin;
+    filled_ = 0;
+  }
+  for (bool last = false; !last && !sink.satisfied();) {
+    last = fill(next_fill(filled_, decoded_block_bytes), range.end);
+    drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
+    if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
+    if (filled_ > max_record_bytes) {
+      fail_at(offset_, definition_.text ? long_line_problem()
+                                        : "a record is over the limit of " + format_size(max_record_bytes));
+    }
+  }
+}
+
+void Decoder::feed_all(Sink& sink) { feed({preamble_.bytes, no_end}, sink); }
+
+void Decoder::release_excess() {
+  if (buffer_.size() > mib) buffer_ = {};
+}
+
+bool Decoder::fill(std::size_t size, std::uint64_t end) {
+  buffer_.reserve(size);
+  const std::span room(buffer_.data() + filled_, size - filled_);
+  if (archive_ != nullptr) {
+    filled_ += archive_->read(room);
+    return filled_ < size;
+  }
+  const auto position = offset_ + filled_;
+  const auto left = std::min(end, file_->size()) - position;
+  const auto count = std::min<std::uint64_t>(room.size(), left);
+  if (count != 0) file_->read(room.first(count), position);
+  filled_ += count;
+  return count == left;
+}
+
+void Decoder::drop_front(std::size_t count) {
+  if (count == 0) return;
+  filled_ -= count;
+  offset_ += count;
+  std::memmove(buffer_.data(), buffer_.data() + count, filled_);
+}
+
+void Decoder::fail_at(std::uint64_t offset, std::string_view problem) {
+  const auto line = definition_.text && offset != 0 ? fmt::format("in line {}, ", line_at(offset)) : "";
+  file_->fail_at(offset, fmt::format("{}{}{}", archive_ != nullptr ? "once unpacked, " : "", line, problem));
+}
+
+/// No task knows how many lines come before its share, so they are counted only for a message.
+std::uint64_t Decoder::line_at(std::uint64_t offset) {
+  std::uint64_t line = 1;
+  rewind();
+  for (bool last = false; !last && offset_ < offset; drop_front(filled_)) {
+    last = fill(std::min<std::uint64_t>(decoded_block_bytes, offset - offset_), no_end);
+    line += std::count(buffer_.data(), buffer_.data() + filled_, '\n');
+  }
+  return line;
+}
+
+void Decoder::rewind() {
+  if (archive_ != nullptr) archive_->open(*file_);
+  offset_ = 0;
+  filled_ = 0;
+}
+
+}  // namespace shoal::files

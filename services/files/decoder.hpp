@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "files/archive_stream.hpp"
+#include "files/division.hpp"
+#include "files/input_file.hpp"
+#include "records/buffer.hpp"
+#include "shoal/format.hpp"
+
+namespace shoal::files {
+
+/// Runs a format over one file after another. It reads or unpacks straight into a cache-sized buffer, from
+/// which the sink gets its blocks.
+class Decoder {
+ public:
+  /// `definition` outlives it.
+  Decoder(const Input& input, const FormatDefinition& definition);
+
+  /// Starts on a file, which stays open while it is read.
+  const Preamble& open(InputFile& file);
+
+  /// Whether anything but blank lines follows the preamble of the file that was just opened.
+  [[nodiscard]] bool holds_records() const;
+
+  // These two are for a divisible file.
+
+  /// The bytes of the records that start in `range`. So ranges that tile a file get each record once. Only
+  /// the range in which a record starts looks for its end, which keeps the cost linear for long records.
+  Range records_starting_in(Range range);
+  /// The bytes of the first of those records.
+  Range first_record_in(Range range);
+
+  /// Gives the sink the records in a range that one of those two returned. Stops early once it is satisfied.
+  void feed(Range range, Sink& sink);
+  /// The same for all of a file that was just opened.
+  void feed_all(Sink& sink);
+
+  /// Gives back what a long record made the buffer take.
+  void release_excess();
+
+ private:
+  std::uint64_t first_start(Range range);
+  /// Reads until the buffer holds `size` bytes, or reaches `end` in the file. Returns true if no more follow.
+  bool fill(std::size_t size, std::uint64_t end);
+  void drop_front(std::size_t count);
+  /// Calls the format, and adds the place to its `BadData`, whose offsets start at `base`.
+  template <class Call>
+  auto blame(std::uint64_t base, Call call);
+  [[noreturn]] void fail_at(std::uint64_t offset, std::string_view problem);
+  std::uint64_t line_at(std::uint64_t offset);
+  void rewind();
+
+  const FormatDefinition& definition_;
+  std::unique_ptr<Format> format_;
+  std::map<Compression, ArchiveStream> archives_;
+  records::Buffer buffer_;
+
+  InputFile* file_ = nullptr;
+  ArchiveStream* archive_ = nullptr;  ///< Null if the file is read as stored.
+  Preamble preamble_;
+  /// The buffer holds `filled_` bytes from this offset on, which counts unpacked bytes.
+  std::uint64_t offset_ = 0;
+  std::size_t filled_ = 0;
+};
+
+}  // namespace shoal::files

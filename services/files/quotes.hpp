@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "shoal/format.hpp"
+
+/// Which bytes of CSV lie inside quotes. As for Excel and Python, a quote opens only at the start of a field;
+/// elsewhere, as in `5" disk`, it is data.
+namespace shoal::files {
+
+struct Dialect {
+  char delimiter = ',';
+  std::optional<char> quote = '"';
+};
+
+/// Turns each LF inside quotes into `hidden_line_feed`. The bytes start at a row, and are padded. Returns
+/// whether they end inside quotes.
+bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect);
+
+/// Tells whether a line of a file starts inside quotes, without reading the file from its start.
+///
+/// An even run of quotes changes nothing. An odd run after a delimiter or an LF opens or closes. Any other
+/// odd run either closes or is data, so what follows it is outside, whatever came before. The answer is
+/// exact, and takes a search back to the last such run: usually the end of the last quoted field. Where there
+/// are no quotes, it goes back to the last answer, or as far as a record may be long.
+class QuoteTracker {
+ public:
+  /// `first_row` is the offset at which the file's rows start, and `line` is not before it.
+  bool starts_inside(File& file, Dialect dialect, std::uint64_t first_row, std::uint64_t line);
+
+ private:
+  bool search_back(File& file, Dialect dialect, std::uint64_t line);
+
+  // The last answer.
+  std::string path_;
+  std::uint64_t known_line_ = 0;
+  bool known_inside_ = false;
+
+  std::string chunk_;
+};
+
+}  // namespace shoal::files

@@ -1,0 +1,75 @@
+#include "files/text_lines.hpp"
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+
+namespace shoal::files {
+namespace {
+
+/// The name of the encoding, if a text's first bytes show one with wide characters.
+std::string_view wide_encoding_of(std::string_view text) {
+  using namespace std::string_view_literals;
+  if (text.starts_with("\xff\xfe\0\0"sv) || text.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return "UTF-16";
+
+  // Without a byte-order mark, ASCII characters show as every other byte being zero.
+  constexpr std::size_t telling_bytes = 16;
+  if (text.size() < telling_bytes) return {};
+  for (std::size_t i = 1; i < telling_bytes; ++i) {
+    if ((text[i] == '\0') == (text[i - 1] == '\0')) return {};
+  }
+  return text.front() == '\0' ? "UTF-16BE" : "UTF-16LE";
+}
+
+/// The extension that would have the file unpacked, if its first bytes show that it is compressed.
+std::string_view missing_extension_of(std::string_view text) {
+  if (text.starts_with("\x1f\x8b\x08")) return ".gz";
+  if (text.starts_with("\x28\xb5\x2f\xfd")) return ".zst";
+  return {};
+}
+
+}  // namespace
+
+std::size_t check_encoding(std::string_view start) {
+  if (const auto encoding = wide_encoding_of(start); !encoding.empty()) {
+    throw BadData(0, fmt::format("the text is {0}; convert it with `iconv -f {0} -t UTF-8`", encoding));
+  }
+  if (const auto extension = missing_extension_of(start); !extension.empty()) {
+    throw BadData(0, fmt::format("the data is compressed, and is not lines; Shoal unpacks it once if the "
+                                 "name ends in {}",
+                                 extension));
+  }
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  return start.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+}
+
+std::uint64_t find_line(File& file, std::uint64_t begin, std::uint64_t end) {
+  for (auto offset = begin - 1; offset + 1 < end;) {
+    const auto bytes = file.peek(offset).substr(0, end - offset);
+    if (const auto found = bytes.find('\n'); found != std::string_view::npos) return offset + found + 1;
+    offset += bytes.size();
+    if (offset - begin > max_record_bytes) throw BadData(begin - 1, long_line_problem());
+  }
+  return end;
+}
+
+std::string long_line_problem() {
+  return fmt::format(R"(a line is over the limit of {}; binary data needs format = "fixed" or "bytes")",
+                     format_size(max_record_bytes));
+}
+
+std::size_t whole_line_bytes(std::span<const char> bytes) {
+  const auto* last = static_cast<const char*>(::memrchr(bytes.data(), '\n', bytes.size()));
+  return last == nullptr ? 0 : last + 1 - bytes.data();
+}
+
+void put_lines(std::span<char> bytes, char* tidy_end, std::string_view last_line, Sink& sink) {
+  if (!last_line.empty()) {
+    std::memmove(tidy_end, last_line.data(), last_line.size());
+    tidy_end += last_line.size();
+    *tidy_end++ = '\n';
+  }
+  if (tidy_end != bytes.data()) sink.put_block({.bytes = {bytes.data(), tidy_end}});
+}
+
+}  // namespace shoal::files
