@@ -14,7 +14,10 @@
 namespace shoal::placement {
 
 /// A level that is charged for everything below it.
-struct Account : Contender {
+struct alignas(cache_line_bytes) Account : Contender {
+  /// What a placement touches, with up to eight resource types.
+  static constexpr std::size_t hot_bytes = 3 * cache_line_bytes;
+
   enum class Order : std::uint8_t {
     fixed,      ///< By a rank that never changes: priorities, and the jobs of a FIFO queue.
     share,      ///< By dominant share.
@@ -25,11 +28,15 @@ struct Account : Contender {
   /// When it was last served, in grants. It breaks ties, so that equals take turns.
   std::uint32_t turn = 0;
   Order order = Order::fixed;
-  bool held = false;  ///< A job that waits for its user's other jobs to end.
+  bool held = false;      ///< A job that waits for its user's other jobs to end.
+  bool refunded = false;  ///< A queue that waits for `FairTree::finish_refunds`.
   Ranking children;
-  Resources used;
+  alignas(cache_line_bytes) Resources used;
 };
 
+static_assert(sizeof(Account) == Account::hot_bytes + sizeof(Resources) / 2);
+
+struct Demand;
 struct Job;
 
 /// One user's standing in one leaf queue.
@@ -38,6 +45,8 @@ struct Member {
   std::uint32_t jobs = 0;
   std::uint32_t running_jobs = 0;
   std::uint32_t waiting_demands = 0;
+  std::uint32_t gang_slots = 0;
+  Time gang_served = Time::min();  ///< When a reservation last started one of the user's gangs.
   /// The jobs beyond `user_max_jobs`, by falling priority and then arrival.
   std::map<std::pair<Rank, std::uint64_t>, Job*> held;
 };
@@ -52,10 +61,18 @@ struct Tier : Account {
   std::unordered_map<const Member*, UserAccount> users;
 };
 
+/// Room below a queue's maximum that is set aside for a demand, as a `Hold` is on a node.
+struct Earmark {
+  const Demand* demand = nullptr;
+  std::uint32_t tasks = 0;
+  bool urgent = false;  ///< Tasks are being stopped to make the room.
+};
+
 struct Queue : Account {
   bool leaf = true;
   bool capped = false;  ///< It has a maximum of its own, or an ancestor has.
   bool limits_users = false;
+  bool has_users = true;        ///< As a level of the tree.
   double guaranteed_share = 1;  ///< Of the cluster, like `max_share`.
   double max_share = 1;
   double weight = 1;
@@ -67,7 +84,9 @@ struct Queue : Account {
   std::uint32_t depth = 0;  ///< 0 for the root.
   Resources guarantee;
   Resources max;
+  std::vector<Earmark> earmarks;  ///< One ordinary one, or any number of urgent ones.
   std::optional<Time> starved_since;
+  Time next_claim = Time::min();  ///< A search for victims that found none is not repeated before this.
   QueueConfig config;
   std::map<Rank, Tier> tiers;
   std::unordered_map<std::string, Member> members;
@@ -86,7 +105,9 @@ struct Job : Account {
   std::vector<DemandId> demands;
 };
 
-struct Demand : Contender {
+struct alignas(cache_line_bytes) Demand : Contender {
+  static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
+
   Job* job = nullptr;
   Queue* queue = nullptr;
   Shape* shape = nullptr;
@@ -100,8 +121,10 @@ struct Demand : Contender {
   std::uint32_t next_preferred = 0;
   std::vector<NodeId> preferred;
   Duration time_limit{};  ///< If its shape is timed.
-  /// When it was first found in line for a reservation. Earlier is senior.
+  /// When it was first found in line for a reservation.
   std::optional<Time> blocked_since;
+  /// Earlier is senior. A gang goes to the back when another of its user's is served.
+  Time in_line_since;
   std::string name;
 
   /// How many tasks must be placed at once.

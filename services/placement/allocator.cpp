@@ -49,8 +49,9 @@ struct Allocator::Parts {
   std::shared_ptr<const Snapshot> snapshot;
   bool unplaced_change = false;
   bool unreviewed_change = false;
-  bool capacity_changed = false;
+  bool reconfigured = false;
   Time next_review = Time::min();
+  std::uint64_t reviewed_grants = 0;
   Alarm alarm;
 
   /// Every event calls this.
@@ -62,22 +63,33 @@ struct Allocator::Parts {
 
   /// Catches up on changes that touch everything, once however many there were.
   void refresh() {
+    ledger.settle_releases();
     if (ledger.shapes.take_changed()) {
       ledger.nodes.reshape();
       ledger.tree.reshape();
     }
-    if (std::exchange(capacity_changed, false)) ledger.tree.rescale(ledger.nodes.capacity());
+    const bool resized = ledger.nodes.take_resized();
+    if (std::exchange(reconfigured, false) || resized) ledger.tree.rescale(ledger.nodes.capacity());
   }
 
   void place(Decisions& out) {
-    reservations.serve(out);
-    placer.fill(out);
+    do {
+      reservations.serve(out);
+      placer.fill(out);
+    } while (std::exchange(ledger.reservation_outlived, false) && reservations.drop_outlived());
   }
 
   [[nodiscard]] bool anything_waits() const { return ledger.tree.root().children.shapes() != 0; }
 
   [[nodiscard]] Time review_due() const {
     return std::min(alarm.time(), unreviewed_change ? next_review : Time::max());
+  }
+
+  /// With short tasks the whole cluster changes hands many times a second, and a large task must get its turn
+  /// as often. So many grants also pay for a review, whose cost grows with these three.
+  [[nodiscard]] bool has_turned_over() const {
+    return ledger.grants - reviewed_grants >=
+           std::max({ledger.nodes.slots.size(), ledger.tree.demands.size(), ledger.tree.queues().size()});
   }
 
   /// Reservations and preemption answer to waits of many seconds, so they are not looked at in every round.
@@ -88,9 +100,9 @@ struct Allocator::Parts {
     alarm = {};
     review_guarantees(ledger, reservations, out, alarm);
     reservations.review(alarm);
-    const std::uint64_t grants = ledger.grants;
+    reviewed_grants = ledger.grants;
     place(out);
-    unreviewed_change = ledger.grants != grants;
+    unreviewed_change = ledger.grants != reviewed_grants;
   }
 };
 
@@ -101,9 +113,10 @@ Allocator::~Allocator() = default;
 
 void Allocator::reconfigure(const ClusterConfig& config) {
   Ledger& ledger = parts_->changing();
+  ledger.settle_releases();
   ledger.tree.configure(config.queues);
   ledger.config = config;
-  parts_->capacity_changed = true;
+  parts_->reconfigured = true;
 }
 
 const ClusterConfig& Allocator::config() const { return parts_->ledger.config; }
@@ -114,16 +127,16 @@ NodeId Allocator::add_node(std::string name, const NamedResources& capacity, Lab
   const Resources resources = ledger.types.enter(capacity);
   if (ledger.types.names().size() > known_types) ledger.shapes.learn(ledger.types);
   ledger.now = now;
-  parts_->capacity_changed = true;
   return ledger.nodes.add(std::move(name), resources, std::move(labels));
 }
 
 void Allocator::remove_node(NodeId node) {
   Ledger& ledger = parts_->changing();
   parts_->reservations.cancel(node);
-  while (!ledger.nodes[node].slots.empty()) ledger.release(ledger.nodes[node].slots.back());
+  ledger.settle_releases();
+  for (const SlotId slot : ledger.nodes[node].slots) ledger.release(slot);
+  ledger.settle_releases();
   ledger.nodes.remove(node);
-  parts_->capacity_changed = true;
 }
 
 void Allocator::set_draining(NodeId node, bool draining) {
@@ -197,7 +210,7 @@ void Allocator::run_round(Time now, Decisions& out) {
     parts.refresh();
     parts.place(out);
   }
-  if (now >= parts.review_due() && parts.anything_waits()) {
+  if ((now >= parts.review_due() || parts.has_turned_over()) && parts.anything_waits()) {
     parts.snapshot.reset();
     parts.review(out);
   }

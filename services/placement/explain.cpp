@@ -62,6 +62,12 @@ std::string describe_maximum(const Ledger& ledger, const Demand& demand, const Q
         describe_amounts(ledger, size, types), name, describe_amounts(ledger, queue.max, types));
   }
   const TypeSet types = size.beyond(queue.max - queue.used) & demand.shape->types;
+  if (types == 0) {
+    return fmt::format(
+        "what is left below the maximum of queue {} is reserved for another request; it can start after "
+        "that one, or if the queue's `max` is raised",
+        name);
+  }
   return fmt::format(
       "queue {} uses {} of its maximum of {}; it can start when tasks in that queue end, or if "
       "the queue's `max` is raised",
@@ -112,6 +118,11 @@ std::string describe_reservation(const Ledger& ledger, const Reservation& reserv
 
 std::string describe_prospect(const Ledger& ledger, const Reservations& reservations, const Demand& demand) {
   const Queue& queue = *demand.queue;
+  if (queue.starved_since && *queue.starved_since + ledger.config.preempt_after > ledger.now) {
+    return fmt::format("queue {} is under its guarantee, so what it has lent is taken back within {}",
+                       quote(queue.config.path),
+                       format_duration(*queue.starved_since + ledger.config.preempt_after - ledger.now));
+  }
   const auto own = std::ranges::find(reservations.all(), &demand, &Reservation::demand);
   if (own != reservations.all().end()) return describe_reservation(ledger, *own);
 
@@ -123,11 +134,6 @@ std::string describe_prospect(const Ledger& ledger, const Reservations& reservat
   if (queue.waiting_users > 1 && ledger.tree.over_user_limit(demand)) {
     return fmt::format("user {} has a full share of queue {}, so its other users go first",
                        quote(demand.job->spec.user), quote(queue.config.path));
-  }
-  if (queue.starved_since && *queue.starved_since + ledger.config.preempt_after > ledger.now) {
-    return fmt::format("queue {} is under its guarantee, so what it has lent is taken back within {}",
-                       quote(queue.config.path),
-                       format_duration(*queue.starved_since + ledger.config.preempt_after - ledger.now));
   }
   return "it starts in its turn as running tasks end, or sooner with more workers or a smaller request";
 }

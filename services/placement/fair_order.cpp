@@ -16,13 +16,20 @@ Rank pack_rank(bool second_band, double measure, std::uint32_t turn) {
   return Rank{second_band} << 63 | Rank{bits} << 32 | turn;
 }
 
-/// The search below a priority, where the order is that of the rankings alone.
-template <class Passes>
-Demand* first_below(const Account& account, int levels, ShapeMask shapes, const Passes& passes) {
+void prefetch_path(const FairTree& tree, const Ranking::Entry& entry) {
+  prefetch(entry.contender, Account::hot_bytes);
+  prefetch(tree.jobs.address(entry.lead.job), Account::hot_bytes);
+  prefetch(tree.demands.address(entry.lead.demand), Demand::hot_bytes);
+}
+
+/// The search below a priority, where the order is that of the rankings alone. `levels` are left to go.
+template <int levels, class Passes>
+Demand* first_below(const FairTree& tree, const Account& account, ShapeMask shapes, const Passes& passes) {
   Demand* found = nullptr;
   account.children.visit(shapes, [&](const Ranking::Entry& entry) {
-    if (levels > 1) {
-      found = first_below(*static_cast<const Account*>(entry.contender), levels - 1, shapes, passes);
+    if constexpr (levels > 1) {
+      prefetch_path(tree, entry);
+      found = first_below<levels - 1>(tree, *static_cast<const Account*>(entry.contender), shapes, passes);
     } else if (auto* demand = static_cast<Demand*>(entry.contender); passes(*demand)) {
       found = demand;
     }
@@ -31,29 +38,65 @@ Demand* first_below(const Account& account, int levels, ShapeMask shapes, const 
   return found;
 }
 
-int levels_below_priority(const Queue& leaf) { return leaf.config.policy == QueuePolicy::fair ? 3 : 2; }
+template <class Passes>
+Demand* first_in_tier(const FairTree& tree, const Account& tier, ShapeMask shapes, const Passes& passes) {
+  const bool has_users = static_cast<const Queue*>(tier.parent)->has_users;
+  return has_users ? first_below<3>(tree, tier, shapes, passes) : first_below<2>(tree, tier, shapes, passes);
+}
+
+template <class Passes>
+Demand* first_by_priority(const FairTree& tree, const Queue& leaf, ShapeMask shapes, const Passes& passes) {
+  Demand* found = nullptr;
+  leaf.children.visit(shapes, [&](const Ranking::Entry& entry) {
+    found = first_in_tier(tree, *static_cast<const Account*>(entry.contender), shapes, passes);
+    return found != nullptr;
+  });
+  return found;
+}
+
+/// An ordinary earmark makes up for size alone, so it serves any equal task.
+bool serves(const Earmark& earmark, const Demand& demand) {
+  return earmark.demand == &demand ||
+         (!earmark.urgent && !demand.shape->gang && earmark.demand->shape == demand.shape);
+}
+
+Resources spare_beside_earmarks(const Queue& queue) {
+  const Resources room = queue.max - queue.used;
+  if (queue.earmarks.empty()) return room;
+  Resources need;
+  for (const Earmark& earmark : queue.earmarks) need = need + earmark.demand->shape->request * earmark.tasks;
+  return room - (queue.earmarks[0].urgent ? need : rarest_first(need, room));
+}
+
+void use_earmarks(const Demand& demand) {
+  for (Queue* queue = demand.queue; queue->capped; queue = queue->above()) {
+    const auto own = std::ranges::find_if(queue->earmarks, [&](auto& mark) { return serves(mark, demand); });
+    if (own != queue->earmarks.end() && --own->tasks == 0) queue->earmarks.erase(own);
+  }
+}
 
 }  // namespace
 
 /// Queues under their guarantee come first, the furthest under it foremost. The rest divide what is spare by
 /// weight.
 inline Rank FairTree::rank_of(const Queue& queue, TypeSet types) const {
-  const double share = scale_.dominant(queue.used, types);
+  const double share = scale_.dominant(queue.used, types & deciding_types_);
   const double spare = share - queue.guaranteed_share;
   const bool satisfied = spare > -share_tolerance;
   const double part = satisfied ? std::max(0.0, spare) : share;
   return pack_rank(satisfied, part / (satisfied ? queue.weight : queue.guaranteed_share), queue.turn);
 }
 
-void FairTree::relist(Account& account) {
+inline void FairTree::relist(Account& account) {
   const ShapeMask shapes = account.held ? 0 : account.children.shapes();
   Rank rank = account.rank;
   if (account.order == Account::Order::share) {
-    rank = pack_rank(false, scale_.dominant(account.used), account.turn);
+    rank = pack_rank(false, scale_.dominant(account.used, deciding_types_), account.turn);
   } else if (account.order == Account::Order::guarantee) {
     rank = rank_of(static_cast<Queue&>(account), common_types_);
   }
-  account.parent->children.update(account, rank, shapes);
+  account.parent->children.update(
+      account, rank, shapes, account.order == Account::Order::guarantee ? Lead{} : account.children.lead());
 }
 
 void FairTree::relist_upwards(Account& account) {
@@ -66,43 +109,82 @@ void FairTree::rescale(const Resources& capacity) {
     queue->guarantee = fraction_of(capacity, queue->guaranteed_share);
     queue->max = fraction_of(capacity, queue->max_share);
   }
-  jobs.each([&](JobHandle, Job& job) {
-    if (job.used != Resources{}) relist_upwards(job);
-  });
+  deciding_types_ = shapes_.deciding_types(scale_);
+  relist_all();
+}
+
+void FairTree::relist_all() {
+  jobs.each([&](JobHandle, Job& job) { relist_upwards(job); });
+}
+
+/// A count that wrapped round would put those who have waited longest last.
+void FairTree::restart_turns() {
+  turn_ = 0;
+  for (const auto& queue : queues_) queue->turn = 0;
+  jobs.each([](JobHandle, Job& job) { job.turn = job.parent->turn = 0; });
+  relist_all();
 }
 
 void FairTree::reshape() {
+  // The set only grows here, so shapes that come and go cannot cause many passes over the jobs.
+  const TypeSet deciding = deciding_types_ | shapes_.deciding_types(scale_);
+  if (std::exchange(deciding_types_, deciding) != deciding) relist_all();
   if (const TypeSet common = shapes_.common_types(); std::exchange(common_types_, common) == common) return;
   for (const auto& queue : queues().subspan(1)) relist(*queue);
 }
 
 void FairTree::charge(Demand& demand) {
-  const Resources request = demand.shape->request;
+  const Resources& request = demand.shape->request;
+  const TypeSet types = demand.shape->types;
   ++demand.running;
   ++demand.queue->running_slots;
-  ++turn_;
-  if (demand.queue->limits_users) demand.job->member->used = demand.job->member->used + request;
+  if (++turn_ >= 1U << 31) restart_turns();
+  if (demand.shape->gang) ++demand.job->member->gang_slots;
+  use_earmarks(demand);
+  if (demand.queue->limits_users) demand.job->member->used.add(request, types);
   for (Account* level = demand.job; level != nullptr; level = level->parent) {
-    level->used = level->used + request;
+    level->used.add(request, types);
     level->turn = turn_;
+    if (level->order != Account::Order::fixed) relist(*level);
   }
-  relist_upwards(*demand.job);
 }
 
 void FairTree::refund(Demand& demand) {
-  const Resources request = demand.shape->request;
+  const Resources& request = demand.shape->request;
+  const TypeSet types = demand.shape->types;
   --demand.running;
   --demand.queue->running_slots;
-  if (demand.queue->limits_users) demand.job->member->used = demand.job->member->used - request;
-  for (Account* level = demand.job; level != nullptr; level = level->parent)
-    level->used = level->used - request;
-  relist_upwards(*demand.job);
+  if (demand.shape->gang) --demand.job->member->gang_slots;
+  if (demand.queue->limits_users) demand.job->member->used.subtract(request, types);
+  for (Account* level = demand.job; level != nullptr; level = level->parent) {
+    level->used.subtract(request, types);
+    if (level->order == Account::Order::share) relist(*level);
+    if (level->order == Account::Order::guarantee && !std::exchange(level->refunded, true)) {
+      refunded_.push_back(level);
+    }
+  }
   if (demand.removed) free_if_done(demand);
 }
 
-Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter) const {
-  if (queue.capped) shapes &= shapes_.fitting(queue.max - queue.used);
-  if (queue.leaf) return first_in_leaf(queue, shapes, filter);
+void FairTree::finish_refunds() {
+  for (Account* queue : refunded_) {
+    queue->refunded = false;
+    relist(*queue);
+  }
+  refunded_.clear();
+}
+
+ShapeMask FairTree::below_maximum(const Queue& queue) const {
+  ShapeMask shapes = shapes_.fitting(queue.max - queue.used);
+  if (shapes == 0 || queue.earmarks.empty()) return shapes;
+  ShapeMask allowed = shapes_.fitting(spare_beside_earmarks(queue));
+  for (const Earmark& earmark : queue.earmarks) allowed |= earmark.demand->shape->mask();
+  return shapes & allowed;
+}
+
+Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter, Maximums maximums) const {
+  if (queue.capped && maximums == Maximums::obeyed) shapes &= below_maximum(queue);
+  if (queue.leaf) return first_in_leaf(queue, shapes, filter, maximums);
 
   // Each child puts one demand forward, and is measured only by the types which that demand needs. So a queue
   // that holds every GPU still gets its share of the cores for tasks that need no GPU.
@@ -111,10 +193,10 @@ Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter) 
   queue.children.visit(shapes, [&](const Ranking::Entry& entry) {
     if (entry.rank >= best_rank) return true;
     const auto& child = *static_cast<const Queue*>(entry.contender);
-    Demand* const demand = first_in(child, shapes, filter);
+    Demand* const demand = first_in(child, shapes, filter, maximums);
     if (demand == nullptr) return false;
     const TypeSet types = demand->shape->types;
-    const Rank rank = types == common_types_ ? entry.rank : rank_of(child, types);
+    const Rank rank = (types & deciding_types_ & ~common_types_) == 0 ? entry.rank : rank_of(child, types);
     if (rank < best_rank) {
       best = demand;
       best_rank = rank;
@@ -124,26 +206,33 @@ Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter) 
   return best;
 }
 
-Demand* FairTree::first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter) const {
-  const int levels = 1 + levels_below_priority(leaf);
+Demand* FairTree::first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter, Maximums maximums) const {
   const auto allowed = [&](const Demand& demand) {
-    return (!leaf.capped || capping(demand) == nullptr) && filter(demand);
+    return (!leaf.capped || maximums == Maximums::ignored || capping(demand) == nullptr) && filter(demand);
   };
   if (leaf.limits_users) {
     const auto within_limit = [&](const Demand& demand) {
       return !over_user_limit(demand) && allowed(demand);
     };
-    if (Demand* const demand = first_below(leaf, levels, shapes, within_limit)) return demand;
+    if (Demand* const demand = first_by_priority(*this, leaf, shapes, within_limit)) return demand;
   }
-  return first_below(leaf, levels, shapes, allowed);
+  return first_by_priority(*this, leaf, shapes, allowed);
+}
+
+void FairTree::prefetch_next(const Queue& leaf, ShapeMask shapes) const {
+  leaf.children.visit(shapes, [&](const Ranking::Entry& tier) {
+    static_cast<const Account*>(tier.contender)->children.visit(shapes, [&](const Ranking::Entry& entry) {
+      prefetch_path(*this, entry);
+      return true;
+    });
+    return true;
+  });
 }
 
 Demand* FairTree::first_above(const Job& job, ShapeMask shapes, Filter filter) const {
-  const auto allowed = [&](const Demand& demand) { return capping(demand) == nullptr && filter(demand); };
   for (const auto& [rank, tier] : job.queue->tiers) {
     if (&tier == job.parent || &tier == job.parent->parent) break;
-    if (Demand* const demand = first_below(tier, levels_below_priority(*job.queue), shapes, allowed))
-      return demand;
+    if (Demand* const demand = first_in_tier(*this, tier, shapes, filter)) return demand;
   }
   return nullptr;
 }
@@ -151,7 +240,9 @@ Demand* FairTree::first_above(const Job& job, ShapeMask shapes, Filter filter) c
 const Queue* FairTree::capping(const Demand& demand) {
   const std::uint32_t tasks = demand.batch();
   for (const Queue* queue = demand.queue; queue->capped; queue = queue->above()) {
-    if (times_fitting(demand.shape->request, queue->max - queue->used, tasks) < tasks) return queue;
+    const bool own = std::ranges::any_of(queue->earmarks, [&](auto& mark) { return serves(mark, demand); });
+    const Resources room = own ? queue->max - queue->used : spare_beside_earmarks(*queue);
+    if (times_fitting(demand.shape->request, room, tasks) < tasks) return queue;
   }
   return nullptr;
 }

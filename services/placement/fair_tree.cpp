@@ -37,6 +37,7 @@ void FairTree::configure(std::span<const QueueConfig> configs) {
   }
   const auto old_queues = std::exchange(queues_, {});
   by_path_.clear();
+  refunded_.reserve(configs.size());
   add_queues(*queues_.emplace_back(std::make_unique<Queue>()), configs);
 
   // Jobs that run already go first, so that a lower `user_max_jobs` holds back only those that do not.
@@ -68,6 +69,7 @@ void FairTree::add_queues(Queue& parent, std::span<const QueueConfig> configs) {
     queue.weight = config.weight;
     queue.capped = queue.max_share < 1;
     queue.limits_users = config.user_min_share.has_value();
+    queue.has_users = config.policy == QueuePolicy::fair;
     by_path_.emplace(queue.config.path, &queue);
     add_queues(queue, configs);
   }
@@ -125,7 +127,7 @@ void FairTree::attach(Job& job, Queue& queue) {
   job.parent = &tier;
   job.order = Account::Order::fixed;
   job.rank = job.arrival;
-  if (queue.config.policy == QueuePolicy::fair) {
+  if (queue.has_users) {
     UserAccount& user = tier.users[&member];
     if (user.jobs++ == 0) user.turn = job.turn;
     user.parent = &tier;
@@ -145,6 +147,7 @@ void FairTree::attach(Job& job, Queue& queue) {
     demand.queue = &queue;
     queue.running_slots += demand.running;
     queue.waiting_tasks += demand.waiting;
+    if (demand.shape->gang) member.gang_slots += demand.running;
     if (demand.waiting > 0) count_waiting(demand, true);
   }
   relist_upwards(job);
@@ -202,10 +205,14 @@ void FairTree::set_waiting(Demand& demand, std::uint32_t tasks) {
 
   count_waiting(demand, waits);
   demand.blocked_since.reset();
+  for (Queue* above = &queue; above->capped; above = above->above()) {
+    std::erase_if(above->earmarks, [&](const Earmark& earmark) { return earmark.demand == &demand; });
+  }
   if (queue.waiting_tasks == 0) queue.starved_since.reset();
   if (!demand.shape->is_free()) {
     shapes_.count_waiting(*demand.shape, waits);
-    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->mask() : 0);
+    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->mask() : 0,
+                                {demand.job->id, demand.id});
     relist_upwards(*demand.job);
   } else if (waits) {
     free_demands_.push_back(&demand);

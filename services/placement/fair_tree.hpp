@@ -11,6 +11,9 @@
 
 namespace shoal::placement {
 
+/// Whether a search passes over the demands that a queue's maximum holds back.
+enum class Maximums { obeyed, ignored };
+
 /// Knows whose turn it is. Every level keeps its waiting children in order, with the shapes that they wait
 /// for, so a charge touches one path, and the search for the next demand seldom leaves one. It knows no
 /// nodes.
@@ -40,14 +43,19 @@ class FairTree {
   void charge(Demand& demand);
   /// May free the demand and its job.
   void refund(Demand& demand);
+  /// Must follow any number of refunds. Each queue then moves in the order once.
+  void finish_refunds();
 
   /// The first demand in the fair order that has one of the shapes, keeps within every maximum and passes the
   /// filter; or null.
   [[nodiscard]] Demand* first(ShapeMask shapes, Filter filter) const {
     return first_in(root(), shapes, filter);
   }
-  [[nodiscard]] Demand* first_in(const Queue& queue, ShapeMask shapes, Filter filter) const;
-  /// As `first`, among the jobs in this job's queue that have a higher priority.
+  [[nodiscard]] Demand* first_in(const Queue& queue, ShapeMask shapes, Filter filter,
+                                 Maximums maximums = Maximums::obeyed) const;
+  /// Starts to load what the next search of the leaf is likely to find.
+  void prefetch_next(const Queue& leaf, ShapeMask shapes) const;
+  /// As `first`, among the jobs in this job's queue that have a higher priority, and past any maximum.
   [[nodiscard]] Demand* first_above(const Job& job, ShapeMask shapes, Filter filter) const;
 
   /// The queue, at or above the demand's, whose maximum leaves no room for its next tasks; or null.
@@ -79,15 +87,21 @@ class FairTree {
   [[nodiscard]] Rank rank_of(const Queue& queue, TypeSet types) const;
   void relist(Account& account);
   void relist_upwards(Account& account);
-  [[nodiscard]] Demand* first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter) const;
+  void relist_all();
+  void restart_turns();
+  [[nodiscard]] ShapeMask below_maximum(const Queue& queue) const;
+  [[nodiscard]] Demand* first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter,
+                                      Maximums maximums) const;
 
   ShapeTable& shapes_;
   std::vector<std::unique_ptr<Queue>> queues_;
   std::map<std::string_view, Queue*> by_path_;
   std::vector<Demand*> free_demands_;
+  std::vector<Account*> refunded_;
   ShareScale scale_;
   /// Queues are listed by their share of these types, which is a lower bound of the share that decides.
   TypeSet common_types_ = ~TypeSet{};
+  TypeSet deciding_types_ = 0;  ///< Shares skip the others, so a plentiful type costs nothing.
   std::uint32_t turn_ = 0;
   std::uint64_t arrivals_ = 0;
 };

@@ -37,9 +37,10 @@ std::optional<Forecast> forecast(const Ledger& ledger, const Demand& demand, std
     const Node& node = ledger.nodes[nodes[index]];
     outlooks[index].room = node.free;
     recount(outlooks[index]);
+    for (const SlotId id : node.slots) prefetch(&ledger.nodes.slots[id], sizeof(Slot));
     for (const SlotId id : node.slots) {
       const Slot& slot = ledger.nodes.slots[id];
-      if (slot.demand->shape->timed) {
+      if (slot.shape->timed) {
         endings.push_back({slot.latest_end(), index, id});
       } else if (guessing == Guessing::yes) {
         endings.push_back({ledger.now + (ledger.now - slot.start), index, id});
@@ -55,9 +56,9 @@ std::optional<Forecast> forecast(const Ledger& ledger, const Demand& demand, std
     const Slot& slot = ledger.nodes.slots[endings.back().slot];
     Outlook& outlook = outlooks[endings.back().outlook];
     const TypeSet lacking = request.beyond(outlook.room - request * outlook.tasks);
-    if (!slot.demand->shape->timed && (slot.demand->shape->types & lacking) == 0) continue;
+    if (!slot.shape->timed && (slot.shape->types & lacking) == 0) continue;
     outlook.room = outlook.room + slot.request();
-    outlook.guessed = outlook.guessed || !slot.demand->shape->timed;
+    outlook.guessed = outlook.guessed || !slot.shape->timed;
     start = std::max(start, endings.back().time);
     recount(outlook);
   }

@@ -21,6 +21,8 @@ struct Ledger {
   Time now;  ///< The latest that the allocator was told.
   std::uint64_t grants = 0;
   std::uint64_t preemptions = 0;
+  /// A demand with a reservation has had its last task placed.
+  bool reservation_outlived = false;
 
   SlotId occupy(Demand& demand, NodeId node) {
     tree.charge(demand);
@@ -30,16 +32,23 @@ struct Ledger {
   void grant(Demand& demand, Portion portion, Decisions& out) {
     tree.set_waiting(demand, demand.waiting - portion.tasks);
     grants += portion.tasks;
+    if (demand.waiting == 0 && demand.reservations > 0) reservation_outlived = true;
     for (std::uint32_t task = 0; task < portion.tasks; ++task) {
       out.grants.push_back({occupy(demand, portion.node), demand.id, portion.node});
     }
   }
 
+  /// It takes effect in `settle_releases`, which is several times faster for many at once.
   void release(SlotId slot) {
-    Demand& demand = *nodes.slots[slot].demand;
-    nodes.vacate(slot);
-    tree.refund(demand);
+    prefetch(&nodes.slots[slot], sizeof(Slot));
+    released_.push_back(slot);
   }
+  void settle_releases();
+
+ private:
+  void prefetch_releases(std::span<const SlotId> ids) const;
+
+  std::vector<SlotId> released_;
 };
 
 /// The earliest of the times at which a policy wants to look again.

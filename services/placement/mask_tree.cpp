@@ -1,5 +1,9 @@
 #include "placement/mask_tree.hpp"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <bit>
 
 #include "base/units.hpp"
@@ -15,8 +19,16 @@ inline ShapeMask MaskTree::Group::all() const {
 
 inline unsigned MaskTree::Group::having(unsigned bit) const {
   unsigned result = 0;
-#pragma GCC unroll 8
+#ifdef __SSE2__
+  const __m128i to_sign = _mm_cvtsi32_si128(static_cast<int>(63 - bit));
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < fanout; i += 2) {
+    const __m128i pair = _mm_load_si128(reinterpret_cast<const __m128i*>(&masks[i]));
+    result |= static_cast<unsigned>(_mm_movemask_pd(_mm_castsi128_pd(_mm_sll_epi64(pair, to_sign)))) << i;
+  }
+#else
   for (unsigned i = 0; i < fanout; ++i) result |= static_cast<unsigned>(masks[i] >> bit & 1) << i;
+#endif
   return result;
 }
 

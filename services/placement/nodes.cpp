@@ -5,7 +5,6 @@ namespace shoal::placement {
 NodeId Nodes::add(std::string name, const Resources& capacity, Labels labels) {
   const NodeId id = nodes_.add();
   nodes_[id] = {.free = capacity, .capacity = capacity, .name = std::move(name), .labels = std::move(labels)};
-  capacity_ = capacity_ + capacity;
   size_ = std::max(size_, raw(id) + 1);
   for (Page& page : pages_) {
     page.able.grow(size_);
@@ -17,21 +16,29 @@ NodeId Nodes::add(std::string name, const Resources& capacity, Labels labels) {
 
 void Nodes::remove(NodeId id) {
   set_draining(id, true);
-  capacity_ = capacity_ - nodes_[id].capacity;
+  std::erase(loosened, id);
   nodes_.remove(id);
 }
 
 void Nodes::set_draining(NodeId id, bool draining) {
   nodes_[id].draining = draining;
+  recount(nodes_[id]);
   // Pages whose shapes have all gone are dropped first, so that none is left with an outdated entry.
   pages_.resize(indexed_pages());
   for (std::size_t page = 0; page < pages_.size(); ++page) index_capacity(id, page);
 }
 
+void Nodes::recount(Node& node) {
+  const bool counts = !node.draining || !node.slots.empty();
+  if (std::exchange(node.counted, counts) == counts) return;
+  capacity_ = counts ? capacity_ + node.capacity : capacity_ - node.capacity;
+  resized_ = true;
+}
+
 void Nodes::set_hold(NodeId id, std::unique_ptr<Hold> hold) {
   Node& node = nodes_[id];
   node.hold = std::move(hold);
-  loosened_ = true;
+  if (node.hold) loosened.push_back(id);
   room_changed(id, node);
 }
 
@@ -49,10 +56,10 @@ void Nodes::reshape() {
 
 SlotId Nodes::occupy(NodeId id, Demand& demand, Time now) {
   const SlotId slot = slots.add();
-  slots[slot] = {.demand = &demand, .start = now, .node = id};
+  slots[slot] = {.demand = &demand, .shape = demand.shape, .start = now, .node = id};
   Node& node = nodes_[id];
   node.slots.push_back(slot);
-  node.free = node.free - demand.shape->request;
+  node.free.subtract(demand.shape->request, demand.shape->types);
   room_changed(id, node);
   return slot;
 }
@@ -60,12 +67,28 @@ SlotId Nodes::occupy(NodeId id, Demand& demand, Time now) {
 void Nodes::vacate(SlotId slot) {
   const NodeId id = slots[slot].node;
   Node& node = nodes_[id];
-  node.free = node.free + slots[slot].request();
+  node.free.add(slots[slot].request(), slots[slot].shape->types);
   *std::ranges::find(node.slots, slot) = node.slots.back();
   node.slots.pop_back();
+  if (slots[slot].stopping) --stopping_;
   slots.remove(slot);
-  if (node.hold) loosened_ = true;
+  if (node.hold) loosened.push_back(id);
   room_changed(id, node);
+}
+
+bool Nodes::stop(SlotId slot) {
+  if (std::exchange(slots[slot].stopping, true)) return false;
+  ++stopping_;
+  return true;
+}
+
+bool Nodes::could_hold(const Demand& demand) const {
+  std::uint32_t missing = demand.batch();
+  visit_possible(*demand.shape, NodeId{}, [&](NodeId id) {
+    missing -= times_fitting(demand.shape->request, nodes_[id].capacity, missing);
+    return missing == 0;
+  });
+  return missing == 0;
 }
 
 ShapeMask Nodes::waiting_in(MaskTree Page::* tree) const {
@@ -85,13 +108,7 @@ Resources Nodes::spare_beside_hold(const Node& node) const {
     }
     return min(node.free, left_then);
   }
-  // Nobody knows how long the wait is, so the hold gathers the rarer types first: memory is held only once
-  // the GPUs and the like are there, and cores last. Meanwhile, work that needs only those can use them.
-  Resources held = hold.need;
-  const TypeSet lacking = hold.urgent ? 0 : hold.need.beyond(max(node.free, {}));
-  if (lacking >> memory_type != 0) held = held.with(cpu_type, 0);
-  if (lacking >> memory_type > 1) held = held.with(memory_type, 0);
-  return node.free - held;
+  return node.free - (hold.urgent ? hold.need : rarest_first(hold.need, node.free));
 }
 
 inline void Nodes::index_room(NodeId id, const Node& node, std::size_t page) {
@@ -110,6 +127,7 @@ void Nodes::index_capacity(NodeId id, std::size_t page) {
 }
 
 void Nodes::room_changed(NodeId id, Node& node) {
+  if (node.draining) recount(node);
   if (node.hold) node.hold->spare = spare_beside_hold(node);
   for (std::size_t page = 0, pages = indexed_pages(); page < pages; ++page) index_room(id, node, page);
 }

@@ -21,24 +21,29 @@ struct Hold {
   Resources spare;      ///< What any task may take.
 };
 
-struct Node {
-  Resources free;  ///< Negative where adopted slots exceed the capacity.
+struct alignas(cache_line_bytes) Node {
+  /// What a placement touches, with up to eight resource types.
+  static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
+
   std::vector<SlotId> slots;
   std::unique_ptr<Hold> hold;
   bool draining = false;
+  bool counted = false;                      ///< In the cluster's capacity.
+  alignas(cache_line_bytes) Resources free;  ///< Negative where adopted slots exceed the capacity.
   Resources capacity;
   std::string name;
   Labels labels;
 };
 
-struct Slot {
+struct alignas(cache_line_bytes / 2) Slot {
   Demand* demand = nullptr;
+  const Shape* shape = nullptr;  ///< The demand's, which is seldom in the cache.
   Time start;
   NodeId node{};
   bool stopping = false;
 
-  [[nodiscard]] const Resources& request() const { return demand->shape->request; }
-  [[nodiscard]] Time latest_end() const { return demand->latest_end(start); }
+  [[nodiscard]] const Resources& request() const { return shape->request; }
+  [[nodiscard]] Time latest_end() const { return shape->timed ? demand->latest_end(start) : Time::max(); }
 };
 
 /// The nodes, their slots, and an index of which shapes fit where. It knows nothing of fairness.
@@ -58,8 +63,12 @@ class Nodes {
   SlotId occupy(NodeId id, Demand& demand, Time now);
   void vacate(SlotId slot);
 
-  /// True once after room has come free on a node with a hold.
-  bool take_loosened() { return std::exchange(loosened_, false); }
+  /// Marks a slot as preempted. Returns false if it was already.
+  bool stop(SlotId slot);
+  [[nodiscard]] bool any_stopping() const { return stopping_ > 0; }
+
+  /// True once after `capacity` has changed.
+  bool take_resized() { return std::exchange(resized_, false); }
 
   /// The waiting shapes that fit on some node now. A timed one may still be too long for the gap it fits in.
   [[nodiscard]] ShapeMask open_shapes() const { return waiting_in(&Page::open); }
@@ -73,6 +82,9 @@ class Nodes {
   [[nodiscard]] bool is_possible(const Shape& shape, NodeId id) const {
     return (able(shape).at(raw(id)) & shape.mask()) != 0;
   }
+
+  /// True if the demand's batch would fit on the nodes if they were idle.
+  [[nodiscard]] bool could_hold(const Demand& demand) const;
 
   /// Each calls `visit(id)` for such nodes, from `from` round to the one before, until it returns true.
   template <class Visit>
@@ -93,10 +105,12 @@ class Nodes {
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] const Pool<NodeId, Node>& all() const { return nodes_; }
-  /// Draining nodes count, since their slots do.
+  /// A draining node counts for as long as it has slots, since they do.
   [[nodiscard]] const Resources& capacity() const { return capacity_; }
 
   Pool<SlotId, Slot> slots;
+  /// The nodes where a hold has begun, or room has come free under one, since this was last cleared.
+  std::vector<NodeId> loosened;
 
  private:
   struct Page {
@@ -123,13 +137,15 @@ class Nodes {
   void index_capacity(NodeId id, std::size_t page);
   void index_room(NodeId id, const Node& node, std::size_t page);
   void room_changed(NodeId id, Node& node);
+  void recount(Node& node);
 
   ShapeTable& shapes_;
   Pool<NodeId, Node> nodes_;
   std::vector<Page> pages_;  ///< One for each of the shape table's.
   std::uint32_t size_ = 0;   ///< Above every id.
   Resources capacity_;
-  bool loosened_ = false;
+  bool resized_ = false;
+  std::uint32_t stopping_ = 0;
 };
 
 }  // namespace shoal::placement

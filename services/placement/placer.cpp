@@ -12,7 +12,10 @@ void Placer::fill(Decisions& out) {
     if (demand->shape->gang) {
       start_gang(*demand, {}, out);
     } else {
-      ledger_.grant(*demand, {choose_node(*demand), 1}, out);
+      const NodeId node = choose_node(*demand);
+      prefetch(&ledger_.nodes[node], Node::hot_bytes);
+      ledger_.grant(*demand, {node, 1}, out);
+      ledger_.tree.prefetch_next(*demand->queue, open);
     }
   }
 }

@@ -36,6 +36,11 @@ class Pool {
   T& operator[](Id id) { return at(id); }
   const T& operator[](Id id) const { return at(id); }
 
+  /// Where the object with an id that was once given out is, or was.
+  [[nodiscard]] const void* address(Id id) const {
+    return &(*pages_[raw(id) / page_size])[raw(id) % page_size];
+  }
+
   [[nodiscard]] std::size_t size() const { return live_.size() - unused_.size(); }
 
   /// Calls `visit(id, object)` in the order of the ids.

@@ -20,10 +20,19 @@ inline Ranking::Run* Ranking::run_for(Rank rank) {
   return run;
 }
 
-void Ranking::update(Contender& contender, Rank rank, ShapeMask shapes) {
+void Ranking::prefetch_around(Rank rank) const {
+  const auto& entries = const_cast<Ranking*>(this)->run_for(rank)->entries;
+  if (entries.size() > 1) prefetch(entries.data(), entries.size() * sizeof(Entry));
+}
+
+void Ranking::update(Contender& contender, Rank rank, ShapeMask shapes, Lead lead) {
   const Contender old = std::exchange(contender, {rank, shapes});
   if (old.shapes == shapes && (old.rank == rank || shapes == 0)) return;
 
+  if (old.shapes == shapes && runs_.size() == 1 && runs_[0].entries.size() == 1) {
+    runs_[0].entries[0] = {rank, shapes, &contender, lead};
+    return;
+  }
   if (old.shapes != 0) {
     // Equal ranks may lie on both sides of a floor.
     Run* run = run_for(old.rank) + 1;
@@ -37,12 +46,12 @@ void Ranking::update(Contender& contender, Rank rank, ShapeMask shapes) {
       const Entry* const last = run->entries.end() - 1;
       for (; entry != last && entry[1].rank < rank; ++entry) entry[0] = entry[1];
       for (; entry != first && entry[-1].rank > rank; --entry) entry[0] = entry[-1];
-      *entry = {rank, shapes, &contender};
+      *entry = {rank, shapes, &contender, lead};
       return;
     }
     erase(run, entry);
   }
-  if (shapes != 0) insert({rank, shapes, &contender});
+  if (shapes != 0) insert({rank, shapes, &contender, lead});
 
   shapes_ |= shapes;
   if ((old.shapes & ~shapes) != 0) {

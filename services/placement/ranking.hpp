@@ -4,12 +4,20 @@
 
 #include <cstdint>
 
+#include "placement/prefetch.hpp"
+#include "placement/requests.hpp"
 #include "placement/shape_mask.hpp"
 
 namespace shoal::placement {
 
 /// Lower goes first.
 using Rank = std::uint64_t;
+
+/// The first in line below a contender. It only tells a search what to prefetch, so it may be out of date.
+struct Lead {
+  JobHandle job{};
+  DemandId demand{};
+};
 
 /// Something that takes its turn in a `Ranking`, as that ranking last saw it.
 struct Contender {
@@ -25,12 +33,18 @@ class Ranking {
     Rank rank;
     ShapeMask shapes;
     Contender* contender;
+    Lead lead;
   };
 
   /// Lists, moves or drops the contender.
-  void update(Contender& contender, Rank rank, ShapeMask shapes);
+  void update(Contender& contender, Rank rank, ShapeMask shapes, Lead lead);
+
+  /// Prepares for an `update` of the contender that has this rank.
+  void prefetch_around(Rank rank) const;
 
   [[nodiscard]] ShapeMask shapes() const { return shapes_; }
+
+  [[nodiscard]] Lead lead() const { return shapes_ == 0 ? Lead{} : runs_[0].entries[0].lead; }
 
   /// Calls `visit(entry)` in order for those that wait for one of the shapes, until it returns true.
   template <class Visit>
@@ -44,7 +58,7 @@ class Ranking {
   }
 
  private:
-  static constexpr std::size_t longest_run = 32;
+  static constexpr std::size_t longest_run = 20;
 
   struct Run {
     Rank floor = 0;  ///< Its ranks lie from here to the next run's floor, both included.

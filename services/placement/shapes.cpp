@@ -119,4 +119,19 @@ TypeSet ShapeTable::common_types() const {
   return common;
 }
 
+TypeSet ShapeTable::deciding_types(const ShareScale& scale) const {
+  TypeSet deciding = 0;
+  for (const auto& [key, shape] : shapes_) deciding |= shape.types;
+  const auto has = [&](ResourceType type) { return (deciding >> type & 1) != 0; };
+  for (ResourceType type = max_resource_types; type-- > 0;) {
+    for (ResourceType other = 0; has(type) && other < max_resource_types; ++other) {
+      const auto is_outweighed = [&](const auto& entry) {
+        return scale.share(entry.second.request, type) <= scale.share(entry.second.request, other);
+      };
+      if (other != type && has(other) && std::ranges::all_of(shapes_, is_outweighed)) deciding ^= 1U << type;
+    }
+  }
+  return deciding;
+}
+
 }  // namespace shoal::placement

@@ -7,6 +7,7 @@
 
 #include "placement/requests.hpp"
 #include "placement/shape_mask.hpp"
+#include "resources/shares.hpp"
 #include "resources/type_table.hpp"
 
 namespace shoal::placement {
@@ -93,6 +94,9 @@ class ShapeTable {
   [[nodiscard]] ShapeMask fitting(const Resources& room) const;
   /// The types that every shape needs, apart from those that need nothing.
   [[nodiscard]] TypeSet common_types() const;
+  /// The types that can be dominant in a sum of the shapes. One is left out if every shape has as large a
+  /// share of a certain other.
+  [[nodiscard]] TypeSet deciding_types(const ShareScale& scale) const;
 
  private:
   void resolve(Shape& shape, const TypeTable& types);

@@ -12,6 +12,12 @@ std::uint32_t times_fitting(const Resources& request, const Resources& room, std
   return static_cast<std::uint32_t>(std::max<Amount>(times, 0));
 }
 
+Resources rarest_first(const Resources& need, const Resources& room) {
+  const TypeSet lacking = need.beyond(max(room, {})) >> memory_type;
+  if (lacking == 0) return need;
+  return lacking == 1 ? need.with(cpu_type, 0) : need.with(cpu_type, 0).with(memory_type, 0);
+}
+
 Resources fraction_of(const Resources& whole, double fraction) {
   if (fraction >= 1) return whole;
   return Resources::from(

@@ -16,14 +16,17 @@ class ShareScale {
     }
   }
 
+  [[nodiscard]] double share(const Resources& part, ResourceType type) const {
+    return static_cast<double>(part[type]) * inverse_[type];
+  }
+
   /// The largest fraction that `part` has of any type in `among`. Types that the whole lacks do not count.
   [[nodiscard]] double dominant(const Resources& part, TypeSet among = ~TypeSet{}) const {
-    double share = 0;
+    double largest = 0;
     for (TypeSet rest = among & types_; rest != 0; rest &= rest - 1) {
-      const auto type = static_cast<ResourceType>(std::countr_zero(rest));
-      share = std::max(share, static_cast<double>(part[type]) * inverse_[type]);
+      largest = std::max(largest, share(part, static_cast<ResourceType>(std::countr_zero(rest))));
     }
-    return share;
+    return largest;
   }
 
  private:
