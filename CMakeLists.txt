@@ -27,14 +27,18 @@ shoal_layer(services/scheduler USES blocks job placement)
 shoal_layer(services/worker USES resources wire)
 shoal_layer(services/protocol USES scheduler worker)
 shoal_layer(services/store USES base SQLite::SQLite3)
+shoal_layer(services/simulator USES job placement pugixml)
 shoal_layer(services/metrics USES protocol store prometheus-cpp::pull)
 shoal_layer(actors USES executor operators metrics caf)
-shoal_layer(services/cli USES actors CLI11::CLI11 nlohmann_json::nlohmann_json)
+shoal_layer(services/cli USES actors simulator CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(shoal services/cli/main.cpp)
 # Most of the start-up is the loader's search for CAF's symbols, which goes through libraries in this order.
 target_link_libraries(shoal PRIVATE caf stdc++ shoal_cli)
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
+
+add_executable(bench_placement bench/placement.cpp)
+target_link_libraries(bench_placement PRIVATE shoal_placement shoal_schema)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -16,6 +16,11 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# The static archive where there is one: every shared library adds to the program's start-up.
+find_library(PUGIXML_LIBRARY NAMES libpugixml.a pugixml REQUIRED)
+add_library(pugixml INTERFACE IMPORTED)
+target_link_libraries(pugixml INTERFACE ${PUGIXML_LIBRARY})
+
 # CAF 0.17 has no CMake package.
 find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)

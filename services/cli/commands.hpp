@@ -24,5 +24,7 @@ void worker_command(Arguments& arguments);
 void nodes_command(Arguments& arguments);
 void queues_command(Arguments& arguments);
 void reload_command(Arguments& arguments);
+void simulate_command(Arguments& arguments);
+void import_yarn_command(Arguments& arguments);
 
 }  // namespace shoal::cli

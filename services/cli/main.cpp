@@ -41,6 +41,9 @@ constexpr auto commands = std::to_array<Command>({
     {operating, "nodes", nodes_command, "List the workers"},
     {operating, "queues", queues_command, "Draw the queues, with their use, guarantee and headroom"},
     {operating, "reload", reload_command, "Make the scheduler read its --config again"},
+    {operating, "simulate", simulate_command,
+     "Replay a workload through the scheduling code on a virtual clock"},
+    {operating, "import-yarn", import_yarn_command, "Print the cluster.toml for YARN's scheduler files"},
 });
 
 std::string overview() {

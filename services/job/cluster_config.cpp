@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "job/toml.hpp"
 
 namespace shoal::job {
 namespace {
@@ -25,15 +24,6 @@ double parse_percent(std::string_view text) {
   fail(Fault::invalid, R"({} is not a share; write one from "0%" to "100%")", quote(text));
 }
 
-NamedResources read_amounts(const TomlValue& table) {
-  NamedResources amounts;
-  for (const TomlValue& value : table.entries()) {
-    amounts[value.key()] =
-        value.parsed([&](std::string_view text) { return parse_amount(value.key(), text); });
-  }
-  return amounts;
-}
-
 QueuePolicy read_queue_policy(const TomlValue& value) {
   if (value.text() == "fair") return QueuePolicy::fair;
   if (value.text() != "fifo") value.refuse_as_not(R"("fair" or "fifo")");
@@ -41,10 +31,8 @@ QueuePolicy read_queue_policy(const TomlValue& value) {
 }
 
 void check_queue_table(const TomlValue& table) {
-  constexpr std::ptrdiff_t most_levels = 32;
   const std::string& path = table.key();
-  if (path.empty() || path.starts_with('.') || path.ends_with('.') || path.find("..") != std::string::npos ||
-      path != printable(path) || std::ranges::count(path, '.') >= most_levels) {
+  if (!is_queue_path(path)) {
     table.where().refuse(R"({} is not a queue name; write one like "research" or "research.vision")",
                          quote(path));
   }
@@ -122,8 +110,27 @@ std::vector<QueueConfig> read_queue_tables(const TomlValue& tables) {
 
 }  // namespace
 
+NamedResources read_amounts(const TomlValue& table) {
+  NamedResources amounts;
+  for (const TomlValue& value : table.entries()) {
+    amounts[value.key()] =
+        value.parsed([&](std::string_view text) { return parse_amount(value.key(), text); });
+  }
+  return amounts;
+}
+
+bool is_queue_path(std::string_view path) {
+  constexpr std::ptrdiff_t most_levels = 32;
+  return !path.empty() && !path.starts_with('.') && !path.ends_with('.') &&
+         path.find("..") == std::string_view::npos && path == printable(path) &&
+         std::ranges::count(path, '.') < most_levels;
+}
+
 ClusterConfig read_cluster_config(const std::string& path) {
-  const TomlValue file = TomlValue::read(path, 4 * mib);
+  return cluster_config_from(TomlValue::read(path, 4 * mib));
+}
+
+ClusterConfig cluster_config_from(const TomlValue& file) {
   file.allow_keys(
       {"worker_timeout", "encrypt_data", "preempt_after", "reserve_after", "increment", "profile", "queue"});
   ClusterConfig config;
