@@ -69,9 +69,11 @@ class BusyCluster {
       }
       now_ += Duration(std::chrono::minutes(1)) * load_.releases_per_round / running_.size();
       const std::uint64_t before = std::exchange(placed, placed + place());
-      if (placed / 1024 != before / 1024) read_snapshot_if_due();
+      if (placed / 1024 != before / 1024) read_snapshot_if_due(busy_seconds_ + thread_seconds() - start);
     }
-    return (thread_seconds() - start) / static_cast<double>(placed);
+    const double seconds = thread_seconds() - start;
+    busy_seconds_ += seconds;
+    return seconds / static_cast<double>(placed);
   }
 
  private:
@@ -126,8 +128,7 @@ class BusyCluster {
   }
 
   /// Every load looks at the time, so that they differ only in the snapshot.
-  void read_snapshot_if_due() {
-    const double now = thread_seconds();
+  void read_snapshot_if_due(double now) {
     if (!load_.snapshots || now < next_snapshot_seconds_) return;
     next_snapshot_seconds_ = now + 0.1;
     snapshot_ = allocator_.snapshot();
@@ -140,6 +141,7 @@ class BusyCluster {
   Decisions decisions_;
   std::vector<SlotId> running_;
   Time now_;
+  double busy_seconds_ = 0;
   double next_snapshot_seconds_ = 0;
   std::shared_ptr<const Snapshot> snapshot_;
 };
@@ -166,14 +168,15 @@ void measure_rate(std::string_view workload, const Load& load) {
 void compare(std::string_view workload, const Load& load) {
   BusyCluster base({});
   BusyCluster other(load);
-  std::vector<double> times;
-  std::vector<double> ratios;
-  for (int trial = 0; trial < trials; ++trial) {
-    const double base_seconds = base.seconds_per_placement(placements_per_trial);
-    times.push_back(other.seconds_per_placement(placements_per_trial));
-    ratios.push_back(times.back() / base_seconds);
+  constexpr int turns = 50;
+  constexpr std::uint64_t placements_per_turn = 30'000;
+  double base_seconds = 0;
+  double seconds = 0;
+  for (int turn = 0; turn < turns; ++turn) {
+    base_seconds += base.seconds_per_placement(placements_per_turn) / turns;
+    seconds += other.seconds_per_placement(placements_per_turn) / turns;
   }
-  print_rate(workload, load, median(times), fmt::format(R"(, "time_ratio": {:.3f})", median(ratios)));
+  print_rate(workload, load, seconds, fmt::format(R"(, "time_ratio": {:.3f})", seconds / base_seconds));
 }
 
 /// The baseline: amounts stay in Cap'n Proto messages, and a type is found by its name.

@@ -28,7 +28,7 @@ inline void Meters::settle(Meter& meter, Duration now) const {
 void Meters::add(Queue leaf, const Resources& request, int more_running, std::int64_t more_waiting) {
   for (Queue queue = leaf; queue != no_queue; queue = meters_[queue].parent) {
     Meter& meter = meters_[queue];
-    settle(meter, now_);
+    if (meter.since != now_) settle(meter, now_);
     meter.waiting += more_waiting;
     if (more_running > 0) meter.used.add(request, all_types_);
     if (more_running < 0) meter.used.subtract(request, all_types_);

@@ -106,7 +106,9 @@ std::string file_beside(const std::string& scenario, const TomlValue& name) {
 Scenario read_scenario(const std::string& path) {
   const TomlValue file = TomlValue::read(path, 64 * mib);
   file.allow_keys({"config", "trace", "seed", "nodes", "jobs"});
-  Scenario scenario{.nodes = read_nodes(file)};
+  // Not an initialiser: if that threw, GCC 12 would destroy the default configuration twice.
+  Scenario scenario;
+  scenario.nodes = read_nodes(file);
   if (const auto* value = file.find("config")) {
     scenario.config = job::read_cluster_config(file_beside(path, *value));
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "placement/allocator.hpp"
+#include "placement/prefetch.hpp"
 #include "simulator/agenda.hpp"
 #include "simulator/meters.hpp"
 
@@ -23,7 +24,10 @@ std::uint64_t mix(std::uint64_t state, std::uint64_t index) {
 }
 
 /// A stage whose demand exists.
-struct OpenStage {
+struct alignas(placement::cache_line_bytes) OpenStage {
+  /// What a task touches.
+  static constexpr std::size_t hot_bytes = 2 * placement::cache_line_bytes;
+
   TaskRun run;  ///< What is left of the present one.
   Duration resolution{};
   std::uint64_t choices = 1;
@@ -49,11 +53,11 @@ struct OpenStage {
     for (const TaskRun& each : stage->runs) waiting += each.tasks;
   }
 
-  /// A range has 200 to 2,000 steps, each a power of ten. Finer ones would only split the rounds.
+  /// A range has 100 to 1,000 steps, each a power of ten. Finer ones would only split the rounds.
   void begin_run() {
     run = stage->runs[next_run++];
     resolution = Duration(1);
-    while ((run.longest - run.shortest) / resolution > 2000) resolution *= 10;
+    while ((run.longest - run.shortest) / resolution > 1000) resolution *= 10;
     choices = (run.longest - run.shortest) / resolution + 1;
   }
 
@@ -65,7 +69,7 @@ struct OpenStage {
     }
     if (run.tasks == 0) begin_run();
     --run.tasks;
-    return run.shortest + resolution * static_cast<std::int64_t>(mix(seed, drawn++) % choices);
+    return run.shortest + resolution * static_cast<std::int64_t>((mix(seed, drawn++) >> 32) * choices >> 32);
   }
 };
 
@@ -115,7 +119,7 @@ class Simulation {
       if (now_ > 2 * longest_time)
         fail(Fault::invalid, "the simulation runs past 160 years; shorten the jobs or add nodes");
       agenda_.take_ending(now_, ending);
-      for (const RunningTask& task : ending) end(task);
+      visit_with_stages(ending, [&](const RunningTask& task) { end(task); });
       for (; next_arrival() == now_; ++arrived_) submit(arrivals_[arrived_]);
       decide();
     }
@@ -141,10 +145,19 @@ class Simulation {
     return next;
   }
 
+  /// Visits tasks or grants, and meanwhile loads the stages of the next few.
+  template <class Item, class Visit>
+  void visit_with_stages(const std::vector<Item>& items, Visit visit) {
+    constexpr std::size_t ahead = 8;
+    for (std::size_t index = 0; index < items.size() + ahead; ++index) {
+      if (index < items.size()) placement::prefetch(&stages_[raw(items[index].demand)], OpenStage::hot_bytes);
+      if (index >= ahead) visit(items[index - ahead]);
+    }
+  }
+
   void meter(const OpenStage& stage, int more_running, std::int64_t more_waiting) {
-    meters_.advance(now_);
+    if (std::exchange(report_.makespan, now_) != now_) meters_.advance(now_);
     meters_.add(stage.queue, *stage.request, more_running, more_waiting);
-    report_.makespan = now_;
   }
 
   void submit(std::uint32_t index) {
@@ -194,7 +207,7 @@ class Simulation {
     do {
       decisions_.clear();
       allocator_.run_round(Time(now_), decisions_);
-      for (const placement::Grant& grant : decisions_.grants) start(grant);
+      visit_with_stages(decisions_.grants, [&](const placement::Grant& grant) { start(grant); });
       if (!decisions_.preemptions.empty()) preempt();
     } while (!decisions_.preemptions.empty());
   }

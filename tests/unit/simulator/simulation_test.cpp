@@ -90,6 +90,8 @@ TEST_CASE("a wrong scenario is refused with its line") {
   }
   CHECK(contains(scenario_error("trace = 'missing.swf'"), "there is no file \"missing.swf\""));
   CHECK(contains(scenario_error(""), "has no jobs"));
+  write_text("scenario.toml", "");
+  CHECK(contains(test::error_of([] { read_scenario("scenario.toml"); }), "has no nodes"));
 }
 
 TEST_CASE("an SWF log is replayed as gangs, packed or not") {
