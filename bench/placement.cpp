@@ -264,6 +264,7 @@ void compare_arithmetic(int extra_types) {
   }
   std::vector<Resources> accounts(kinds);
   std::vector<WireResources> wire_accounts;
+  wire_accounts.reserve(kinds);
   for (std::uint32_t kind = 0; kind < kinds; ++kind) wire_accounts.emplace_back(amounts(0));
 
   const double ours = seconds_per_step(2'000'000, [&](std::uint32_t index) {

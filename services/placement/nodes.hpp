@@ -21,6 +21,7 @@ struct Hold {
   Resources spare;      ///< What any task may take.
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order keeps the hot fields together
 struct alignas(cache_line_bytes) Node {
   /// What a placement touches, with up to eight resource types.
   static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;

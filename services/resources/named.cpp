@@ -38,7 +38,7 @@ Amount parse_amount(std::string_view name, std::string_view text) {
   }
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || !(number >= 0 && number <= most_units)) {
+  if (error != std::errc{} || end != text.end() || std::isnan(number) || number < 0 || number > most_units) {
     fail(Fault::invalid, "{} is not an amount of {}; write a number from 0 to {:.0f}, like 2 or 0.5",
          quote(text), name, most_units);
   }

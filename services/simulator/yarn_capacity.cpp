@@ -47,6 +47,7 @@ class CapacityImporter {
     if (const auto names = take("root.queues")) add_children({}, *names, submitters);
 
     std::vector<Setting> rest;
+    rest.reserve(unused_.size());
     for (const auto& [name, setting] : unused_) rest.push_back(setting);
     std::ranges::stable_sort(rest, {}, [](const Setting& setting) { return setting.where.line; });
     for (const Setting& setting : rest) {
