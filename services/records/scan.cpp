@@ -109,7 +109,8 @@ std::size_t find_text(std::string_view text, std::string_view needle) {
                                equal_to<Steps>(bytes + last, needle[last]) & bits_before(starts, at);
     for (; candidates != 0; candidates &= candidates - 1) {
       const auto offset = static_cast<std::size_t>(std::countr_zero(candidates));
-      if (std::memcmp(bytes + offset, needle.data(), needle.size()) == 0) return at + offset;
+      if (needle.size() <= 3 || std::memcmp(bytes + offset, needle.data(), needle.size()) == 0)
+        return at + offset;
     }
   }
   return std::string_view::npos;
