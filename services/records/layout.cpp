@@ -165,12 +165,17 @@ struct Copying {
   std::uint64_t count;
 };
 
+/// How far ahead to fetch: a page, but at least so many pieces. The hardware's own prefetcher stops at each
+/// hole and at the end of each page.
+std::uint64_t fetch_distance(std::uint64_t step, std::uint64_t least_pieces) {
+  return step * std::max(least_pieces, 4096 / std::max<std::uint64_t>(step, 1));
+}
+
 /// Copies pieces of `move_bytes` up to twice that, by one or two moves of a fixed size.
 template <std::size_t move_bytes>
 void copy_short(Copying copying, std::uint64_t bytes) {
   auto [from, from_step, to, to_step, count] = copying;
-  // The hardware's own prefetcher stops at the end of each page.
-  const auto ahead = from_step * std::max<std::uint64_t>(8, 4096 / std::max<std::uint64_t>(from_step, 1));
+  const auto ahead = fetch_distance(from_step, 8);
   const auto tail = bytes - move_bytes;
   for (; count != 0; --count, from += from_step, to += to_step) {
     __builtin_prefetch(from + ahead);
@@ -179,15 +184,27 @@ void copy_short(Copying copying, std::uint64_t bytes) {
   }
 }
 
+/// Copies pieces of a cache line or more.
+void copy_long(Copying copying, std::uint64_t bytes) {
+  constexpr std::size_t line_bytes = 64;
+  auto [from, from_step, to, to_step, count] = copying;
+  const auto ahead = bytes <= 4096 ? fetch_distance(from_step, 1) : 4096;
+  const auto tail = bytes - line_bytes;
+  for (; count != 0; --count, from += from_step, to += to_step) {
+    for (std::uint64_t at = 0; at < tail; at += line_bytes) {
+      __builtin_prefetch(from + at + ahead);
+      std::memcpy(to + at, from + at, line_bytes);
+    }
+    __builtin_prefetch(from + tail + ahead);
+    std::memcpy(to + tail, from + tail, line_bytes);
+  }
+}
+
 void copy_pieces(const Copying& copying, std::uint64_t bytes) {
-  constexpr std::array short_copies{copy_short<1>, copy_short<2>,  copy_short<4>,
-                                    copy_short<8>, copy_short<16>, copy_short<32>};
-  if (const std::size_t size_class = std::bit_width(bytes) - 1; size_class < short_copies.size()) {
-    return short_copies[size_class](copying, bytes);
-  }
-  for (std::uint64_t i = 0; i < copying.count; ++i) {
-    std::memcpy(copying.to + i * copying.to_step, copying.from + i * copying.from_step, bytes);
-  }
+  // By the power of two below a piece's size.
+  constexpr std::array copies{copy_short<1>,  copy_short<2>,  copy_short<4>, copy_short<8>,
+                              copy_short<16>, copy_short<32>, copy_long};
+  copies[std::min<std::size_t>(std::bit_width(bytes), copies.size()) - 1](copying, bytes);
 }
 
 /// Walks `size` visible bytes, with both kinds of position counted from the first of them.
