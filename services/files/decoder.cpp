@@ -62,26 +62,32 @@ bool Decoder::holds_records() const {
   return rest.find_first_not_of(definition_.text ? "\r\n" : "") != std::string_view::npos;
 }
 
-Range Decoder::records_starting_in(Range range) {
+void Decoder::feed(Range range, Sink& sink) {
   const auto begin = first_start(range);
-  if (begin >= range.end) return {begin, begin};
-  return {begin, first_start({range.end, file_->size()})};
+  if (begin >= range.end) return;
+  seek({begin, range.end});
+  // The last record's end is sought only once its start is known, which may save the format a long search.
+  decode_up_to(range.end, /*ends_a_record=*/false, sink);
+  if (sink.satisfied()) return;
+  decode_up_to(find_record({offset_, range.end, file_->size()}), /*ends_a_record=*/true, sink);
 }
 
-Range Decoder::first_record_in(Range range) {
-  const auto begin = first_start(range);
-  if (begin >= range.end) return {begin, begin};
-  return {begin, first_start({begin + 1, file_->size()})};
+void Decoder::feed_all(Sink& sink) {
+  seek({preamble_.bytes, no_end});
+  decode_up_to(no_end, /*ends_a_record=*/true, sink);
 }
 
 std::uint64_t Decoder::first_start(Range range) {
-  if (range.begin <= preamble_.bytes) return preamble_.bytes;
-  if (range.begin >= range.end) return range.end;
-  return blame(0, [&] { return format_->find_record(*file_, range.begin, range.end); });
+  return range.begin <= preamble_.bytes ? preamble_.bytes
+                                        : find_record({preamble_.bytes, range.begin, range.end});
 }
 
-void Decoder::feed(Range range, Sink& sink) {
-  if (range.begin == range.end) return;
+std::uint64_t Decoder::find_record(const RecordSearch& search) {
+  if (search.begin >= search.end) return search.end;
+  return blame(0, [&] { return format_->find_record(*file_, search); });
+}
+
+void Decoder::seek(Range range) {
   if (range.begin >= offset_ && range.begin <= offset_ + filled_) {
     drop_front(range.begin - offset_);
     filled_ = std::min<std::uint64_t>(filled_, range.end - offset_);
@@ -89,8 +95,12 @@ void Decoder::feed(Range range, Sink& sink) {
     offset_ = range.begin;
     filled_ = 0;
   }
-  for (bool last = false; !last && !sink.satisfied();) {
-    last = fill(next_fill(filled_, decoded_block_bytes), range.end);
+}
+
+void Decoder::decode_up_to(std::uint64_t end, bool ends_a_record, Sink& sink) {
+  for (bool at_end = false; !at_end && !sink.satisfied();) {
+    at_end = fill(next_fill(filled_, decoded_block_bytes), end);
+    const bool last = at_end && ends_a_record;
     drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
     if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
     if (filled_ > max_record_bytes) {
@@ -99,8 +109,6 @@ void Decoder::feed(Range range, Sink& sink) {
     }
   }
 }
-
-void Decoder::feed_all(Sink& sink) { feed({preamble_.bytes, no_end}, sink); }
 
 void Decoder::release_excess() {
   if (buffer_.size() > mib) buffer_ = {};

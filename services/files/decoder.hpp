@@ -24,24 +24,26 @@ class Decoder {
   /// Whether anything but blank lines follows the preamble of the file that was just opened.
   [[nodiscard]] bool holds_records() const;
 
-  // These two are for a divisible file.
+  // These two give a sink records, and stop early once it is satisfied.
 
-  /// The bytes of the records that start in `range`. So ranges that tile a file get each record once. Only
+  /// Those that start in a range of a divisible file. So ranges that tile a file get each record once. Only
   /// the range in which a record starts looks for its end, which keeps the cost linear for long records.
-  Range records_starting_in(Range range);
-  /// The bytes of the first of those records.
-  Range first_record_in(Range range);
-
-  /// Gives the sink the records in a range that one of those two returned. Stops early once it is satisfied.
   void feed(Range range, Sink& sink);
-  /// The same for all of a file that was just opened.
+  /// All of a file that was just opened.
   void feed_all(Sink& sink);
+
+  /// Where the first record in a range of a divisible file starts. If none does, the range's end or later.
+  std::uint64_t first_start(Range range);
 
   /// Gives back what a long record made the buffer take.
   void release_excess();
 
  private:
-  std::uint64_t first_start(Range range);
+  std::uint64_t find_record(const RecordSearch& search);
+  /// Makes the buffer start at a record's offset, with what it holds from there up to `range.end`.
+  void seek(Range range);
+  /// Decodes up to an offset. Unless a record ends there, the start of one stays in the buffer.
+  void decode_up_to(std::uint64_t end, bool ends_a_record, Sink& sink);
   /// Reads until the buffer holds `size` bytes, or reaches `end` in the file. Returns true if no more follow.
   bool fill(std::size_t size, std::uint64_t end);
   void drop_front(std::size_t count);

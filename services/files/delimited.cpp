@@ -84,7 +84,7 @@ void refuse_lone_carriage_returns(std::string_view start, std::optional<char> qu
   });
 }
 
-bool has_only_empty_fields(std::string_view row, Dialect dialect) {
+[[gnu::always_inline]] inline bool has_only_empty_fields(std::string_view row, Dialect dialect) {
   for (std::size_t at = 0;; ++at) {
     if (at + 2 <= row.size() && row[at] == dialect.quote && row[at + 1] == dialect.quote) at += 2;
     if (at == row.size()) return true;
@@ -174,14 +174,14 @@ class Delimited final : public Format {
       if (!options_.skip) refuse_titles(start, rows, dialect_);
       preamble = {.bytes = rows.front().next, .header = std::string(rows.front().text) + '\n'};
     }
-    first_row_ = preamble.bytes;
     return preamble;
   }
 
-  std::uint64_t find_record(File& file, std::uint64_t begin, std::uint64_t end) override {
+  std::uint64_t find_record(File& file, const RecordSearch& search) override {
+    const auto [known_row, begin, end] = search;
     const auto first_line = find_line(file, begin, end);
     auto line = first_line;
-    while (line < end && quotes_.starts_inside(file, dialect_, first_row_, line)) {
+    while (line < end && quotes_.starts_inside(file, dialect_, known_row, line)) {
       if (line - first_line > max_record_bytes) throw BadData(first_line, unclosed_quote_problem);
       line = find_line(file, line + 1, end);
     }
@@ -221,9 +221,7 @@ class Delimited final : public Format {
   }
 
   DelimitedOptions options_;
-  // Of the open file.
-  Dialect dialect_;
-  std::uint64_t first_row_ = 0;
+  Dialect dialect_;  ///< Of the open file.
   QuoteTracker quotes_;
 };
 

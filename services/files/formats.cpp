@@ -18,8 +18,8 @@ class Lines final : public Format {
     return Preamble{.bytes = check_encoding(start)};
   }
 
-  std::uint64_t find_record(File& file, std::uint64_t begin, std::uint64_t end) override {
-    return find_line(file, begin, end);
+  std::uint64_t find_record(File& file, const RecordSearch& search) override {
+    return find_line(file, search.begin, search.end);
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
@@ -40,8 +40,8 @@ class FixedRecords final : public Format {
     if (!records.fixed()) fail(Fault::invalid, R"(format = "fixed" needs record_bytes)");
   }
 
-  std::uint64_t find_record(File& /*file*/, std::uint64_t begin, std::uint64_t end) override {
-    return std::min(round_up(begin, record_bytes_), end);
+  std::uint64_t find_record(File& /*file*/, const RecordSearch& search) override {
+    return std::min(round_up(search.begin, record_bytes_), search.end);
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {

@@ -38,8 +38,8 @@ class JsonLines final : public Format {
     return Preamble{.bytes = mark_bytes};
   }
 
-  std::uint64_t find_record(File& file, std::uint64_t begin, std::uint64_t end) override {
-    return find_line(file, begin, end);
+  std::uint64_t find_record(File& file, const RecordSearch& search) override {
+    return find_line(file, search.begin, search.end);
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {

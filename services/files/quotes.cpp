@@ -54,11 +54,11 @@ bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect) {
   return was_inside != 0;
 }
 
-bool QuoteTracker::starts_inside(File& file, Dialect dialect, std::uint64_t first_row, std::uint64_t line) {
+bool QuoteTracker::starts_inside(File& file, Dialect dialect, std::uint64_t known_row, std::uint64_t line) {
   if (!dialect.quote) return false;
-  if (file.path() != path_ || line < known_line_) {
+  if (file.path() != path_ || line < known_line_ || known_row > known_line_) {
     path_ = file.path();
-    known_line_ = first_row;
+    known_line_ = known_row;
     known_inside_ = false;
   }
   known_inside_ = search_back(file, dialect, line);

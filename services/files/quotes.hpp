@@ -25,11 +25,11 @@ bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect);
 /// An even run of quotes changes nothing. An odd run after a delimiter or an LF opens or closes. Any other
 /// odd run either closes or is data, so what follows it is outside, whatever came before. The answer is
 /// exact, and takes a search back to the last such run: usually the end of the last quoted field. Where there
-/// are no quotes, it goes back to the last answer, or as far as a record may be long.
+/// are no quotes, it goes back to what is known, or as far as a record may be long.
 class QuoteTracker {
  public:
-  /// `first_row` is the offset at which the file's rows start, and `line` is not before it.
-  bool starts_inside(File& file, Dialect dialect, std::uint64_t first_row, std::uint64_t line);
+  /// A row is known to start at `known_row`, and `line` is not before it.
+  bool starts_inside(File& file, Dialect dialect, std::uint64_t known_row, std::uint64_t line);
 
  private:
   bool search_back(File& file, Dialect dialect, std::uint64_t line);

@@ -115,7 +115,7 @@ struct Reader::State {
                                quote_header(header), quote_header(rows.header)));
     }
     if (!load(listed).divisible) return decoder.feed_all(sink);
-    decoder.feed(decoder.records_starting_in(range_in(listed, list.deal().share(task), file.size())), sink);
+    decoder.feed(range_in(listed, list.deal().share(task), file.size()), sink);
   }
 
   /// An element belongs to the share that it starts in.
@@ -135,10 +135,10 @@ struct Reader::State {
     decoder.open(file);
     for (auto begin = offset; begin < file.size(); begin += stride_bytes) {
       const auto end = std::min(begin + stride_bytes, file.size());
-      auto record = decoder.first_record_in({begin, end});
+      auto record = decoder.first_start({begin, end});
       // The last stride wraps around, or files of one record each would never be sampled.
-      if (record.begin == file.size()) record = decoder.first_record_in({0, offset});
-      decoder.feed(record, sink);
+      if (record == file.size() && offset != 0) record = decoder.first_start({0, offset});
+      if (record < end) decoder.feed({record, record + 1}, sink);
     }
   }
 

@@ -62,6 +62,14 @@ struct Preamble {
   std::optional<Array> array;
 };
 
+/// Where to look for the start of a record.
+struct RecordSearch {
+  /// An offset up to `begin` at which a record is known to start, for a format that must look back.
+  std::uint64_t known_start = 0;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
 /// Turns files into records. One object serves one file after another: `open`, and then the other calls.
 /// Shoal does the listing, unpacking, buffering and dealing out of splits.
 class Format {
@@ -71,11 +79,9 @@ class Format {
   /// Sees the file's first bytes, which are all of it if `whole`. Returns nothing to be shown more.
   virtual std::optional<Preamble> open(std::string_view /*start*/, bool /*whole*/) { return Preamble{}; }
 
-  /// For kind `divisible`: the offset of the first record that starts at `begin` or later, or `end` if none
-  /// starts before that. `begin` lies past the preamble's end.
-  virtual std::uint64_t find_record(File& /*file*/, std::uint64_t /*begin*/, std::uint64_t end) {
-    return end;
-  }
+  /// For kind `divisible`: the offset of the first record that starts at `search.begin` or later, or
+  /// `search.end` if none starts before that.
+  virtual std::uint64_t find_record(File& /*file*/, const RecordSearch& search) { return search.end; }
 
   /// Gives `sink` the whole records at the front of `bytes`, and returns how many bytes they took. It may
   /// change those bytes. The rest come again with more behind them, unless these are the `last`, when a rest

@@ -197,9 +197,10 @@ TEST_CASE("a file of rows keeps one header if all tasks start with it") {
 /// FASTA: a record is a `>` line and the lines up to the next one. It becomes `name<TAB>sequence`.
 class Fasta final : public Format {
  public:
-  std::uint64_t find_record(File& file, std::uint64_t begin, std::uint64_t end) override {
-    while (begin < end && file.peek(begin).front() != '>') ++begin;
-    return begin;
+  std::uint64_t find_record(File& file, const RecordSearch& search) override {
+    auto offset = search.begin;
+    while (offset < search.end && file.peek(offset).front() != '>') ++offset;
+    return offset;
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
