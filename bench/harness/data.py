@@ -13,7 +13,7 @@ RECORD_BYTES = 100
 KEY_BYTES = 10
 
 
-def _cached(settings: Settings, name: str, fill: Callable[[Path, random.Random], None]) -> Path:
+def cached(settings: Settings, name: str, fill: Callable[[Path, random.Random], None]) -> Path:
     folder = settings.data / name
     if not folder.exists():
         draft = settings.scratch / name
@@ -34,7 +34,7 @@ def text(settings: Settings, lines: int) -> Path:
             with open(folder / f"{part}.txt", "w") as file:
                 for _ in range(part, lines, 8):
                     print(" ".join(rng.choices(vocabulary, cum_weights=odds, k=12)), file=file)
-    return _cached(settings, f"text-{lines}", fill)
+    return cached(settings, f"text-{lines}", fill)
 
 
 def records(settings: Settings, count: int) -> Path:
@@ -48,7 +48,7 @@ def records(settings: Settings, count: int) -> Path:
                 block = bytearray(rng.randbytes(size * RECORD_BYTES).translate(alphabet))
                 block[RECORD_BYTES - 1::RECORD_BYTES] = b"\n" * size
                 file.write(block)
-    return _cached(settings, f"records-{count}", fill) / "records.txt"
+    return cached(settings, f"records-{count}", fill) / "records.txt"
 
 
 def describe_size(path: Path) -> str:
