@@ -88,7 +88,9 @@ void refuse_lone_carriage_returns(std::string_view start, std::optional<char> qu
   for (std::size_t at = 0;; ++at) {
     if (at + 2 <= row.size() && row[at] == dialect.quote && row[at + 1] == dialect.quote) at += 2;
     if (at == row.size()) return true;
-    if (row[at] != dialect.delimiter) return false;
+    // A line of nothing but spaces looks empty to whoever typed it.
+    if (row[at] != dialect.delimiter)
+      return row[0] == ' ' && row.find_first_not_of(' ') == std::string_view::npos;
   }
 }
 

@@ -35,6 +35,10 @@ class JsonLines final : public Format {
                     "the first value goes on past its line, so this is not JSON Lines; `jq -c` writes "
                     "each value on one line");
     }
+    const auto first = start.find_first_not_of(" \t\r\n", mark_bytes);
+    if (first != std::string_view::npos && start.find_first_of("{[\"-0123456789tfn", first) != first) {
+      throw BadData(first, R"(the first line is not JSON; remove it, or state format = "lines")");
+    }
     return Preamble{.bytes = mark_bytes};
   }
 

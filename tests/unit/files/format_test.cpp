@@ -124,7 +124,7 @@ TEST_CASE("tables as spreadsheets save them give the rows of a clean one") {
   const test::Scratch scratch;
   const std::string clean = "id,note\n1,\"x\r\ny\"\n2,5\" disk\n";
   CHECK(table_in("a.csv", "\xef\xbb\xbfid,note\r\n1,\"x\r\ny\"\r\n2,5\" disk") == clean);
-  CHECK(table_in("a.CSV", "\n,\nid,note\n\n1,\"x\r\ny\"\n\"\",\r\n2,5\" disk\n,\n") == clean);
+  CHECK(table_in("a.CSV", "\n,\nid,note\n  \n1,\"x\r\ny\"\n\"\",\r\n2,5\" disk\n,\n") == clean);
   CHECK(table_in("a.csv", "sep=,\r\n" + clean) == clean);
   CHECK(table_in("a.csv", "Report\n\n" + clean, {{"skip", "2"}}) == clean);
   CHECK(table_in("a.csv", "a;b\n1,5;\"x\n\n\"\n;\n") == "a;b\n1,5;\"x\n\n\"\n");
@@ -175,6 +175,7 @@ TEST_CASE("JSON Lines are read once at every split size, without blank lines") {
     CHECK(read_whole({.patterns = {"in.jsonl"}, .split = every(size)}) == "{\"a\":\"é\\\"{\"}\n[1]\n{}\n");
   }
   CHECK(contains(table_in("a.ndjson", "{}\n{\"a\":[1"), "at byte 3: in line 2, the last value is cut short"));
+  CHECK(contains(table_in("a.jsonl", "// exported\n{}\n"), "first line is not JSON"));
   CHECK(contains(table_in("a.jsonl", "[\n  {}\n]\n"), "not JSON Lines"));
 }
 
