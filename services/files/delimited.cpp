@@ -143,7 +143,7 @@ void refuse_titles(std::string_view start, std::span<const EarlyRow> rows, Diale
   throw BadData(rows.front().text.data() - start.data(),
                 fmt::format("the first row, {}, looks like a title above the header; state skip = {} to pass "
                             "over it, or skip = 0 if it is the header",
-                            quote(rows.front().text), std::count(start.data(), table->text.data(), '\n')));
+                            quote(rows.front().text), std::count(start.begin(), table->text.begin(), '\n')));
 }
 
 class Delimited final : public Format {
