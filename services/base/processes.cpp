@@ -13,6 +13,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/error.hpp"
+#include "base/start_failure.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -64,9 +66,7 @@ pid_t launch(const Launch& child) {
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) {
-    const auto what = "cannot start " + quote(program);
-    errno = error;
-    throw_system_error(what);
+    fail(Fault::failed, "cannot start {}: {}", quote(program), explain_start_failure(program, error));
   }
   return pid;
 }

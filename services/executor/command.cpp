@@ -126,7 +126,8 @@ void RunningCommand::run_to_end() {
   for (int timeout_ms = straggler_notice_ms; succeeded && output_.ours;) {
     if (serve_pipes(timeout_ms)) continue;
     log_.add(
-        "shoal: the command has exited; waiting for a process that still has its standard output open\n");
+        "shoal: the command has exited; waiting for a process that still has its standard output open; "
+        "if its output is not wanted, start it with >/dev/null\n");
     timeout_ms = -1;
   }
   if (errors_.ours) {
@@ -137,8 +138,11 @@ void RunningCommand::run_to_end() {
 
   const auto item = setup_.line.item();
   const auto ending = log_.ending();
-  fail(Fault::failed, "{}{} {}{}{}", setup_.title, item ? " for " + quote(*item) : "",
-       describe_exit(wait_status_), ending.empty() ? "" : "; its standard error ended:", ending);
+  const auto& file = setup_.line.file();
+  const auto advice = setup_.line.advice(wait_status_, ending);
+  fail(Fault::failed, "{}{} {}{}{}{}{}{}", setup_.title, item ? " for " + quote(*item) : "",
+       describe_exit(wait_status_), file ? " on " + quote(*file) : "",
+       ending.empty() ? "" : "; its standard error ended:", ending, advice.empty() ? "" : "\n  ", advice);
 }
 
 }  // namespace shoal::executor

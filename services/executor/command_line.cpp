@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 
 #include "blocks/fields.hpp"
@@ -49,6 +50,20 @@ void replace_placeholders(std::string& argument, std::string_view item) {
   }
 }
 
+/// As a shell reports it: `bash -c` replaces itself with a lone command, so its signal may come directly.
+int shell_status(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+bool mentions(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool is_shell_operator(std::string_view argument) {
+  return argument == "|" || argument == "&&" || argument == "||" || argument == ">" || argument == ">>" ||
+         argument == "<";
+}
+
 }  // namespace
 
 CommandLine::CommandLine(msg::Stage::Reader stage, msg::Command::Reader command) : command_(command) {
@@ -69,6 +84,7 @@ void CommandLine::set_lease(const Lease& lease, msg::Slot::Reader slot) {
 
 void CommandLine::set_task(TaskIndex task, const std::optional<std::string>& sole_file) {
   task_variables_ = {fmt::format("SHOAL_TASK={}", task)};
+  file_ = sole_file;
   if (sole_file) task_variables_.push_back("SHOAL_FILE=" + *sole_file);
   variable_pointers_.clear();
   for (auto* variables : {&stage_variables_, &lease_variables_, &task_variables_}) {
@@ -88,12 +104,33 @@ void CommandLine::set_task(TaskIndex task, const std::optional<std::string>& sol
 }
 
 bool CommandLine::accepts(int wait_status) const {
-  // As a shell reports it: `bash -c` replaces itself with a lone command, so its signal may come directly.
-  const int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+  const int status = shell_status(wait_status);
   for (const auto allowed : command_.getOkExit()) {
     if (allowed == status) return true;
   }
   return false;
+}
+
+std::string_view CommandLine::advice(int wait_status, std::string_view errors) const {
+  const int status = shell_status(wait_status);
+  // `shoal each` has no ok_exit.
+  if (!item_ && status == 128 + SIGPIPE) {
+    return "a pipe's reader, such as head, stopped early, and later commands may have been skipped; write "
+           "`|| [ $? = 141 ]` after that pipeline, or state ok_exit = [0, 141] if nothing is lost";
+  }
+  if (!item_ && status == 1 && errors.empty() &&
+      std::ranges::any_of(arguments_, [](std::string_view text) { return mentions(text, "grep"); })) {
+    return "grep exits with 1 when nothing matches; if that is no failure, state ok_exit = [0, 1]";
+  }
+  // What bash and env say of a script that they cannot start.
+  if ((status == 126 || status == 127) && (mentions(errors, "required file not found") ||
+                                           mentions(errors, "bad interpreter") || mentions(errors, "\\r"))) {
+    return "a script's #! line may end in CR, or name a missing interpreter; save it with LF line ends";
+  }
+  if (std::ranges::any_of(arguments_, is_shell_operator)) {
+    return "no shell is involved, so |, > and the like reach the program as arguments; run them with sh -c";
+  }
+  return {};
 }
 
 }  // namespace shoal::executor

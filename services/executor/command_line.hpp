@@ -28,11 +28,17 @@ class CommandLine {
   /// The task's item, for `shoal each`.
   [[nodiscard]] std::optional<std::string_view> item() const { return item_; }
   [[nodiscard]] bool accepts(int wait_status) const;
+  /// The task's input, if that is one file.
+  [[nodiscard]] const std::optional<std::string>& file() const { return file_; }
+  /// For a status that is not accepted, the likely cause and its remedy, or nothing. `errors` is the end of
+  /// standard error.
+  [[nodiscard]] std::string_view advice(int wait_status, std::string_view errors) const;
 
  private:
   msg::Command::Reader command_;
   std::vector<std::string_view> items_;
   std::optional<std::string_view> item_;
+  std::optional<std::string> file_;
   std::string search_path_;
   std::vector<std::string> arguments_;
   std::vector<std::string> stage_variables_;
