@@ -47,7 +47,18 @@ struct Arguments::Parser {
     std::vector<std::string> known;
     for (const auto* option : app.get_options()) known.push_back(option->get_name());
     const auto name = word.substr(0, word.find('='));
-    refuse(fmt::format("shoal {} has no option {}{}", command, quote(name), suggest(name, known)));
+    // As for make, xargs and parallel.
+    const bool counts_tasks = name.starts_with("-j") || name.starts_with("-P") || name == "--jobs";
+    refuse(fmt::format("shoal {} has no option {}{}", command, quote(name),
+                       counts_tasks && std::ranges::count(known, "--resource") != 0
+                           ? "; to run 4 tasks at a time, write --resource cpu=4"
+                           : suggest(name, known)));
+  }
+
+  /// Refuses an option that follows the start of a program's words, since it is most likely the program's.
+  void refuse_programs_flag(const std::vector<std::string>& others) const {
+    if (rest == nullptr || others.empty() || others.front().starts_with('-')) return;
+    refuse(fmt::format("to pass options to {}, put -- before it", quote(others.front())));
   }
 
   /// Takes the options, and returns the other words. CLI11 would read `[a,b]` among those as a list.
@@ -57,6 +68,7 @@ struct Arguments::Parser {
     try {
       app.parse(std::vector<std::string>(std::make_reverse_iterator(dashes), words.rend()));
     } catch (const CLI::CallForHelp&) {
+      refuse_programs_flag(app.remaining());
       print(help());
       ::_exit(0);
     } catch (const CLI::ParseError& error) {
@@ -65,7 +77,9 @@ struct Arguments::Parser {
     // A misspelt option comes first, since it may be why another is missing.
     auto others = app.remaining();
     for (const auto& word : others) {
-      if (word.size() > 1 && word.front() == '-') refuse_flag(word);
+      if (word.size() < 2 || word.front() != '-') continue;
+      refuse_programs_flag(others);
+      refuse_flag(word);
     }
     if (!problem.empty()) refuse(problem);
     if (dashes != words.end()) others.insert(others.end(), dashes + 1, words.end());

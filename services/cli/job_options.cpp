@@ -2,7 +2,6 @@
 
 #include "job/job_file.hpp"
 #include "job/planner.hpp"
-#include "job/preflight.hpp"
 #include "operators/catalog.hpp"
 
 namespace shoal::cli {
@@ -13,10 +12,10 @@ JobOptions::JobOptions(Arguments& arguments) {
   arguments.flag("--overwrite", overwrite_, "Let the job replace outputs that exist");
 }
 
-job::Plan JobOptions::plan() const {
+job::Plan JobOptions::plan(job::TaskAccount account) const {
   const job::Job job = job::read_job(path_, settings_);
   job::Plan plan = job::make_plan(job, operators::catalog(), overwrite_);
-  job::preflight(job, overwrite_);
+  job::preflight(job, overwrite_, account);
   return plan;
 }
 

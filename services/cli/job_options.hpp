@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "job/plan.hpp"
+#include "job/preflight.hpp"
 
 namespace shoal::cli {
 
@@ -11,7 +12,9 @@ class JobOptions {
   explicit JobOptions(Arguments& arguments);
 
   /// Reads and plans the job, and checks that its inputs exist and that no output is in the way.
-  [[nodiscard]] job::Plan plan() const;
+  [[nodiscard]] job::Plan plan(job::TaskAccount account = job::TaskAccount::unknown) const;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   std::string path_;

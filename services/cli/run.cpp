@@ -9,8 +9,9 @@ void run_command(Arguments& arguments) {
   Runner runner(arguments);
   arguments.parse();
 
+  runner.keep_summary_off(job.path(), "the job file");
   runner.start();
-  runner.run(job.plan());
+  runner.run(job.plan(runner.embedded() ? job::TaskAccount::callers : job::TaskAccount::unknown));
 }
 
 }  // namespace shoal::cli

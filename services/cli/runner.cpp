@@ -9,6 +9,7 @@
 #include "cli/interrupts.hpp"
 #include "cli/json.hpp"
 #include "cli/submission.hpp"
+#include "files/reach.hpp"
 #include "job/cluster_config.hpp"
 
 namespace shoal::cli {
@@ -24,7 +25,7 @@ Runner::~Runner() {
 
 void Runner::start() {
   catch_stop_signals();
-  if (!access_.given()) {
+  if (embedded()) {
     start_embedded();
   } else if (offer_.given() || config_path_) {
     fail(Fault::invalid,
@@ -46,26 +47,59 @@ void Runner::start_embedded() {
   client_ = std::make_unique<Client>(std::move(cluster.client));
 }
 
+void Runner::keep_summary_off(const std::string& path, std::string_view role) const {
+  if (summary_path_ && !path.empty() &&
+      files::lies_within(files::place_of(*summary_path_), files::place_of(path))) {
+    fail(Fault::invalid, "--summary would write over {}, {}; name another file", role, quote(path));
+  }
+}
+
+Fd Runner::open_summary(const job::Plan& plan) const {
+  if (!summary_path_) return {};
+  if (config_path_) keep_summary_off(*config_path_, "the configuration");
+  if (!embedded()) keep_summary_off(access_.path(), "the access file");
+  const files::Output summary{.kind = files::Output::Kind::file, .path = *summary_path_};
+  for (const job::Stage& stage : plan.stages) {
+    if (const auto* chain = std::get_if<job::Chain>(&stage.work)) {
+      if (const auto* output = std::get_if<files::Output>(&chain->sink))
+        keep_summary_off(output->path, "an output");
+    } else if (const auto* listing = std::get_if<job::Listing>(&stage.work)) {
+      for (const auto& pattern : listing->input.patterns) {
+        if (!files::Reach(pattern).takes_in(summary, files::place_of(summary.path))) continue;
+        fail(Fault::invalid, "--summary would write into the input {}; name another file", quote(pattern));
+      }
+    }
+  }
+  const auto what = "cannot write " + quote(summary.path);
+  return Fd(checked(::open(summary.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), what,
+                    Fault::invalid));
+}
+
 void Runner::run(job::Plan plan) {
-  const bool embedded = !access_.given();
-  if (embedded) {
+  if (embedded()) {
     plan.queue.clear();
   } else {
     client_ = std::make_unique<Client>(access_);
   }
   // It is opened first, so that a wrong path does not cost a whole run.
-  Fd summary;
-  const auto summary_problem = "cannot write " + quote(summary_path_.value_or(""));
-  if (summary_path_) {
-    summary.reset(checked(::open(summary_path_->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-                          summary_problem, Fault::invalid));
-  }
+  const Fd summary = open_summary(plan);
 
   const int interrupt_fd = defer_first_interrupt();
-  const auto id = submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded});
-  AttachedJob job(*client_, id, interrupt_fd, !embedded);
-  const auto last = job.follow();
-  if (summary) write_all(summary.get(), status_json(last->getJobStatus()), summary_problem);
+  const auto id = submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded()});
+  AttachedJob job(*client_, id, interrupt_fd, !embedded());
+  const auto last = [&] {
+    try {
+      return job.follow();
+    } catch (const Error& error) {
+      if (embedded() || error.fault() != Fault::unreachable) throw;
+      fail(Fault::unreachable,
+           "{0}\n  job {1} may still be running; before you start it again, use shoal wait {1}, "
+           "shoal output {1} or shoal cancel {1}",
+           error.what(), id);
+    }
+  }();
+  if (summary)
+    write_all(summary.get(), status_json(last->getJobStatus()), "cannot write " + quote(*summary_path_));
   job.conclude(last->getJobStatus());
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "base/system.hpp"
 #include "cli/offer_options.hpp"
 #include "cli/options.hpp"
 #include "job/plan.hpp"
@@ -20,6 +21,11 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
+  [[nodiscard]] bool embedded() const { return !access_.given(); }
+
+  /// Refuses a `--summary` that would overwrite this file. `role` is such as `the job file`.
+  void keep_summary_off(const std::string& path, std::string_view role) const;
+
   /// Call it before planning, so that the embedded worker's executors start meanwhile.
   void start();
 
@@ -28,6 +34,7 @@ class Runner {
 
  private:
   void start_embedded();
+  [[nodiscard]] Fd open_summary(const job::Plan& plan) const;
 
   AccessOption access_;
   OfferOptions offer_;

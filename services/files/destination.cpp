@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -21,7 +22,8 @@ void require_only_parts(const Output& output, const fs::path& folder) {
     const std::string name = entry.path().filename();
     if (entry.is_symlink() || !entry.is_regular_file() || (name != success_name && !is_part_name(name))) {
       fail(Fault::invalid,
-           "the output {} holds {}, which Shoal did not write and will not delete; choose another path",
+           "the output {} exists and holds {}, which Shoal did not write and will not delete; choose another "
+           "path",
            quote(output.path), quote(name));
     }
   }
@@ -42,10 +44,14 @@ void require_replaceable(const Output& output, const fs::path& path) {
          "the output {} is a mount point, which cannot be replaced; name a path inside a mounted folder",
          name);
   }
+  if (std::error_code ignored; fs::equivalent(path, ".", ignored)) {
+    fail(Fault::invalid, R"(the output {} is the working folder; name a new one in it, such as "out")", name);
+  }
+  // This comes first, so that --overwrite is suggested only where it would help.
+  if (S_ISDIR(status.stx_mode) && ::access(path.c_str(), R_OK | X_OK) == 0) require_only_parts(output, path);
   if (!output.overwrite) {
     fail(Fault::invalid, "the output {} exists; choose another path, or replace it with --overwrite", name);
   }
-  if (S_ISDIR(status.stx_mode)) require_only_parts(output, path);
 }
 
 }  // namespace

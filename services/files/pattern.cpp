@@ -2,11 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <filesystem>
 #include <memory>
 #include <set>
@@ -17,6 +15,7 @@
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "files/names.hpp"
+#include "files/wildcards.hpp"
 
 namespace shoal::files {
 namespace {
@@ -27,17 +26,6 @@ namespace {
   if (cause == EACCES) throw AccessDenied(Fault::invalid, message);
   throw Error(Fault::invalid, message);
 }
-
-bool name_matches(const std::string& part, const char* name) {
-  // `?` and `[…]` stand for a character, not a byte, whatever the process's locale.
-  static const auto utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const auto previous = ::uselocale(utf8);
-  const bool matches = ::fnmatch(part.c_str(), name, FNM_PERIOD) == 0;
-  ::uselocale(previous);
-  return matches;
-}
-
-bool is_hidden(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
 
 /// Matches each folder against each part of the pattern at most once, however many links lead to it. Folders
 /// are taken by depth and then by name, so the path that a file gets does not depend on the file system.
@@ -105,7 +93,7 @@ class Walk {
       for_each_entry(folder, [&](const dirent& entry) {
         if (entry.d_type != DT_REG && !is_hidden(entry.d_name)) follow(folder, entry.d_name, index, false);
       });
-    } else if (part.find_first_of("*?[\\") != std::string::npos) {
+    } else if (has_wildcards(part)) {
       for_each_entry(folder, [&](const dirent& entry) {
         if (name_matches(part, entry.d_name)) follow(folder, entry.d_name, index + 1, takes_files);
       });
@@ -167,8 +155,10 @@ void for_each_match(const std::string& pattern, const std::function<bool(Match)>
   reject_descriptor_path(pattern);
   if (pattern.empty() || pattern.find('\0') != std::string::npos || !Walk(visit).run(pattern)) {
     std::error_code ignored;
-    fail(Fault::invalid, "no file matches {}{}", quote(pattern),
-         pattern.starts_with('/') ? "" : " in " + quote(std::filesystem::current_path(ignored).native()));
+    const bool has_braces = pattern.find('}', pattern.find('{')) != std::string::npos;
+    fail(Fault::invalid, "no file matches {}{}{}", quote(pattern),
+         pattern.starts_with('/') ? "" : " in " + quote(std::filesystem::current_path(ignored).native()),
+         has_braces ? R"(; braces are not expanded, so list the patterns, as in files = ["a", "b"])" : "");
   }
 }
 

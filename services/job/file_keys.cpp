@@ -1,6 +1,7 @@
 #include "job/file_keys.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <map>
 
@@ -8,19 +9,41 @@
 #include "base/units.hpp"
 #include "files/formats.hpp"
 #include "files/names.hpp"
+#include "files/reach.hpp"
 #include "job/view_keys.hpp"
 
 namespace shoal::job {
 namespace {
 
+/// Whether a part of the path is such as `$HOME`, and nothing has that name.
+bool names_variable(const std::filesystem::path& path) {
+  std::filesystem::path prefix;
+  for (const auto& part : path) {
+    prefix /= part;
+    const std::string& name = part.native();
+    std::error_code ignored;
+    if (name.starts_with('$') && std::isalpha(static_cast<unsigned char>(name[1])) != 0 &&
+        !std::filesystem::exists(prefix, ignored)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 std::string read_path(const TomlValue& value, const Parameters& parameters) {
   if (value.kind() != TomlValue::Kind::text) value.refuse_as_not("a path in quotes");
   std::string path = parameters.expand(value);
   if (path.empty()) value.where().refuse("{} is empty; give a path", quote(value.key()));
-  // As an output, either would quietly make a folder of that name.
+  // As an output, each of these would quietly make a folder of that name.
   const std::string_view first = std::string_view(path).substr(0, path.find('/'));
   if (first == "~") {
     value.where().refuse("{} starts with ~, which only a shell expands; write the full path", quote(path));
+  }
+  if (names_variable(path)) {
+    value.where().refuse(
+        "{} holds a variable, which only a shell expands; write the full path, or use a "
+        "parameter, as in ${{name}}",
+        quote(path));
   }
   if (first.ends_with(':') && path.compare(first.size(), 2, "//") == 0) {
     value.where().refuse("{} is a URL; give a path on a file system that the workers share", quote(path));
@@ -78,13 +101,14 @@ files::Split read_split(const TomlValue& value, const Parameters& parameters) {
   return {.rule = files::Split::Rule::size, .size_bytes = size_bytes};
 }
 
-/// One spelling for each place, as far as this account can follow links.
-std::filesystem::path place_of(const std::string& path) {
-  const auto absolute = std::filesystem::absolute(path);
-  std::error_code error;
-  auto place = std::filesystem::weakly_canonical(absolute, error);
-  if (error) place = absolute.lexically_normal();
-  return place.has_filename() ? place : place.parent_path();
+/// Such a file would hold plain records under an archive's name.
+void refuse_foreign_archive(const TomlValue& file, const std::string& path) {
+  for (const std::string_view extension : {".bz2", ".xz", ".zip"}) {
+    if (!files::has_inner_extension(path, extension)) continue;
+    file.where().refuse(
+        R"(Shoal cannot pack {}; end it in .gz or .zst, or state format = "bytes" if the command packs it)",
+        quote(path));
+  }
 }
 
 }  // namespace
@@ -120,6 +144,7 @@ JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool
   files::Output& target = output.target;
   target.kind = dir != nullptr ? files::Output::Kind::dir : files::Output::Kind::file;
   target.path = read_path(dir != nullptr ? *dir : *file, parameters);
+  if (file != nullptr && output.format != "bytes") refuse_foreign_archive(*file, target.path);
   if (const TomlValue* compression = table.find("compression")) {
     target.compression = compression->parsed(files::parse_compression);
   } else if (output.format == "bytes") {
@@ -148,7 +173,7 @@ void check_outputs_apart(const Job& job) {
   // Paths compare by their elements, so whatever lies inside a folder comes straight after it.
   std::multimap<std::filesystem::path, const JobStage*> writers;
   for (const JobStage& stage : job.stages) {
-    if (stage.output) writers.emplace(place_of(stage.output->target.path), &stage);
+    if (stage.output) writers.emplace(files::place_of(stage.output->target.path), &stage);
   }
   const auto outer = std::ranges::adjacent_find(writers, [](const auto& first, const auto& second) {
     return std::ranges::mismatch(first.first, second.first).in1 == first.first.end();

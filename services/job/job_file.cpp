@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
 #include "job/parameters.hpp"
+#include "job/resource_names.hpp"
+#include "job/shell_line.hpp"
 #include "job/toml.hpp"
 #include "job/unsupported.hpp"
 
@@ -112,7 +114,9 @@ class StageReader {
       // The line is code, so it is never substituted. 141 is SIGPIPE, as in `yes | head -1`.
       constexpr std::int32_t broken_pipe = 141;
       command.arguments = {"bash", "-o", "pipefail", "-c", value.text()};
-      if (std::ranges::count(command.ok_exit, broken_pipe) == 0) command.ok_exit.push_back(broken_pipe);
+      if (std::ranges::count(command.ok_exit, broken_pipe) == 0 && broken_pipe_is_harmless(value.text())) {
+        command.ok_exit.push_back(broken_pipe);
+      }
       const auto& variables = parameters_.values_for(value);
       environment.insert(variables.begin(), variables.end());
     } else if (value.kind() == TomlValue::Kind::list && !value.list().empty()) {
@@ -188,6 +192,7 @@ class StageReader {
     if (const TomlValue* resources = table.find("resources")) {
       for (const TomlValue& resource : resources->entries()) {
         const std::string& name = resource.key();
+        resource.where().blame([&] { refuse_misnamed_resource(name); });
         const Amount amount =
             parameters_.parsed(resource, [&](std::string_view text) { return parse_amount(name, text); });
         if (amount == 0 && name == "cpu") resource.refuse_as_not("more than 0");

@@ -56,6 +56,56 @@ TEST_CASE("a command may stop reading early, or end with a status that is allowe
   CHECK(site->run(stage("none", {shell("echo a | grep b"), "ok_exit = [0, 1]"})).empty());
 }
 
+TEST_CASE("a broken pipe that may have skipped commands is a failure, with remedies that work") {
+  Site site;
+  for (const char* line : {"yes | head -1 >h && echo result", "set -e\nyes | head -1 >h\necho result"}) {
+    const auto outcome = site.try_run(stage("cut", {shell(line), R"(output = { file = "out" })"}));
+    CHECK(outcome.status == 1);
+    CHECK_MENTIONS(outcome.err, "|| [ $? = 141 ]");
+    CHECK(entries_of(".") == Lines{"h"});
+  }
+  CHECK(site.run(stage("on", {shell("yes | head -1 >h || [ $? = 141 ] && echo result")})) == "result\n");
+  CHECK(site.run(stage("stated", {shell("yes | head -1 && true"), "ok_exit = [0, 141]"})) == "y\n");
+}
+
+TEST_CASE("a command that fails or cannot start gets its likely cause named") {
+  Site site;
+  for (const auto& [name, text] : {std::pair{"cr", "#!/bin/sh\r\n"},
+                                   {"env-cr", "#!/usr/bin/env sh\r\n"},
+                                   {"lost", "#! /absent/sh -e\n"},
+                                   {"bare", "echo hi\n"}}) {
+    write_text(name, text);
+    std::filesystem::permissions(name, std::filesystem::perms::owner_all);
+  }
+  write_text("in.txt", "a\n");
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{R"(command = ["./cr"])"}, "ends in CR"},
+      {{R"(command = ["./env-cr"])"}, "LF line ends"},
+      {{shell("./cr")}, "LF line ends"},
+      {{R"(command = ["./lost"])"}, R"(names "/absent/sh")"},
+      {{R"(command = ["./bare"])"}, "#!/bin/sh"},
+      {{R"(command = ["bare"])"}, R"(write "./bare")"},
+      {{R"(command = ["./in.txt"])"}, "chmod +x"},
+      {{R"(command = ["wc -l"])"}, "no shell is involved"},
+      {{R"(command = ["ls", "|", "wc"])"}, "no shell is involved"},
+      {{shell("echo a | grep b")}, "ok_exit = [0, 1]"},
+      {{shell("false"), R"(input = { files = "in.txt" })"}, R"(status 1 on "in.txt")"},
+  };
+  for (const auto& [keys, clue] : cases) {
+    const auto outcome = site.try_run(stage("a", keys));
+    CHECK(outcome.status == 1);
+    CHECK_MENTIONS(outcome.err, clue);
+  }
+}
+
+TEST_CASE("a process that keeps standard output open is reported, with the remedy") {
+  Site site;
+  const auto run = site.start_run(stage("a", {shell("(" + await_file("go") + "; echo late) &")}));
+  until("the notice shows", [&] { return contains(run->err(), ">/dev/null"); });
+  write_text("go", "");
+  CHECK(run->wait().out == "late\n");
+}
+
 TEST_CASE("each runs a program for every item, with no shell, in item order") {
   const auto site = either_site();
   CHECK(site->output_of({"each", "--", "printf", "<%s|%s>\n", "{}", "[x,{}]"},

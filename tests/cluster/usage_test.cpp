@@ -35,6 +35,12 @@ TEST_CASE("a wrong command line exits with 2, and says what is wrong") {
       {{"run", job, "--label", "ssd"}, "KEY=VALUE"},
       {{"run", job, "--access", "x", "--resource", "cpu=1"}, "embedded"},
       {{"run", job, "--summary", "absent/summary.json"}, "absent/summary.json"},
+      {{"run", job, "--summary", job}, "the job file"},
+      {{"run", job, "--resource", "cpus=8"}, R"(did you mean "cpu"?)"},
+      {{"run", job, "--resource", "memory=8"}, "give a unit"},
+      {{"each", "wc", "-l", "{}"}, R"("wc", put -- before it)"},
+      {{"each", "du", "-h", "{}"}, R"("du", put -- before it)"},
+      {{"each", "-j", "4", "--", "echo"}, "--resource cpu=4"},
       {{"run", "absent.toml"}, "absent.toml"},
       {{"check", job, "--json", "--dot"}, "one of"},
       {{"each"}, "PROGRAM"},
@@ -61,6 +67,12 @@ TEST_CASE("a bad job is refused with its line and a remedy, and nothing runs") {
       {{R"(input = "frist")", shell("cat")}, R"(did you mean "first"?)"},
       {{R"(input = { files = "absent/*.txt" })", shell("cat")}, "absent/*.txt"},
       {{R"(resources = { memory = "lots" })", shell("true")}, R"("lots")"},
+      {{R"(resources = { mem = "1GiB" })", shell("true")}, R"(did you mean "memory"?)"},
+      {{R"(input = { files = "{a,b}.txt" })", shell("cat")}, "braces are not expanded"},
+      {{R"(output = { dir = "." })", shell("true")}, "is the working folder"},
+      {{R"(output = { dir = ".." })", shell("true")}, "will not delete"},
+      {{R"(output = { file = "$HOME/q" })", shell("true")}, "only a shell expands"},
+      {{R"(output = { file = "x.bz2" })", shell("true")}, ".gz or .zst"},
   };
   for (const auto& [keys, clue] : cases) {
     const auto outcome = site.try_run(sound + stage("second", keys));
@@ -70,6 +82,17 @@ TEST_CASE("a bad job is refused with its line and a remedy, and nothing runs") {
   }
   CHECK(entries_of(".").empty());
   CHECK(live_processes() == 0);
+}
+
+TEST_CASE("--summary spares the job's inputs and outputs") {
+  Site site;
+  write_text("in", "kept\n");
+  write_text("out", "kept\n");
+  const auto job = stage("a", {R"(input = { files = "i*" })", shell("cat"), R"(output = { file = "out" })"});
+  for (const char* path : {"in", "out"}) {
+    CHECK(site.try_run(job, {"--overwrite", "--summary", path}).status == 2);
+    CHECK(read_text(path) == "kept\n");
+  }
 }
 
 TEST_CASE("check prints the plan in three forms, and runs nothing") {

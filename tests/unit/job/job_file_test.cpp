@@ -70,9 +70,9 @@ TEST_CASE("a job with no name takes its file's") {
 TEST_CASE("a shell line is never substituted, gets parameters as variables, and may end by a broken pipe") {
   const auto command = first_command(
       job_of("params = { note = '', mode = 'slow' }\n" +
-                 stages({"name='a'; command='echo ${note} ${HOME}'; ok_exit=[1]; env={mode='fast'}"}),
+                 stages({"name='a'; command='echo ${note} ${HOME} | head'; ok_exit=[1]; env={mode='fast'}"}),
              {"note=$(reboot)=1"}));
-  CHECK(command.arguments == Names{"bash", "-o", "pipefail", "-c", "echo ${note} ${HOME}"});
+  CHECK(command.arguments == Names{"bash", "-o", "pipefail", "-c", "echo ${note} ${HOME} | head"});
   CHECK(command.environment == Names{"mode=fast", "note=$(reboot)=1"});
   CHECK(command.ok_exit == std::vector{1, 141});
 }
