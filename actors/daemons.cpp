@@ -40,8 +40,8 @@ void allow_all_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Fd open_folder(const std::string& path) {
-  const auto what = "cannot open the folder " + quote(path);
+Fd open_folder(const std::string& path, std::string_view role) {
+  const auto what = fmt::format("cannot open the folder {}, {}", quote(path), role);
   return Fd(checked(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what, Fault::invalid));
 }
 
@@ -53,7 +53,7 @@ Fd make_scratch_folder(const std::string& worker_folder) {
   // Executors of any account make nameless files there.
   checked(::chmod(path.c_str(), S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH),
           "cannot use " + quote(path));
-  return open_folder(path);
+  return open_folder(path, "in --dir");
 }
 
 std::unique_ptr<worker::Nursery> open_nursery() {
@@ -167,7 +167,8 @@ EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) 
   allow_all_descriptors();
   const char* temporary = std::getenv("TMPDIR");
   // Unlike /tmp, this one is on disk everywhere.
-  auto scratch_folder = open_folder(temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp");
+  auto scratch_folder = open_folder(temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp",
+                                    "which TMPDIR chooses for spilling");
   auto& runtime = Runtime::start();
   auto setup = set_up_worker(runtime, host_name(), offer, std::move(nursery), std::move(scratch_folder));
   const auto name = setup.offer.name;

@@ -29,22 +29,37 @@ JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archi
     : arenas_(arenas), core_(core), archive_(archive), drive_(std::move(drive)), last_job_(last_job) {}
 
 void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
-  core_.admit({job, user, protocol::decode_plan(stored->getStoredJob().getSubmit().getPlan())}, now());
+  const auto submit = stored->getStoredJob().getSubmit();
+  core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach()}, now());
   jobs_[job].stored = stored;
 }
 
 void JobDesk::recover(const store::UnfinishedJob& stored) {
+  const auto job = stored.job;
+  const auto frame = Frame::copy_of(arenas_, stored.submission);
+  const auto submit = frame->getStoredJob().getSubmit();
   try {
-    admit(stored.job, stored.user, Frame::copy_of(arenas_, stored.submission));
-    for (const auto& entry : stored.journal) {
-      core_.replay(stored.job, protocol::decode_journal_entry(Frame::copy_of(arenas_, entry)));
-    }
+    admit(job, stored.user, frame);
   } catch (const Error& error) {
-    fail(error.fault(), "cannot take up job {} again: {}", raw(stored.job), error.what());
+    // Its queue or its profile has left the configuration.
+    jobs_[job].stored = frame;
+    return on_ended({job,
+                     submit.getPlan().getName(),
+                     stored.user,
+                     submit.getPlan().getQueue(),
+                     scheduler::JobState::failed,
+                     {},
+                     Error(Fault::failed,
+                           fmt::format("the restarted scheduler cannot take the job up: {}", error.what()))});
   }
+  for (const auto& entry : stored.journal)
+    core_.replay(job, protocol::decode_journal_entry(Frame::copy_of(arenas_, entry)));
   // It is printed again from its start.
-  archive_.add(store::ClearOutput{stored.job});
-  drive_([&](Commands& out) { core_.start(stored.job, out); });
+  archive_.add(store::ClearOutput{job});
+  drive_([&](Commands& out) {
+    core_.start(job, out);
+    if (submit.getAttach()) core_.cancel(job, out);  // Its client has gone with the old link.
+  });
 }
 
 void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit) {
@@ -141,13 +156,13 @@ void JobDesk::print(JobId id, const Frame& fetched) {
   store::AppendOutput change{id};
   for (const auto piece : fetched.attachment().pieces) change.bytes += piece;
   const auto before = std::exchange(job.output_bytes, job.output_bytes + change.bytes.size());
+  archive_.add(std::move(change));
   if (job.output_bytes > max_stored_output_bytes) {
     const Error error(Fault::failed,
                       fmt::format("a submitted job may print at most {}; give its last stage an `output`",
                                   format_size(max_stored_output_bytes)));
     return drive_([&](Commands& out) { core_.fail(id, error, out); });
   }
-  archive_.add(std::move(change));
   before / output_window_bytes == job.output_bytes / output_window_bytes ? resume() : archive_.soon(resume);
 }
 

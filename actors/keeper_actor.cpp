@@ -118,6 +118,9 @@ void KeeperActor::on(Gather gather) {
   } catch (const Error& error) {
     return gather.done({.progress = {.problem = error.what()}});
   }
+  for (std::size_t i = 0; gather.request.last && i < gathered.progress.finished_outputs; ++i) {
+    store_.release(gather.request.stage, gather.request.outputs[i]);
+  }
   if (request.copies.empty()) return gather.done(std::move(gathered));
   for (const auto& copy : request.copies) totals_.block_bytes_loaded += copy.memory.bytes;
   request.done = [done = std::move(gather.done), gathered](const std::optional<Error>& failure) {

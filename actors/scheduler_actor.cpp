@@ -36,7 +36,7 @@ void SchedulerActor::on(const Start& start) {
   known.reserve(start.workers.size());
   for (const auto& worker : start.workers) known.push_back(worker.worker);
   // With no job to take up, nothing depends on what the workers have done.
-  core_.await(known, start.jobs.empty() ? Time{} : now() + setup_.config.worker_timeout);
+  core_.await(known, setup_.last_job, start.jobs.empty() ? Time{} : now() + setup_.config.worker_timeout);
   for (const auto& job : start.jobs) desk_.recover(job);
   dispatch();
   on(Beat{});
@@ -264,6 +264,8 @@ void SchedulerActor::carry_out(const scheduler::Pull& pull) {
 
 void SchedulerActor::carry_out(const scheduler::Record& record) {
   journal(record.job, protocol::encode(arenas_, record));
+  // No worker could tell a restarted scheduler of this.
+  archive_.soon([] {});
 }
 
 void SchedulerActor::carry_out(const scheduler::WorkerGone& gone) {

@@ -37,13 +37,17 @@ void Uplink::report(const Frame& frame) {
 
 bool Uplink::log(const Frame& frame) {
   if ((welcomed_ ? link_->backlog_bytes() : log_bytes_) > max_waiting_log_bytes) return false;
+  notice(frame);
+  return true;
+}
+
+void Uplink::notice(const Frame& frame) {
   if (welcomed_) {
     link_->send(frame);
   } else {
     logs_.push_back(frame);
     log_bytes_ += frame.bytes().size();
   }
-  return true;
 }
 
 }  // namespace shoal::actors

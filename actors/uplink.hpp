@@ -24,6 +24,8 @@ class Uplink {
   void report(const Frame& frame);
   /// Returns false if too much is waiting, so that it was dropped.
   bool log(const Frame& frame);
+  /// A log that is never dropped.
+  void notice(const Frame& frame);
 
  private:
   LinkPtr link_;

@@ -5,7 +5,7 @@
 #include "actors/heartbeat.hpp"
 #include "base/log.hpp"
 #include "base/processes.hpp"
-#include "protocol/control_codec.hpp"
+#include "protocol/client_codec.hpp"
 #include "wire/lease_codec.hpp"
 
 namespace shoal::actors {
@@ -115,7 +115,12 @@ void WorkerActor::from_executor(Executor& executor, const Frame& frame) {
   } else if (frame->isBorrow() || (frame->isPublish() && stages_.contains(JobId{job}))) {
     setup_.keeper.send(request);
   } else if (frame->isLog() && frame->getLog().getJob() == job) {
-    uplink_.log(frame);
+    const bool dropped = !uplink_.log(frame);
+    if (!std::exchange(executor.logs_dropped, dropped) && dropped) {
+      uplink_.notice(protocol::encode_notice(
+          runtime_.arenas, JobId{job},
+          "\nshoal: standard error comes faster than the scheduler takes it; some is left out\n"));
+    }
   }
 }
 

@@ -66,6 +66,7 @@ class WorkerActor {
     /// say.
     std::unique_ptr<Watch> exit_watch;
     bool link_closed = false;
+    bool logs_dropped = false;
     Frame stage;
     std::optional<LeaseId> lease;
   };

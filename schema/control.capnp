@@ -57,6 +57,10 @@ struct Stage {
     stage @0 :UInt32;
     tasks @1 :UInt32;
     outputs @2 :List(Output);  # In task order. Tasks that left no block are absent.
+    # Where each task starts in the file that its stage writes, and then the end; or none. A writing stage finds
+    # its own here, with its one input.
+    offsets @3 :List(UInt64);
+    firstAttempts @4 :Bool;  # No task was tried twice.
   }
   struct Holder {
     worker @0 :UInt64;
@@ -80,6 +84,7 @@ struct Stage {
   refinement @14 :Data;
   sources @15 :List(Source);
   holders @16 :List(Holder);
+  measurePartitions @18 :Bool;  # Reports are to have `partitionBytes`.
   rows @17 :List(Data);  # An encoded Files.Rows for each listing in the chain's rowsAsText.
 }
 
@@ -136,6 +141,7 @@ struct Report {
     inputBytes @11 :UInt64;
   }
   counters @12 :Counters;
+  partitionBytes @13 :List(UInt64);
 }
 
 struct Log {

@@ -98,6 +98,7 @@ struct Fetch {
   outputs @6 :List(OutputName);
   skipBlocks @7 :UInt32;  # Those of the first output that were fetched before.
   creditBytes @8 :UInt32;  # The answer stays within this, unless its one block is larger.
+  last @9 :Bool;  # Nobody will ask again for the outputs that the answer finishes.
 }
 
 struct Fetched {

@@ -38,6 +38,7 @@ struct Step {
     call @4 :OperatorCall;
   }
   rowUse @5 :RowUse;
+  onlySorts @6 :Bool;
 }
 
 struct BlockInput {

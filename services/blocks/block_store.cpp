@@ -44,6 +44,10 @@ void BlockStore::publish(StageId stage, OutputName name, std::vector<BlockEntry>
   outputs_[stage][name] = std::move(output);
 }
 
+void BlockStore::release(StageId stage, OutputName name) {
+  if (const auto found = outputs_.find(stage); found != outputs_.end()) found->second.erase(name);
+}
+
 void BlockStore::release(StageId stage) { outputs_.erase(stage); }
 
 void BlockStore::release(JobId job) {

@@ -53,6 +53,7 @@ class BlockStore {
 
   /// Keeps an output. Throws if an entry lies outside `segments`, since executors are not trusted.
   void publish(StageId stage, OutputName name, std::vector<BlockEntry> entries, const Segments& segments);
+  void release(StageId stage, OutputName name);
   void release(StageId stage);
   void release(JobId job);
   void clear() { outputs_.clear(); }

@@ -157,7 +157,8 @@ void BlockWriter::seal(std::uint32_t partition) {
   const bool last_in_segment = room.end + padding_bytes == segment.loan.memory.data() + segment.used_bytes;
   if (last_in_segment) segment.used_bytes = offset + bytes;
   written_.entries.push_back({segment.loan.id, static_cast<std::uint32_t>(offset),
-                              static_cast<std::uint32_t>(bytes), name_.task, partition});
+                              static_cast<std::uint32_t>(bytes), name_.task, partition,
+                              static_cast<std::uint32_t>(payload.size())});
 }
 
 void BlockWriter::borrow_segment(std::size_t min_bytes) {

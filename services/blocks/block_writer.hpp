@@ -19,6 +19,7 @@ struct BlockEntry {
   std::uint32_t bytes = 0;
   TaskIndex task = 0;
   std::uint32_t partition = 0;
+  std::uint32_t payload_bytes = 0;  ///< Known only to the writer.
 };
 
 struct FilledSegment {

@@ -28,6 +28,7 @@ struct FetchRequest {
   std::vector<OutputName> outputs;
   std::uint32_t skip_blocks = 0;
   std::uint32_t credit_bytes = max_credit_bytes;
+  bool last = false;  ///< Nobody will ask again for the outputs that the answer finishes.
 };
 
 struct FetchProgress {

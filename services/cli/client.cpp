@@ -1,7 +1,5 @@
 #include "cli/client.hpp"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -16,15 +14,6 @@ namespace {
 
 constexpr auto dial_timeout = std::chrono::seconds(10);
 constexpr auto answer_timeout = std::chrono::seconds(30);
-
-/// The scheduler sends clients no heartbeats, so only the kernel can tell that its machine is gone.
-void keep_alive(int socket) {
-  constexpr int on = 1;
-  constexpr int probe_seconds = 10;
-  ::setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-  ::setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &probe_seconds, sizeof probe_seconds);
-  ::setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
-}
 
 int poll_timeout_ms(std::optional<Time> deadline) {
   if (!deadline) return -1;
@@ -45,9 +34,7 @@ auto blaming_the_link(Action action) {
 }  // namespace
 
 Client::Client(const AccessOption& access)
-    : channel_(wire::dial(wire::load_access(access.path()), dial_timeout), arenas_) {
-  keep_alive(channel_.stream().fd());
-}
+    : channel_(wire::dial(wire::load_access(access.path()), dial_timeout), arenas_) {}
 
 Client::Client(Fd socket) : channel_(std::make_unique<wire::PlainStream>(std::move(socket)), arenas_) {}
 

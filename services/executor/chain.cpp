@@ -51,8 +51,10 @@ class ChainRunner final : public StageRunner {
       if (step.command) step.command->set_lease(lease, slot);
     }
     if (partitions_ == nullptr) {
-      file_sink_.emplace(files::decode(chain_.getSink().getFiles()), format_,
-                         staging_token(stage_, stage_.getIndex()), lease.id);
+      const auto sources = stage_.getSources();
+      file_sink_.emplace(
+          files::decode(chain_.getSink().getFiles()), format_, staging_token(stage_, stage_.getIndex()),
+          lease.id, sources.size() == 1 ? numbers_of(sources[0].getOffsets()) : std::vector<std::uint64_t>());
     }
   }
 

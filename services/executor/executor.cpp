@@ -55,7 +55,8 @@ class Executor {
   }
 
   void run_lease(const Lease& lease) {
-    reporter_.begin(lease);
+    const auto stage = stage_->getStage();
+    reporter_.begin(lease, stage.getMeasurePartitions() ? stage.getPartitions() : 0);
     if (lease.tasks.size() > 1) watchdog_.time_lease();
     std::optional<Error> failure;
     WorkerId lost_holder{};

@@ -46,6 +46,8 @@ class Housekeeper final : public StageRunner {
       auto& publication = publications.emplace_back(
           files::Publication{files::decode(outputs[i].getOutput()), staging_token(stage_, source.getStage()),
                              source.getTasks()});
+      publication.offsets = numbers_of(source.getOffsets());
+      publication.first_attempts = source.getFirstAttempts();
       for (const auto winner : source.getOutputs()) {
         publication.winners.push_back(
             {{winner.getFirstTask(), winner.getEndTask()}, LeaseId{winner.getLease()}, winner.getBytes()});

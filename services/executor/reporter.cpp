@@ -6,9 +6,10 @@
 
 namespace shoal::executor {
 
-void Reporter::begin(const Lease& lease) {
+void Reporter::begin(const Lease& lease, std::uint32_t measured_partitions) {
   const std::lock_guard lock(mutex_);
   lease_ = lease;
+  measured_partitions_ = measured_partitions;
   done_end_ = claimed_end_ = lease.tasks.first;
   since_ = Time::clock::now();
 }
@@ -80,7 +81,11 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
   const auto& refinement = unreported_.refinement;
   const auto extra_bytes =
       (refinement ? refinement->bytes.size() : 0) + (error ? std::strlen(error->what()) : 0);
-  link_.send(extra_bytes, [&](msg::Message::Builder out) {
+  std::vector<std::uint64_t> partition_bytes(measured_partitions_);
+  for (const auto& entry : unreported_.entries) {
+    if (entry.partition < measured_partitions_) partition_bytes[entry.partition] += entry.payload_bytes;
+  }
+  link_.send(extra_bytes + 8 * partition_bytes.size(), [&](msg::Message::Builder out) {
     auto report = out.initReport();
     wire::encode_lease(*lease_, report.initLease());
     report.setDoneEnd(done_end_);
@@ -96,6 +101,7 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
       report.getRefinement().setTasks(refinement->tasks);
       report.getRefinement().setInputBytes(refinement->total_bytes);
     }
+    report.setPartitionBytes(kj::arrayPtr(partition_bytes.data(), partition_bytes.size()));
     auto counters = report.initCounters();
     // The arenas count a message once it is built, so this one is added here and left out next time.
     const auto reports = link_.arenas().counters().encoded[msg::Message::REPORT] + 1;

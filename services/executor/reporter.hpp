@@ -13,7 +13,8 @@ class Reporter {
  public:
   explicit Reporter(WorkerLink& link) : link_(link) {}
 
-  void begin(const Lease& lease);
+  /// Reports give the sizes of the first `measured_partitions`.
+  void begin(const Lease& lease, std::uint32_t measured_partitions);
   /// The next task to run, if one is left.
   std::optional<TaskIndex> claim();
   /// The claimed task has succeeded.
@@ -36,6 +37,7 @@ class Reporter {
   bool silent_ = false;
   /// Its tasks are those not yet reported.
   std::optional<Lease> lease_;
+  std::uint32_t measured_partitions_ = 0;
   TaskIndex done_end_ = 0;
   TaskIndex claimed_end_ = 0;
   Time since_;

@@ -25,6 +25,10 @@ struct Publication {
   std::uint32_t tasks = 0;
   /// In task order, covering every task. A lease's entries follow one another, from the first task it ran.
   std::vector<Winner> winners;
+  /// Those that its writers had, if any.
+  std::vector<std::uint64_t> offsets;
+  /// No task was tried twice.
+  bool first_attempts = false;
 };
 
 /// Syncs all of the outputs, then swaps each in atomically, and removes what was staged. If it is killed at

@@ -16,6 +16,7 @@
 #include "files/first_row.hpp"
 #include "files/interleave.hpp"
 #include "files/names.hpp"
+#include "files/placing.hpp"
 
 namespace shoal::files {
 
@@ -165,7 +166,9 @@ void join_pieces(const Publication& publication, const Staging& staging) {
 
 std::vector<fs::path> build_draft(const Publication& publication, const Staging& staging) {
   if (publication.output.kind == Output::Kind::dir) return gather_parts(publication, staging);
-  if (publication.output.views.empty()) {
+  if (!publication.offsets.empty()) {
+    complete_placed(publication, staging);
+  } else if (publication.output.views.empty()) {
     join_pieces(publication, staging);
   } else {
     interleave_pieces(publication, staging);

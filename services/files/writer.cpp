@@ -10,6 +10,7 @@
 #include "files/compression.hpp"
 #include "files/first_row.hpp"
 #include "files/names.hpp"
+#include "files/placing.hpp"
 #include "files/staging.hpp"
 #include "records/pack.hpp"
 
@@ -62,6 +63,8 @@ struct Writer::State {
   void append(std::string_view bytes) {
     if (packer) {
       pack(bytes, false);
+    } else if (placed) {
+      placed->append(bytes, file);
     } else {
       file.append(bytes);
     }
@@ -108,6 +111,8 @@ struct Writer::State {
   std::unique_ptr<Coder> packer;
   records::Buffer packed;
   records::Buffer batch;
+  std::vector<std::uint64_t> offsets;
+  std::optional<PlacedTask> placed;
 
   std::optional<TaskIndex> first_task;  ///< Of the piece.
   std::optional<TaskIndex> last_task;
@@ -118,8 +123,11 @@ struct Writer::State {
   std::uint64_t first_row_bytes = 0;  ///< As stored.
 };
 
-Writer::Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease)
-    : Sink(format), state_(std::make_unique<State>(output, token, lease)) {}
+Writer::Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease,
+               std::vector<std::uint64_t> offsets)
+    : Sink(format), state_(std::make_unique<State>(output, token, lease)) {
+  state_->offsets = std::move(offsets);
+}
 
 Writer::~Writer() {
   auto& state = *state_;
@@ -138,8 +146,11 @@ void Writer::begin_task(TaskIndex task) {
   if (state.piece_a_task || !state.first_task) state.first_task = task;
   state.last_task = task;
   state.in_task = true;
+  if (!state.offsets.empty()) {
+    state.placed.emplace(state.folder.get(), state.offsets.at(task), state.offsets.at(task + 1), state.what);
+  }
   // Every part must exist, and even an empty compressed file needs a member.
-  if (state.kind == Output::Kind::dir || task == 0) state.start_writing();
+  if (state.kind == Output::Kind::dir || task == 0 || state.placed) state.start_writing();
 }
 
 std::uint64_t Writer::end_task() {
@@ -147,7 +158,7 @@ std::uint64_t Writer::end_task() {
   std::uint64_t bytes = 0;
   if (std::exchange(state.writing, false)) {
     if (state.packer) state.pack({}, true);
-    bytes = state.file.position() - state.task_start;
+    bytes = state.placed ? state.placed->finish() : state.file.position() - state.task_start;
     if (state.piece_a_task) {
       state.close_piece(bytes);
     } else {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "base/ids.hpp"
 #include "files/spec.hpp"
@@ -13,8 +14,10 @@ namespace shoal::files {
 /// a gap, and none follows one that failed.
 class Writer final : public Sink {
  public:
-  /// `token` is drawn at random for a job's stage, and names the staging folder.
-  Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease);
+  /// `token` is drawn at random for a job's stage, and names the staging folder. `offsets`, if given, say
+  /// where each task starts in a plain file, and then where the last ends.
+  Writer(const Output& output, RecordFormat format, std::uint64_t token, LeaseId lease,
+         std::vector<std::uint64_t> offsets = {});
 
   /// Destroy it before reporting the lease's last task. The commit must copy a file that may still be open.
   ~Writer() override;

@@ -18,6 +18,7 @@ struct OperatorStep {
   RecordFormat output;
   bool holds_memory = false;
   RowUse row_use = RowUse::keeps;
+  bool only_sorts = false;
 };
 
 /// The steps that choose a range exchange's boundaries. Both `bounds` steps are one task, whose

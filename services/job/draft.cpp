@@ -58,7 +58,8 @@ void Draft::take(const JobStage& stage, std::span<const Link> links, const std::
 
 void Draft::append(const JobStage& stage, const Link& link) {
   Chain& own = chain();
-  own.steps.push_back({stage.name, own.output, link.action, link.holds_memory, link.row_use});
+  own.steps.push_back(
+      {stage.name, own.output, link.action, link.holds_memory, link.row_use, link.only_sorts});
   own.output = link.output;
 }
 

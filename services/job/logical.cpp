@@ -199,7 +199,9 @@ void mark_uses(const LogicalStage& reader, const std::vector<bool>& delayed,
 
 }  // namespace
 
-Link link_of(const OperatorStep& step) { return {step.call, step.output, step.holds_memory, step.row_use}; }
+Link link_of(const OperatorStep& step) {
+  return {step.call, step.output, step.holds_memory, step.row_use, step.only_sorts};
+}
 
 std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobStageIndex>& order,
                                          const Catalog& catalog) {

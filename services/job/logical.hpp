@@ -16,6 +16,7 @@ struct Link {
   RecordFormat output;
   bool holds_memory = false;
   RowUse row_use = RowUse::keeps;
+  bool only_sorts = false;
 };
 
 Link link_of(const OperatorStep& step);

@@ -59,6 +59,8 @@ struct Step {
   bool holds_memory = false;
   /// For an operator. The chain's `RowsAsText` follows from it.
   RowUse row_use = RowUse::keeps;
+  /// It gives the very records that it takes, in an order that depends on them alone.
+  bool only_sorts = false;
 
   bool operator==(const Step&) const = default;
 };

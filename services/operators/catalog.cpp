@@ -38,6 +38,10 @@ OperatorStep holding_step(OperatorCall call, RecordFormat output) {
   return {.call = std::move(call), .output = output, .holds_memory = true};
 }
 
+OperatorStep sorting_step(OperatorCall call, RecordFormat records) {
+  return {.call = std::move(call), .output = records, .holds_memory = true, .only_sorts = true};
+}
+
 Expansion combining(const std::string& name, RecordFormat output, Options exchange_options = {}) {
   return {.partial = {holding_step({name + ".partial"}, output)},
           .shuffle = hash_shuffle(std::move(exchange_options), output),
@@ -75,7 +79,7 @@ class BuiltInCatalog final : public job::Catalog {
     if (name == "distinct") return combining(name, input, on_whole_records({}));
     if (name == "sort") {
       return {.shuffle = range_shuffle(on_whole_records(call.options), input),
-              .main = {holding_step(call, input)},
+              .main = {sorting_step(call, input)},
               .holds_input = true};
     }
     return {.main = {{.call = call,
@@ -91,7 +95,7 @@ class BuiltInCatalog final : public job::Catalog {
   }
 
   [[nodiscard]] OperatorStep sorter(RecordFormat records) const override {
-    return holding_step({"sort"}, records);
+    return sorting_step({"sort"}, records);
   }
 };
 

@@ -17,6 +17,8 @@ std::string_view bytes_of(const std::shared_ptr<const scheduler::Refinement>& re
 void encode_source(const scheduler::Brief::Source& source, msg::Stage::Source::Builder out) {
   out.setStage(source.stage);
   out.setTasks(source.tasks);
+  out.setOffsets(kj::arrayPtr(source.offsets.data(), source.offsets.size()));
+  out.setFirstAttempts(source.first_attempts);
   auto outputs = out.initOutputs(source.outputs.size());
   for (unsigned i = 0; const auto& output : source.outputs) {
     auto item = outputs[i++];
@@ -82,7 +84,8 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
                bytes_for(brief.resources) + bytes_of(brief.listing).size() +
                bytes_of(brief.refinement).size();
   for (const auto& rows : brief.rows) bytes += 8 + rows.size();
-  for (const auto& source : brief.sources) bytes += 24 + 32 * source.outputs.size();
+  for (const auto& source : brief.sources)
+    bytes += 48 + 32 * source.outputs.size() + 8 * source.offsets.size();
   for (const auto& [worker, address] : brief.holders) bytes += 24 + address.size();
 
   return Frame::encode(arenas, bytes, [&](Builder out) {
@@ -100,6 +103,7 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
     stage.setEnvironment(environment);
     stage.setToken(job.getToken());
     stage.setClusterCores(brief.cluster_cores);
+    stage.setMeasurePartitions(brief.measure_partitions);
     stage.setListing(as_data(bytes_of(brief.listing)));
     stage.setRefinement(as_data(bytes_of(brief.refinement)));
     auto rows = stage.initRows(brief.rows.size());
@@ -164,7 +168,8 @@ scheduler::Report decode(msg::Report::Reader report) {
           .busy = Duration{report.getBusyNanoseconds()},
           .sync = Duration{report.getSyncNanoseconds()},
           .refinement = {std::string(view(refinement.getData())), refinement.getTasks(),
-                         refinement.getInputBytes()}};
+                         refinement.getInputBytes()},
+          .partition_bytes = numbers_of(report.getPartitionBytes())};
 }
 
 Frame encode(const Arenas& arenas, const scheduler::Record& record) {

@@ -18,6 +18,7 @@ Frame encode_fetch(const Arenas& arenas, std::uint64_t id, const blocks::FetchRe
     fetch.setEndTask(request.tasks.end);
     fetch.setSkipBlocks(request.skip_blocks);
     fetch.setCreditBytes(request.credit_bytes);
+    fetch.setLast(request.last);
     auto outputs = fetch.initOutputs(request.outputs.size());
     for (unsigned i = 0; const auto& name : request.outputs) {
       outputs[i].setLease(raw(name.lease));
@@ -31,7 +32,8 @@ blocks::FetchRequest decode(msg::Fetch::Reader fetch) {
                                .partition = fetch.getPartition(),
                                .tasks = {fetch.getFirstTask(), fetch.getEndTask()},
                                .skip_blocks = fetch.getSkipBlocks(),
-                               .credit_bytes = std::min(fetch.getCreditBytes(), blocks::max_credit_bytes)};
+                               .credit_bytes = std::min(fetch.getCreditBytes(), blocks::max_credit_bytes),
+                               .last = fetch.getLast()};
   for (const auto name : fetch.getOutputs())
     request.outputs.push_back({LeaseId{name.getLease()}, name.getFirstTask()});
   return request;

@@ -39,6 +39,7 @@ void encode_step(const job::Step& step, msg::Step::Builder out) {
   out.setStage(step.stage);
   files::encode(step.input, out.initInput());
   out.setHoldsMemory(step.holds_memory);
+  out.setOnlySorts(step.only_sorts);
   out.setRowUse(static_cast<msg::Step::RowUse>(step.row_use));
   if (const auto* call = std::get_if<job::OperatorCall>(&step.action)) {
     auto wire = out.initCall();
@@ -58,7 +59,8 @@ job::Step decode_step(msg::Step::Reader in) {
   job::Step step{.stage = in.getStage().cStr(),
                  .input = files::decode(in.getInput()),
                  .holds_memory = in.getHoldsMemory(),
-                 .row_use = plan_enum_up_to(job::RowUse::reads, in.getRowUse())};
+                 .row_use = plan_enum_up_to(job::RowUse::reads, in.getRowUse()),
+                 .only_sorts = in.getOnlySorts()};
   if (in.isCall()) {
     step.action = job::OperatorCall{in.getCall().getName().cStr(), decode_pairs(in.getCall().getOptions())};
   } else if (in.isCommand()) {

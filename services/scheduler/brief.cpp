@@ -1,6 +1,7 @@
 #include "scheduler/brief.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "files/rows.hpp"
 #include "scheduler/stage_kinds.hpp"
@@ -9,12 +10,25 @@ namespace shoal::scheduler {
 namespace {
 
 constexpr std::size_t max_preferred_nodes = 64;
+/// Each report would grow with their number.
+constexpr std::uint32_t max_measured_partitions = 4096;
 
 Brief::Source source_of(const JobGraph& graph, StageIndex stage) {
   Brief::Source source{stage, graph[stage].tasks};
   source.outputs.reserve(graph[stage].outputs.size());
   for (const auto& [first, output] : graph[stage].outputs) source.outputs.push_back(output);
   return source;
+}
+
+/// Where each task of a writing stage starts in its file, and then the end; or nothing if that is not known.
+std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) {
+  const auto& plan = graph.plan().stages[writer];
+  if (!writes_known_sizes(plan)) return {};
+  const auto& sizes = graph[block_inputs(plan).front().stage].partition_bytes;
+  if (sizes.size() != graph[writer].tasks) return {};
+  std::vector<std::uint64_t> offsets{0};
+  std::inclusive_scan(sizes.begin(), sizes.end(), std::back_inserter(offsets));
+  return offsets;
 }
 
 }  // namespace
@@ -27,6 +41,9 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
               .partitions = plan.fanout.width_of ? graph[*plan.fanout.width_of].tasks : plan.fanout.count,
               .cluster_cores = cluster.size().cores,
               .resources = resources};
+  brief.measure_partitions = plan.fanout.width_of && !refines(plan) &&
+                             brief.partitions <= max_measured_partitions &&
+                             writes_known_sizes(graph.plan().stages[*plan.fanout.width_of]);
   if (const auto listing = listing_of(plan)) brief.listing = graph[*listing].refinement;
   if (plan.refined_by) brief.refinement = graph[*plan.refined_by].refinement;
   if (const auto* chain = std::get_if<job::Chain>(&plan.work); chain != nullptr && chain->rows_as_text) {
@@ -43,8 +60,13 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
       }
     }
   }
+  if (brief.sources.size() == 1) brief.sources.front().offsets = offsets_of(graph, stage.index);
   if (const auto* commit = std::get_if<job::Commit>(&plan.work)) {
-    for (const auto& staged : commit->outputs) brief.sources.push_back(source_of(graph, staged.writer));
+    for (const auto& staged : commit->outputs) {
+      auto& source = brief.sources.emplace_back(source_of(graph, staged.writer));
+      source.offsets = offsets_of(graph, staged.writer);
+      source.first_attempts = graph[staged.writer].highest_attempt == 0;
+    }
   }
   return brief;
 }

@@ -25,12 +25,15 @@ struct Brief {
     StageIndex stage = 0;
     std::uint32_t tasks = 0;
     std::vector<Output> outputs;
+    std::vector<std::uint64_t> offsets;
+    bool first_attempts = false;
   };
 
   StageId stage;
   std::uint32_t tasks = 0;
   std::uint32_t partitions = 0;
   std::uint32_t cluster_cores = 0;
+  bool measure_partitions = false;
   NamedResources resources;
   std::shared_ptr<const Refinement> listing;
   std::shared_ptr<const Refinement> refinement;

@@ -32,12 +32,15 @@ struct Report {
   Duration busy{};
   Duration sync{};
   Refinement refinement;
+  std::vector<std::uint64_t> partition_bytes;
 };
 
 struct Submission {
   JobId job{};
   std::string user;
   job::Plan plan;
+  /// Its output goes to a client that waits for it, and so is never printed a second time.
+  bool attached = false;
 };
 
 struct WorkerOffer {

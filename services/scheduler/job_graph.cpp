@@ -45,6 +45,7 @@ JobGraph::JobGraph(job::Plan plan) : plan_(std::move(plan)), nodes_(plan_.stages
 bool JobGraph::runnable(StageIndex stage) const {
   const auto& node = nodes_[stage];
   if (does<job::Discard>(plan_.stages[stage])) return discarding_ && !node.succeeded;
+  if (does<job::Commit>(plan_.stages[stage]) && !node.started && !restarted_.empty()) return false;
   return !abandoned_ && node.wanted && node.obstacles == 0;
 }
 
@@ -83,10 +84,14 @@ Tasks JobGraph::take(StageIndex stage, std::uint32_t most, WorkerId worker) {
 
 std::optional<Tries> JobGraph::claim(const Lease& lease) {
   const auto stage = lease.stage.index;
-  if (stage >= nodes_.size() || lease.tasks.empty() || undecided_reader(stage)) return {};
+  if (stage >= nodes_.size() || lease.tasks.empty()) return {};
   const auto& node = nodes_[stage];
-  // What it was told of an awaited stage may not have been stored.
-  if (!node.started && node.obstacles != 0) return {};
+  // What the lease was told may not have been stored.
+  if (undecided_reader(stage) || (!node.started && node.obstacles != 0)) {
+    if (!plan_.stages[stage].rerun)
+      fail(must_not_rerun(plan_.stages[stage], "the scheduler stopped as it began"));
+    return {};
+  }
   Tries tries;
   for (auto rest = lease.tasks; !rest.empty();) {
     const auto run = node.pending.first_within(rest);
@@ -149,6 +154,11 @@ void JobGraph::add_output(const Report& report, Tries tries) {
   // A slow report counts at once, and quick ones by degrees.
   node.task_time = std::max(each, (node.task_time.value_or(each) + 3 * each) / 4);
 
+  if (node.measuring) {
+    node.partition_bytes.resize(std::max(node.partition_bytes.size(), report.partition_bytes.size()));
+    for (std::size_t i = 0; i < report.partition_bytes.size(); ++i)
+      node.partition_bytes[i] += report.partition_bytes[i];
+  }
   if (refines(stage)) node.refinement = std::make_shared<Refinement>(report.refinement);
   if (report.output_bytes != 0 || ends_in<files::Output>(stage)) {
     node.outputs[done.first] = {{done, tries}, lease.id, lease.worker, report.output_bytes, report.checksum};
@@ -211,6 +221,7 @@ bool JobGraph::lose_blocks(WorkerId worker, StageIndex stage, LeaseId newer) {
 void JobGraph::forget(Node& node, const Output& output) {
   node.finished.remove(output.tasks.range);
   node.checksum -= output.checksum;
+  if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
   if (!node.succeeded) node.output_bytes -= output.bytes;
 }
 
@@ -239,10 +250,19 @@ void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
   node.pending = node.finished = {};
   node.pending.add({{0, node.tasks}, {.attempt = node.first_valid_attempt}});
   node.outputs.clear();
+  if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
+  restarted_.insert(stage);
+  touch_commits();
   node.checksum = node.output_bytes = 0;
   node.succeeded = false;
   released_.push_back(stage);
   unsettled_.push_back(stage);
+}
+
+void JobGraph::touch_commits() {
+  for (StageIndex stage = 0; stage < nodes_.size(); ++stage) {
+    if (does<job::Commit>(plan_.stages[stage])) touch(stage);
+  }
 }
 
 void JobGraph::fail(const Error& error) {
@@ -295,8 +315,11 @@ void JobGraph::update_progress(StageIndex stage) {
   if (std::exchange(node.counted_complete, complete) != complete) {
     tell(node.readers, complete);
     node.succeeded |= complete;
+    node.measuring &= !complete;
+    if (complete && restarted_.erase(stage) != 0) touch_commits();
     if (complete &&
         std::exchange(node.consumed_checksum, node.checksum).value_or(node.checksum) != node.checksum) {
+      node.partition_bytes.clear();
       for (const auto reader : node.readers) restart(reader, stage);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <utility>
 
 #include "scheduler/commands.hpp"
@@ -25,6 +26,10 @@ struct StageState {
   /// Attempts below this read an input that has since changed.
   std::uint32_t first_valid_attempt = 0;
 
+  std::uint32_t highest_attempt = 0;
+
+  /// Empty unless its tasks measure them, and no output was lost or changed that would make them wrong.
+  std::vector<std::uint64_t> partition_bytes;
   std::uint64_t output_bytes = 0;
   Duration busy{};
   /// Recent tasks' mean.
@@ -95,7 +100,7 @@ class JobGraph {
     // What the counts of other stages reflect.
     bool counted_complete = false;
     bool counted_succeeded = false;
-    std::uint32_t highest_attempt = 0;
+    bool measuring = true;
     std::uint64_t checksum = 0;
     std::optional<std::uint64_t> consumed_checksum;  ///< That of the blocks that readers were given.
   };
@@ -105,6 +110,7 @@ class JobGraph {
   void count_failure(const Report& report, Tasks tasks, const std::string& worker_name);
   static void forget(Node& node, const Output& output);
   void restart(StageIndex stage, StageIndex changed_input);
+  void touch_commits();
 
   /// Brings the stage's flags up to date, and then those of the stages that this affects.
   void settle(StageIndex stage);
@@ -119,6 +125,8 @@ class JobGraph {
   std::vector<StageIndex> changed_;
   std::vector<StageIndex> released_;
   std::uint32_t wanted_stages_ = 0;
+  /// Those that have started afresh and not yet succeeded. Their readers' results are in doubt.
+  std::set<StageIndex> restarted_;
   std::optional<Error> failure_;
   bool abandoned_ = false;
   bool discarding_ = false;

@@ -16,7 +16,7 @@ JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
       user_(std::move(submission.user)),
       cluster_(cluster),
       graph_(std::move(submission.plan)),
-      printer_(id_, graph_.plan()) {
+      printer_(id_, graph_.plan(), submission.attached) {
   const auto& plan = graph_.plan();
   for (const auto& stage : plan.stages)
     charges_.push_back(cluster.allocator.resolve(stage.profile, stage.resources));
@@ -112,9 +112,15 @@ void JobRun::apply(const Report& report, Tries tries) {
   sync_ += report.sync;
 }
 
-void JobRun::on_worker_lost(WorkerId worker, bool unseen, Commands& out) {
-  if (unseen)
+void JobRun::finish_recovery(bool all_back, Commands& out) {
+  if (!all_back)
     graph_.fail_if_unrepeatable_work_is_open("a worker did not come back after the scheduler restarted");
+  for (const auto worker : std::set(workers_)) {
+    if (cluster_.find(worker) == nullptr) on_worker_lost(worker, out);
+  }
+}
+
+void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
   if (workers_.erase(worker) == 0) return;
   std::vector<Held> lost;
   for (const auto& [id, held] : leases_) {
@@ -232,7 +238,8 @@ bool JobRun::wind_down(Commands& out) {
   // What the tasks before a failed one printed is still shown.
   const bool printed = muted_ || printer_.idle();
   const auto discard = graph_.start_discard();
-  if (!discard || cluster_.allocator.why_impossible(demand_of(*discard))) return printed;
+  left_staged_ = discard && cluster_.allocator.why_impossible(demand_of(*discard));
+  if (!discard || left_staged_) return printed;
   update_demands(out);
   return false;
 }
@@ -258,6 +265,12 @@ JobStatus JobRun::status() const {
                    .sync = sync_};
   if (status.state == JobState::failed) status.failure = graph_.failure();
   if (status.state == JobState::cancelled) status.failure = Error(Fault::failed, "the job was cancelled");
+  if (status.failure && left_staged_) {
+    status.failure = Error(status.failure->fault(),
+                           fmt::format("{}\nno worker is up to remove what its tasks wrote; delete the "
+                                       "hidden .shoal-staging folder beside its output",
+                                       status.failure->what()));
+  }
   if (!ended_) status.waiting = obstacle(false).value_or("");
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     const auto& stage = graph_[index];

@@ -24,8 +24,7 @@ class JobRun {
   bool on_report(const Report& report);
   bool on_pulled(const Pulled& answer) { return !muted_ && printer_.on_pulled(answer, graph_); }
   void on_printed() { printer_.resume(); }
-  /// `unseen` says that its leases are unknown, because it never came back after a restart.
-  void on_worker_lost(WorkerId worker, bool unseen, Commands& out);
+  void on_worker_lost(WorkerId worker, Commands& out);
   void cancel(Commands& out);
   /// Nothing more is printed.
   void fail(const Error& error);
@@ -34,6 +33,8 @@ class JobRun {
   void replay(const JournalEntry& entry);
   bool catch_up(const Report& report);
   bool adopt(const Lease& lease);
+  /// `all_back` is false if some worker's leases stay unknown.
+  void finish_recovery(bool all_back, Commands& out);
   void involve(WorkerId worker) { workers_.insert(worker); }
 
   /// Returns true once the job has ended.
@@ -89,6 +90,7 @@ class JobRun {
   bool ran_ = false;
   bool muted_ = false;  ///< Nobody wants the rest of its output.
   bool failure_recorded_ = false;
+  bool left_staged_ = false;
   bool ended_ = false;
 };
 

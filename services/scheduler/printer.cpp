@@ -7,13 +7,13 @@
 
 namespace shoal::scheduler {
 
-Printer::Printer(JobId job, const job::Plan& plan) : job_(job) {
+Printer::Printer(JobId job, const job::Plan& plan, bool once) : job_(job), once_(once) {
   for (StageIndex stage = 0; stage < plan.stages.size(); ++stage) {
     if (ends_in<job::ToTerminal>(plan.stages[stage])) stages_.push_back(stage);
   }
 }
 
-std::optional<Pull> Printer::pull(const JobGraph& graph) {
+std::optional<Pull> Printer::pull(JobGraph& graph) {
   if (asking_) return {};
   idle_ = true;
   for (; !finished(); ++position_, next_task_ = 0) {
@@ -23,16 +23,19 @@ std::optional<Pull> Printer::pull(const JobGraph& graph) {
     auto output = stage.outputs.lower_bound(next_task_);
     const auto end = stage.outputs.lower_bound(done_end);
     if (output == end) {
-      if (stage.complete()) continue;
-      return {};
+      if (!stage.complete()) return {};
+      graph.mark_printed(stages_[position_], stage.tasks);
+      continue;
     }
     idle_ = false;
     if (!reader_has_room_) return {};
 
-    asked_ = {
-        output->second.worker,
-        asked_.id + 1,
-        {.stage = {job_, stages_[position_]}, .tasks = {0, stage.tasks}, .skip_blocks = printed_blocks_}};
+    asked_ = {output->second.worker,
+              asked_.id + 1,
+              {.stage = {job_, stages_[position_]},
+               .tasks = {0, stage.tasks},
+               .skip_blocks = printed_blocks_,
+               .last = once_}};
     asked_ends_.clear();
     for (; output != end && output->second.worker == asked_.worker; ++output) {
       if (asked_ends_.size() == blocks::max_fetch_outputs) break;

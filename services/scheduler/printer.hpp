@@ -7,10 +7,11 @@ namespace shoal::scheduler {
 /// Pulls a job's standard output from the workers: stage by stage and in task order, one request at a time.
 class Printer {
  public:
-  Printer(JobId job, const job::Plan& plan);
+  /// If `once`, workers drop what they have sent.
+  Printer(JobId job, const job::Plan& plan, bool once);
 
   /// The next request, if finished tasks' blocks are next in turn and the reader has room for them.
-  std::optional<Pull> pull(const JobGraph& graph);
+  std::optional<Pull> pull(JobGraph& graph);
   /// Returns true if the answer's blocks are to be printed. No more are pulled until `resume`.
   bool on_pulled(const Pulled& answer, JobGraph& graph);
   void resume() { reader_has_room_ = true; }
@@ -24,6 +25,7 @@ class Printer {
   void fail_if_cut_short(JobGraph& graph) const;
 
   JobId job_;
+  bool once_;
   std::vector<StageIndex> stages_;
   std::size_t position_ = 0;
   TaskIndex next_task_ = 0;

@@ -42,7 +42,8 @@ void Scheduler::fail(JobId job, const Error& error, Commands& out) {
   update(job, out, [&](JobRun& run) { run.fail(error); });
 }
 
-void Scheduler::await(std::span<const WorkerId> workers, Time deadline) {
+void Scheduler::await(std::span<const WorkerId> workers, JobId last_job, Time deadline) {
+  last_recovered_ = last_job;
   awaited_.insert(workers.begin(), workers.end());
   recovery_deadline_ = deadline;
 }
@@ -70,7 +71,7 @@ void Scheduler::recall(JobId job, WorkerId worker, Commands& out) {
 void Scheduler::lose_worker(WorkerId worker, Commands& out) {
   if (cluster_.find(worker) == nullptr) return;
   out.emplace_back(WorkerGone{worker});
-  for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, false, out);
+  for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, out);
   cluster_.remove(worker);
   ++counters_.workers_lost;
   update_all(out, [](JobRun&) {});
@@ -96,10 +97,10 @@ void Scheduler::on_printed(JobId job, Commands& out) {
 
 void Scheduler::finish_recovery(Time now, Commands& out) {
   if (!awaited_.empty() && now < *recovery_deadline_) return;
-  for (const auto worker : std::exchange(awaited_, {})) {
-    out.emplace_back(WorkerGone{worker});
-    for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, true, out);
+  for (const auto& [id, run] : jobs_) {
+    if (id <= last_recovered_) run->finish_recovery(awaited_.empty(), out);
   }
+  for (const auto worker : std::exchange(awaited_, {})) out.emplace_back(WorkerGone{worker});
   recovery_deadline_.reset();
   update_all(out, [](JobRun&) {});
 }

@@ -25,8 +25,9 @@ class Scheduler {
 
   /// After a restart: gives an admitted job its history.
   void replay(JobId job, const JournalEntry& entry) { admitted_.at(job)->replay(entry); }
-  /// After a restart: nothing is leased until these workers have come back or the deadline passes.
-  void await(std::span<const WorkerId> workers, Time deadline);
+  /// After a restart: nothing is leased until these workers have come back or the deadline passes. Jobs
+  /// after `last_job` are new.
+  void await(std::span<const WorkerId> workers, JobId last_job, Time deadline);
 
   /// Returns true if the worker was awaited, so that what it has done counts: pass that to `catch_up` and
   /// then `adopt`. Throws an `invalid` error if it cannot join.
@@ -70,6 +71,7 @@ class Scheduler {
   Jobs admitted_;
   Jobs jobs_;
   std::set<WorkerId> awaited_;
+  JobId last_recovered_{};
   std::optional<Time> recovery_deadline_;
   placement::Decisions decisions_;
   Counters counters_;

@@ -28,8 +28,13 @@ void enable_option(int socket, int level, int option) {
 Fd open_tcp_socket(const Endpoint& endpoint, std::string_view what, Fault fault) {
   Fd socket(checked(::socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), what,
                     fault));
-  // Accepted connections inherit this from their listener.
+  // Accepted connections inherit these from their listener.
   enable_option(socket.get(), IPPROTO_TCP, TCP_NODELAY);
+  // Clients exchange no heartbeats, so only the kernel can tell that a machine is gone.
+  constexpr int probe_seconds = 10;
+  enable_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, &probe_seconds, sizeof probe_seconds);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
   return socket;
 }
 

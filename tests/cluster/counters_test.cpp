@@ -39,6 +39,18 @@ TEST_CASE("inside one worker a shuffled byte is never copied, and its segments a
   CHECK(pool("shoal_segments_recycled_total") > 0);
 }
 
+TEST_CASE("a worker drops the blocks that `run` has printed, while the job goes on") {
+  Cluster cluster(1);
+  const auto run = cluster.start_run(
+      stage("print", {"tasks = 2", shell("if [ $SHOAL_TASK = 0 ]; then seq 3000000; else touch waiting.0; " +
+                                         await_file("go") + "; fi")}));
+  await_marks("waiting", 1);
+  until("the pool shrinks",
+        [&] { return cluster.worker_metrics("w0").sum("shoal_pool_bytes", "used") < 8e6; });
+  write_text("go", "");
+  CHECK(lines_of(run->wait().out).size() == 3'000'000);
+}
+
 TEST_CASE("a lease, a report and a stage's resources are each encoded once, in recycled arenas") {
   Cluster cluster;
   cluster.run(

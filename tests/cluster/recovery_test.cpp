@@ -37,6 +37,19 @@ TEST_CASE("a restarted scheduler adopts running tasks, and repeats none") {
   CHECK(sorted_lines_of(read_text("ran")) == numbers_below(6));
 }
 
+TEST_CASE("a restarted scheduler ends the jobs whose client or profile is gone, and takes new ones") {
+  Cluster cluster(1, "[profile.big]\ncpu = 64\n");
+  const auto orphan = cluster.submit(stage("big", {shell("true"), R"(profile = "big")"}));
+  const auto run = cluster.start_run(stage("attached", {shell(hold("held"))}));
+  await_marks("held", 1);
+  cluster.scheduler().kill_with_descendants();
+  write_text(cluster.config_path(), "");
+  cluster.start_scheduler();
+  CHECK_MENTIONS(cluster.shoal({"wait", orphan}).err, "big");
+  CHECK(cluster.run(stage("new", {shell("echo fine"), "rerun = false"})) == "fine\n");
+  CHECK(live_holders("held") == 0);
+}
+
 TEST_CASE("run exits with 3 when its scheduler is killed") {
   Cluster cluster(1);
   const auto run = cluster.start_run(stage("endless", {shell(hold("held"))}));

@@ -64,7 +64,7 @@ void Rig::restart(std::size_t unstored) {
   printed.clear();
 
   core_.emplace(ClusterConfig{}, Epoch{++epoch_});
-  core_->await(workers, Time::max());
+  core_->await(workers, job, Time::max());
   core_->admit({job, "user", plan_}, {});
   for (const auto& entry : journal_) core_->replay(job, entry);
   core_->start(job, commands_);
@@ -156,6 +156,7 @@ void Rig::carry_out(const Command& command) {
 }
 
 void Rig::answer(const Pull& pull) {
+  if (std::ranges::count(workers, pull.worker) == 0) return;
   const auto held = blocks_.find(pull.request.outputs.front());
   const auto results = held == blocks_.end() ? std::vector<std::uint64_t>{} : held->second.results;
   const Pulled pulled{

@@ -124,6 +124,58 @@ TEST_CASE("a job fails if a changed result would contradict what is printed") {
   CHECK(rig.printed.size() == 1);
 }
 
+TEST_CASE("a commit waits while a stage that its writer read is running afresh") {
+  auto plan = plan_with(
+      {stage_of("random", 1), stage_of("middle", 1, {0}), stage_of("t", 1, {1}), stage_of("u", 1, {0})});
+  job::Commit commit;
+  for (const StageIndex writer : {2, 3}) {
+    const files::Output output{.path = plan.stages[writer].name};
+    std::get<job::Chain>(plan.stages[writer].work).sink = output;
+    commit.outputs.push_back({writer, output});
+  }
+  plan.stages.push_back({.name = "commit", .work = commit, .after = {2, 3}});
+  Rig rig(plan, 2);
+  rig.varies = [](StageIndex stage) { return stage == 0; };
+  const auto finish_stage = [&](StageIndex stage) {
+    rig.finish(std::ranges::find_if(rig.leases, [&](auto& lease) { return lease.stage.index == stage; }) -
+               rig.leases.begin());
+  };
+  for (const StageIndex stage : {0, 1, 2}) finish_stage(stage);
+  for (const auto worker : std::vector(rig.workers)) rig.lose_worker(worker);
+  rig.add_worker();
+  rig.add_worker();
+  for (const StageIndex stage : {0, 3}) finish_stage(stage);
+  CHECK(tasks_granted(rig, 4) == 0);
+  rig.run();
+  CHECK(rig.ended->state == JobState::succeeded);
+  CHECK(tasks_granted(rig, 2) == 2);
+}
+
+TEST_CASE("output that was printed from a worker since lost is made again after a restart") {
+  Rig rig(plan_with({printing(stage_of("print", 2))}), 2);
+  const auto holder = rig.leases.front().worker;
+  rig.finish(0);
+  rig.lose_worker(holder);
+  rig.restart(0);
+  rig.run();
+  CHECK(rig.ended->state == JobState::succeeded);
+  CHECK(rig.printed.size() == 2);
+}
+
+TEST_CASE("a stage with rerun = false is not repeated because its reader's width was never stored") {
+  auto once = stage_of("once", 1);
+  once.rerun = false;
+  once.fanout.width_of = 1;
+  auto reader = stage_of("reader", 1);
+  reader.width.rule = job::Width::Rule::automatic;
+  std::get<job::Chain>(reader.work).source =
+      std::vector{job::BlockInput{0, job::BlockInput::Mode::partition}};
+  Rig rig(plan_with({once, reader}), 1);
+  rig.restart(1);
+  CHECK(rig.granted.size() == 1);
+  CHECK(rig.ended->state == JobState::failed);
+}
+
 TEST_CASE("a task goes to the worker that holds its input") {
   auto reader = stage_of("read", 8);
   std::get<job::Chain>(reader.work).source = std::vector{job::BlockInput{.stage = 0}};
