@@ -43,7 +43,7 @@ def _run_mpi(command: list[str | Path]) -> Trial:
 
 
 @contextmanager
-def _mpi_side(command: list[str | Path]) -> Iterator[Callable[[], Trial]]:
+def _mpi_side(command: list[str | Path] | None) -> Iterator[Callable[[], Trial]]:
     if not command:
         raise NotInstalled
     yield lambda: _run_mpi(command)
@@ -60,7 +60,7 @@ def views(settings: Settings) -> Iterator[Row]:
                                                   ("view_contiguous", 512, 512, 1)):
         ways = [(name, [*launcher, words, str(block), str(stride), str(call_words), str(collective)])
                 for name, launcher in launchers for call_words, collective in MPI_CALLS]
-        name, command = min(ways, key=lambda way: _run_mpi(way[1]).seconds, default=("MPI", []))
+        name, command = min(ways, key=lambda way: _run_mpi(way[1]).seconds) if ways else ("MPI", None)
         view = {"etype": "uint64", "extent": stride, "blocks": [[0, block]]}
         job = write_job(settings, stats={"input": {"files": words, "view": view}, "operator": "stats"})
         row = compare(settings, workload, data.describe_size(words), peer_name=name,

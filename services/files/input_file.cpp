@@ -22,15 +22,21 @@ void InputFile::read(std::span<char> into, std::uint64_t offset) const {
     window_.copy(into.data(), into.size(), offset - window_offset_);
     return;
   }
+  read_unchecked(into, offset);
+  // A write moves the file's time before it changes a byte, so a check after the read covers the read.
+  require_unchanged(offset + into.size());
+}
+
+void InputFile::read_unchecked(std::span<char> into, std::uint64_t offset) const {
   std::size_t count = 0;
   try {
     count = read_at(fd_.get(), into, offset, "cannot read");
   } catch (const Error& error) {
     fail_at(offset, error.what());
   }
-  // A write moves the file's time before it changes a byte, so a check after the read covers the read.
+  if (count == into.size()) return;
   require_unchanged(offset + count);
-  if (count < into.size()) fail_at(offset + count, "the file ends here, before the size that it reports");
+  fail_at(offset + count, "the file ends here, before the size that it reports");
 }
 
 std::string_view InputFile::peek(std::uint64_t offset) {

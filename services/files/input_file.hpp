@@ -23,7 +23,8 @@ class InputFile final : public File {
   /// The bytes stay cached for `read`.
   std::string_view peek(std::uint64_t offset) override;
 
-  /// Whoever reads through this calls `require_unchanged` afterwards.
+  // Whoever reads through these two calls `require_unchanged` afterwards.
+  void read_unchecked(std::span<char> into, std::uint64_t offset) const;
   [[nodiscard]] int descriptor() const { return fd_.get(); }
   void require_unchanged(std::uint64_t offset) const;
 

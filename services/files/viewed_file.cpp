@@ -13,7 +13,8 @@ namespace {
 constexpr std::uint64_t most_sieved_bytes = 64 * kib;
 /// A sink finds this much in the second-level cache.
 constexpr std::uint64_t packed_block_bytes = 128 * kib;
-constexpr std::uint64_t direct_block_bytes = mib;
+/// From this length on, a system call for each run costs less than the page tables of a mapping.
+constexpr std::uint64_t least_read_bytes = 32 * kib;
 
 /// Throws unless the file holds exactly the array that its header describes.
 void require_whole_array(const Preamble& preamble, const InputFile& file) {
@@ -43,58 +44,58 @@ ViewedFile::ViewedFile(const InputFile& file, const View& view)
   }
 }
 
-template <class Action>
-void ViewedFile::use_window(std::uint64_t offset, Action action) {
-  bool backed = false;
-  try {
-    backed = window_->use(offset, action);
-  } catch (const Error&) {
-    // A sink that choked on a file that shrank knows less of the cause.
-    file_.require_unchanged(offset);
-    throw;
-  }
-  if (!backed) window_.reset();
-  file_.require_unchanged(offset);
-  if (!backed) file_.fail_at(offset, "the file system could not read the data here or soon after");
-}
-
 void ViewedFile::read(std::uint64_t first, std::span<char> into) {
-  if (into.empty()) return;
-  const auto begin = layout_.offset_of(first);
-  const auto stretch = layout_.offset_of(first + into.size() - 1) + 1 - begin;
-  if (stretch == into.size()) return file_.read(into, begin);
-  if (stretch <= most_sieved_bytes && !(window_ && window_->covers(begin))) {
-    sieve_.reserve(stretch);
-    file_.read({sieve_.data(), stretch}, begin);
-    return layout_.gather(sieve_.data(), first, into);
-  }
   while (!into.empty()) {
-    const auto count = std::min<std::uint64_t>(into.size(), map(first));
-    use_window(layout_.offset_of(first),
-               [&](const char* spread) { layout_.gather(spread, first, into.first(count)); });
+    const auto begin = layout_.offset_of(first);
+    auto count = read_runs(first, into);
+    if (count == 0) count = read_pieces(first, into);
+    file_.require_unchanged(begin);
     first += count;
     into = into.subspan(count);
   }
 }
 
 void ViewedFile::feed(Range range, records::Buffer& buffer, Sink& sink) {
-  buffer.reserve(packed_block_bytes);
-  for (auto first = range.begin; first < range.end && !sink.satisfied();) {
-    auto count = std::min({range.end - first, layout_.run_at(first), direct_block_bytes});
-    if (count > most_sieved_bytes) {
-      // The padding must be mapped too.
-      const auto mapped = map(first);
-      count = std::min(count, mapped - std::min<std::uint64_t>(mapped, padding_bytes));
-    }
-    if (count > most_sieved_bytes) {
-      use_window(layout_.offset_of(first), [&](const char* bytes) { sink.put_bytes({bytes, count}); });
-    } else {
-      count = std::min(range.end - first, packed_block_bytes);
-      read(first, {buffer.data(), count});
-      sink.put_bytes({buffer.data(), count});
-    }
-    first += count;
+  // Both the kernel's copy and vector loads are quicker on whole cache lines.
+  constexpr std::uintptr_t line_bytes = 64;
+  buffer.reserve(packed_block_bytes + line_bytes);
+  char* const packed = buffer.data() + -reinterpret_cast<std::uintptr_t>(buffer.data()) % line_bytes;
+  for (auto first = range.begin; first < range.end && !sink.satisfied(); first += packed_block_bytes) {
+    const auto count = std::min(range.end - first, packed_block_bytes);
+    read(first, {packed, count});
+    sink.put_bytes({packed, count});
   }
+}
+
+std::size_t ViewedFile::read_runs(std::uint64_t first, std::span<char> into) {
+  std::size_t done = 0;
+  while (done < into.size()) {
+    const auto run = std::min<std::uint64_t>(layout_.run_at(first + done), into.size() - done);
+    // A read may start or end anywhere in a long run.
+    const bool is_short = run < least_read_bytes && done + run < into.size();
+    if (is_short && (done != 0 || layout_.run_at(first + run) < least_read_bytes)) break;
+    file_.read_unchecked(into.subspan(done, run), layout_.offset_of(first + done));
+    done += run;
+  }
+  return done;
+}
+
+std::size_t ViewedFile::read_pieces(std::uint64_t first, std::span<char> into) {
+  const auto begin = layout_.offset_of(first);
+  const auto stretch = layout_.offset_of(first + into.size() - 1) + 1 - begin;
+  if (stretch <= most_sieved_bytes && !(window_ && window_->covers(begin))) {
+    sieve_.reserve(stretch);
+    file_.read_unchecked({sieve_.data(), stretch}, begin);
+    layout_.gather(sieve_.data(), first, into);
+    return into.size();
+  }
+  const auto count = std::min<std::uint64_t>(into.size(), map(first));
+  if (!window_->use(begin, [&](const char* spread) { layout_.gather(spread, first, into.first(count)); })) {
+    window_.reset();
+    file_.require_unchanged(begin);
+    file_.fail_at(begin, "the file system could not read the data here or soon after");
+  }
+  return count;
 }
 
 std::uint64_t ViewedFile::map(std::uint64_t first) {

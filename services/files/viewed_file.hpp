@@ -24,15 +24,16 @@ class ViewedFile {
   /// Fills `into`, which ends within `size()`.
   void read(std::uint64_t first, std::span<char> into);
 
-  /// Passes a range to `put_bytes`, straight from the file where it has no holes, and otherwise packed in
-  /// `buffer`. Stops early once the sink is satisfied.
+  /// Passes a range to `put_bytes`, packed in `buffer`. Stops early once the sink is satisfied.
   void feed(Range range, records::Buffer& buffer, Sink& sink);
 
  private:
+  // Each fills the front of `into` and returns how much: the first while the runs are long, perhaps nothing.
+  std::size_t read_runs(std::uint64_t first, std::span<char> into);
+  std::size_t read_pieces(std::uint64_t first, std::span<char> into);
+
   /// Maps the visible byte `first`, and returns how many from there on lie in the window.
   std::uint64_t map(std::uint64_t first);
-  template <class Action>
-  void use_window(std::uint64_t offset, Action action);
 
   const InputFile& file_;
   Element element_;

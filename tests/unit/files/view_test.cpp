@@ -255,6 +255,18 @@ TEST_CASE("tasks share out a random view under random splits as the reference do
   }
 }
 
+TEST_CASE("views that mix long runs and small pieces are read as the reference does") {
+  const test::Scratch scratch;
+  std::mt19937 random(1);
+  const auto bytes = random_letters(random, 700'001);
+  test::write_text("in", bytes);
+  for (const auto& runs : {std::vector<Layout::Run>{{7, 50000}}, {{0, 50000}, {50001, 1}, {50003, 2}}}) {
+    const auto mask = mask_of(60000, "x", [&](auto i) { return in_runs(runs, i); });
+    CHECK((elements_of(read_shares(viewed({tiled(60000, runs)}), SplitGoal{.tasks = 3})) ==
+           picked(bytes, shown_offsets(mask, 0, bytes.size()))));
+  }
+}
+
 TEST_CASE("a file that does not fit its view is refused with the offset") {
   const test::Scratch scratch;
   test::write_text("in", "0123456789");
