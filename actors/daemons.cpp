@@ -118,7 +118,7 @@ void run_scheduler(const SchedulerOptions& options) {
   auto& runtime = Runtime::start();
   setup.store = runtime.spawn<StoreActor>(Home::pool, std::move(store));
   const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, std::move(setup));
-  const auto metrics = serve_metrics<SchedulerActor>(options.metrics, scheduler);
+  [[maybe_unused]] const auto metrics = serve_metrics<SchedulerActor>(options.metrics, scheduler);
   scheduler.send(std::move(start));
   runtime.spawn<Listener>(Home::loop, std::move(socket), wire::TlsContext(keys.credentials), scheduler)
       .send(Listener::Resume{});
@@ -153,7 +153,7 @@ void run_worker(const WorkerOptions& options) {
     joiner.send_at(now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
   };
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
-  const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
+  [[maybe_unused]] const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
   joiner.send(Joiner::Start{worker});
 
   take_signal(signals.get());

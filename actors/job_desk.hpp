@@ -25,7 +25,7 @@ class JobDesk {
 
   void on_log(const Frame& frame);
   /// `fetched` holds the next blocks of the job's output.
-  void print(JobId job, const Frame& fetched);
+  void print(JobId id, const Frame& fetched);
   void on_ended(const scheduler::JobStatus& status);
 
   [[nodiscard]] msg::StoredJob::Reader definition(JobId job) const {

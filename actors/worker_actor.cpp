@@ -143,7 +143,7 @@ void WorkerActor::on_report(Executor& executor, const Frame& frame) {
   totals_.block_bytes_read += counters.getBlockBytesRead();
 }
 
-void WorkerActor::end_lease(worker::ExecutorId executor, bool executor_gone) {
+void WorkerActor::end_lease(worker::ExecutorId executor, bool executor_gone) const {
   setup_.keeper.send(LeaseEnded{executor, executor_gone});
   setup_.feeder.send(LeaseEnded{executor, executor_gone});
 }

@@ -76,7 +76,7 @@ class WorkerActor {
   void on_welcome(msg::Welcome::Reader welcome);
   void on_report(Executor& executor, const Frame& frame);
   void lose_scheduler(std::string_view reason, bool refused);
-  void end_lease(worker::ExecutorId executor, bool executor_gone);
+  void end_lease(worker::ExecutorId executor, bool executor_gone) const;
   void reap_if_gone(worker::ExecutorId id);
   std::shared_ptr<blocks::Pool> pool_of(const std::string& account);
 

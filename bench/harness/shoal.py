@@ -24,7 +24,7 @@ def _toml(value: object) -> str:
 def write_job(settings: Settings, **stages: Mapping[str, object]) -> Path:
     lines = ['name = "bench"']
     for name, stage in stages.items():
-        lines += ["[[stage]]", *(f"{key} = {_toml(value)}" for key, value in {"name": name, **stage}.items())]
+        lines += ["[[stage]]", *(f"{key} = {_toml(value)}" for key, value in [("name", name), *stage.items()])]
     path = settings.scratch / "job.toml"
     path.write_text("\n".join(lines) + "\n")
     return path

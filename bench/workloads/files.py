@@ -2,6 +2,7 @@
 
 Shoal's time is the whole of `shoal run`. MPI's runs from opening the file to having the answer, and is that
 of the fastest library, call size and kind of call."""
+import functools
 import itertools
 import random
 import string
@@ -46,7 +47,7 @@ def _run_mpi(command: list[str | Path]) -> Trial:
 def _mpi_side(command: list[str | Path] | None) -> Iterator[Callable[[], Trial]]:
     if not command:
         raise NotInstalled
-    yield lambda: _run_mpi(command)
+    yield functools.partial(_run_mpi, command)
 
 
 def _wrapped_sum(printed: str) -> int:

@@ -93,8 +93,9 @@ void Runner::run(job::Plan plan) {
     } catch (const Error& error) {
       if (embedded() || error.fault() != Fault::unreachable) throw;
       fail(Fault::unreachable,
-           "{0}\n  job {1} may still be running; before you start it again, use shoal wait {1}, "
-           "shoal output {1} or shoal cancel {1}",
+           "{0}\n  job {1} is cancelled unless it had finished; shoal wait {1} tells which, once the "
+           "scheduler "
+           "is back",
            error.what(), id);
     }
   }();

@@ -32,7 +32,8 @@ class Sheet {
     for (ResourceType type = 0; const auto& name : types.names()) {
       auto all = labels;
       all.push_back({"resource", name});
-      add(static_cast<double>(amounts[type]) / (type == memory_type ? 1 : whole_unit), std::move(all));
+      add(static_cast<double>(amounts[type]) / static_cast<double>(type == memory_type ? 1 : whole_unit),
+          std::move(all));
       ++type;
     }
   }

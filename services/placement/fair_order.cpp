@@ -178,7 +178,7 @@ ShapeMask FairTree::below_maximum(const Queue& queue) const {
   ShapeMask shapes = shapes_.fitting(queue.max - queue.used);
   if (shapes == 0 || queue.earmarks.empty()) return shapes;
   ShapeMask allowed = shapes_.fitting(spare_beside_earmarks(queue));
-  for (const Earmark& earmark : queue.earmarks) allowed |= earmark.demand->shape->mask();
+  for (const Earmark& earmark : queue.earmarks) allowed |= earmark.demand->shape->among_pages();
   return shapes & allowed;
 }
 

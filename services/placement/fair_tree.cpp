@@ -211,7 +211,7 @@ void FairTree::set_waiting(Demand& demand, std::uint32_t tasks) {
   if (queue.waiting_tasks == 0) queue.starved_since.reset();
   if (!demand.shape->is_free()) {
     shapes_.count_waiting(*demand.shape, waits);
-    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->mask() : 0,
+    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->among_pages() : 0,
                                 {demand.job->id, demand.id});
     relist_upwards(*demand.job);
   } else if (waits) {

@@ -4,7 +4,11 @@ namespace shoal::placement {
 
 NodeId Nodes::add(std::string name, const Resources& capacity, Labels labels) {
   const NodeId id = nodes_.add();
-  nodes_[id] = {.free = capacity, .capacity = capacity, .name = std::move(name), .labels = std::move(labels)};
+  nodes_[id] = {.types = capacity.types(),
+                .free = capacity,
+                .capacity = capacity,
+                .name = std::move(name),
+                .labels = std::move(labels)};
   size_ = std::max(size_, raw(id) + 1);
   for (Page& page : pages_) {
     page.able.grow(size_);
@@ -94,7 +98,7 @@ bool Nodes::could_hold(const Demand& demand) const {
 ShapeMask Nodes::waiting_in(MaskTree Page::* tree) const {
   ShapeMask mask = 0;
   for (std::size_t page = 0; page < pages_.size(); ++page) {
-    mask |= (pages_[page].*tree).all() & shapes_.pages()[page].waiting;
+    mask |= on_page((pages_[page].*tree).all() & shapes_.pages()[page].waiting, page);
   }
   return mask;
 }
@@ -129,7 +133,9 @@ void Nodes::index_capacity(NodeId id, std::size_t page) {
 void Nodes::room_changed(NodeId id, Node& node) {
   if (node.draining) recount(node);
   if (node.hold) node.hold->spare = spare_beside_hold(node);
-  for (std::size_t page = 0, pages = indexed_pages(); page < pages; ++page) index_room(id, node, page);
+  for (std::size_t page = 0, pages = indexed_pages(); page < pages; ++page) {
+    if ((shapes_.pages()[page].needs & ~node.types) == 0) index_room(id, node, page);
+  }
 }
 
 }  // namespace shoal::placement

@@ -28,6 +28,7 @@ struct alignas(cache_line_bytes) Node {
 
   std::vector<SlotId> slots;
   std::unique_ptr<Hold> hold;
+  TypeSet types = 0;  ///< Those that it has.
   bool draining = false;
   bool counted = false;                      ///< In the cluster's capacity.
   alignas(cache_line_bytes) Resources free;  ///< Negative where adopted slots exceed the capacity.

@@ -50,9 +50,9 @@ class Ranking {
   template <class Visit>
   void visit(ShapeMask wanted, Visit visit) const {
     for (const Run& run : runs_) {
-      if ((run.shapes & wanted) == 0) continue;
+      if (!may_share_a_shape(run.shapes, wanted)) continue;
       for (const Entry& entry : run.entries) {
-        if ((entry.shapes & wanted) != 0 && visit(entry)) return;
+        if (may_share_a_shape(entry.shapes, wanted) && visit(entry)) return;
       }
     }
   }

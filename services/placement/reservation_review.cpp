@@ -131,9 +131,9 @@ void Reservations::review_maximum(Queue& queue, Alarm& alarm) {
 std::vector<Demand*> Reservations::gangs_in_line(const Queue& queue, Maximums maximums) const {
   ShapeMask gang_shapes = 0;
   ShapeMask task_shapes = 0;
-  for (const ShapePage& page : ledger_.shapes.pages()) {
-    gang_shapes |= page.waiting & page.gangs;
-    task_shapes |= page.waiting & ~page.gangs;
+  for (std::size_t index = 0; const ShapePage& page : ledger_.shapes.pages()) {
+    gang_shapes |= on_page(page.waiting & page.gangs, index);
+    task_shapes |= on_page(page.waiting & ~page.gangs, index++);
   }
   std::vector<Demand*> gangs;
   if (gang_shapes == 0) return gangs;
@@ -199,7 +199,7 @@ void Reservations::review_tasks(Alarm& alarm) {
         const Shape& other = *ledger_.shapes.pages()[page].shapes[std::countr_zero(rest)];
         if (is_covered(shape, other)) left[page] &= ~other.mask();
       }
-      uncovered |= left[page];
+      uncovered |= on_page(left[page], page);
     }
     shapes &= uncovered;
   }

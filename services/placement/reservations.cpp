@@ -54,7 +54,7 @@ bool Reservations::serve_task(Reservation& reservation, Decisions& out) {
       break;
     }
     // A reservation makes up for size alone, so among equal tasks the fair order still decides.
-    Demand& served = reservation.urgent ? demand : *ledger_.tree.first(shape.mask(), is_alike);
+    Demand& served = reservation.urgent ? demand : *ledger_.tree.first(shape.among_pages(), is_alike);
     ledger_.grant(served, {id, 1}, out);
     // Its next task may reserve at once, but behind those that are waiting to.
     if (demand.waiting > 0) demand.blocked_since = ledger_.now - ledger_.config.reserve_after;

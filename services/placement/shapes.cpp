@@ -3,13 +3,25 @@
 #include <bit>
 
 namespace shoal::placement {
+namespace {
+
+std::string speciality_of(const NamedResources& resources) {
+  for (const auto& [name, amount] : resources) {
+    if (amount > 0 && name != "cpu" && name != "memory") return name;
+  }
+  return {};
+}
+
+}  // namespace
 
 void ShapePage::sort() {
   stale = false;
   known_ = labelled_ = timed = gangs = 0;
   TypeSet types = 0;
+  needs = ~TypeSet{};
   for (const Shape* shape : shapes) {
     if (shape == nullptr) continue;
+    needs &= shape->types;
     types |= shape->types;
     if (shape->known) known_ |= shape->mask();
     if (shape->timed) timed |= shape->mask();
@@ -18,8 +30,9 @@ void ShapePage::sort() {
   }
 
   axes_.clear();
-  for (; types != 0; types &= types - 1) {
-    Axis& axis = axes_.emplace_back(Axis{.type = static_cast<ResourceType>(std::countr_zero(types))});
+  // The special types come first, since they are likeliest to rule out every shape.
+  for (; types != 0; types ^= std::bit_floor(types)) {
+    Axis& axis = axes_.emplace_back(Axis{.type = static_cast<ResourceType>(std::bit_width(types) - 1)});
     std::map<Amount, ShapeMask> needing{{0, 0}};
     for (const Shape* shape : shapes) {
       if (shape != nullptr) needing[shape->request[axis.type]] |= shape->mask();
@@ -41,6 +54,7 @@ ShapeMask ShapePage::fitting(const Resources& room) const {
       step += static_cast<std::size_t>(step[rest / 2].amount <= amount) * (rest / 2);
     }
     mask &= step->within;
+    if (mask == 0) break;
   }
   return mask;
 }
@@ -61,8 +75,13 @@ Shape& ShapeTable::acquire(const DemandSpec& spec, const TypeTable& types) {
       shapes_.try_emplace(ShapeKey{spec.resources, spec.labels, spec.gang, spec.time_limit.has_value()});
   auto& [key, shape] = *entry;
   if (is_new) {
-    auto page = std::ranges::find_if(pages_, [](const ShapePage& other) { return ~other.used != 0; });
+    const auto speciality = speciality_of(spec.resources);
+    auto page = std::ranges::find_if(pages_, [&](const ShapePage& other) {
+      return other.used != 0 && other.used != all_of_a_page && other.speciality == speciality;
+    });
+    if (page == pages_.end()) page = std::ranges::find(pages_, ShapeMask{}, &ShapePage::used);
     if (page == pages_.end()) page = pages_.emplace(page);
+    page->speciality = speciality;
     shape = {.gang = key.gang,
              .timed = key.timed,
              .page = static_cast<std::uint32_t>(page - pages_.begin()),
@@ -107,7 +126,9 @@ void ShapeTable::resolve(Shape& shape, const TypeTable& types) {
 
 ShapeMask ShapeTable::fitting(const Resources& room) const {
   ShapeMask mask = 0;
-  for (const ShapePage& page : pages_) mask |= page.fitting(room) & page.waiting;
+  for (std::size_t page = 0; page < pages_.size(); ++page) {
+    mask |= on_page(pages_[page].fitting(room) & pages_[page].waiting, page);
+  }
   return mask;
 }
 

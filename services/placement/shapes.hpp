@@ -36,10 +36,11 @@ struct Shape {
   const ShapeKey* key = nullptr;
 
   [[nodiscard]] ShapeMask mask() const { return ShapeMask{1} << bit; }
+  [[nodiscard]] ShapeMask among_pages() const { return on_page(mask(), page); }
   [[nodiscard]] bool is_free() const { return known && types == 0; }
 };
 
-/// Up to 64 shapes, sorted along each resource type, so that one search a type finds all that fit in a room.
+/// Some shapes, sorted along each resource type, so that one search a type finds all that fit in a room.
 class ShapePage {
  public:
   std::array<Shape*, shapes_per_page> shapes{};
@@ -47,6 +48,10 @@ class ShapePage {
   ShapeMask waiting = 0;
   ShapeMask timed = 0;
   ShapeMask gangs = 0;
+  /// The types that all of them need. A node that lacks one has nothing to do with the page.
+  TypeSet needs = 0;
+  /// The first type besides cores and memory that each of them names, if any.
+  std::string speciality;
   bool stale = false;  ///< It has gained a shape since `sort`.
 
   void sort();
@@ -74,7 +79,8 @@ class ShapePage {
 /// True if the node's labels include all that are wanted.
 bool has_labels(const Labels& node, const Labels& wanted);
 
-/// The shapes of the present demands, in as few pages as will hold them.
+/// The shapes of the present demands. Those that need a special type have pages of their own, so that while
+/// it is used up, a search for other work passes them over.
 class ShapeTable {
  public:
   Shape& acquire(const DemandSpec& spec, const TypeTable& types);

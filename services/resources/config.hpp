@@ -34,7 +34,6 @@ struct QueueConfig {
 /// cluster.toml, as a value. The default is that of a cluster with no file.
 struct ClusterConfig {
   Duration worker_timeout = std::chrono::seconds(10);
-  bool encrypt_data = true;
   /// How long a queue may stay under its guarantee before others' tasks are stopped.
   Duration preempt_after = std::chrono::seconds(30);
   /// How long a request may be overtaken by smaller ones before room is held for it.

@@ -20,6 +20,16 @@ Brief::Source source_of(const JobGraph& graph, StageIndex stage) {
   return source;
 }
 
+/// What the first task writes above its rows.
+std::uint64_t header_bytes(const JobGraph& graph, const job::Chain& chain) {
+  if (!chain.rows_as_text || chain.rows_as_text->header == job::RowsAsText::Header::none) return 0;
+  for (const StageIndex listing : chain.rows_as_text->listings) {
+    const auto& listed = graph[listing].refinement;
+    if (const auto bytes = listed ? files::rows_of(listed->bytes).header.size() : 0) return bytes;
+  }
+  return 0;
+}
+
 /// Where each task of a writing stage starts in its file, and then the end; or nothing if that is not known.
 std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) {
   const auto& plan = graph.plan().stages[writer];
@@ -27,7 +37,8 @@ std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) 
   const auto& sizes = graph[block_inputs(plan).front().stage].partition_bytes;
   if (sizes.size() != graph[writer].tasks) return {};
   std::vector<std::uint64_t> offsets{0};
-  std::inclusive_scan(sizes.begin(), sizes.end(), std::back_inserter(offsets));
+  std::inclusive_scan(sizes.begin(), sizes.end(), std::back_inserter(offsets), std::plus{},
+                      header_bytes(graph, std::get<job::Chain>(plan.work)));
   return offsets;
 }
 

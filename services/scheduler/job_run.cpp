@@ -213,7 +213,7 @@ void JobRun::update_demands(Commands& out) {
   // In the plan's order, so that earlier stages have waited longest.
   auto changed = graph_.take_changed();
   std::ranges::sort(changed);
-  changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
+  changed.erase(std::ranges::unique(changed).begin(), changed.end());
   for (const auto stage : changed) update_demand(stage, out);
 }
 

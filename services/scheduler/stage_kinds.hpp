@@ -32,14 +32,14 @@ inline std::span<const job::BlockInput> block_inputs(const job::Stage& stage) {
   return inputs == nullptr ? std::span<const job::BlockInput>{} : *inputs;
 }
 
-/// Whether each task writes to one plain file just as many bytes as its partition holds.
+/// Whether each task writes to one plain file just as many bytes as its partition holds, below any header.
 inline bool writes_known_sizes(const job::Stage& stage) {
   const auto inputs = block_inputs(stage);
   if (inputs.size() != 1 || inputs.front().mode != job::BlockInput::Mode::partition) return false;
   const auto& chain = std::get<job::Chain>(stage.work);
   const auto* output = std::get_if<files::Output>(&chain.sink);
   return output != nullptr && !output->keeps_tasks_apart() &&
-         files::compression_of(*output) == files::Compression::none && !chain.rows_as_text &&
+         files::compression_of(*output) == files::Compression::none &&
          std::ranges::all_of(chain.steps, &job::Step::only_sorts);
 }
 

@@ -28,8 +28,8 @@ Amount stated_memory(const Assignment& assignment) { return amount_of(assignment
 
 Supervisor::Supervisor(Machine machine) : machine_(std::move(machine)) {
   // `--resource gpu=N` needs no device.
-  constexpr Amount most_gpus = 4096;
-  gpu_use_.resize(std::min<Amount>(divide_up(amount_of(machine_.resources, "gpu"), whole_unit), most_gpus));
+  constexpr std::uint64_t most_gpus = 4096;
+  gpu_use_.resize(std::min(divide_up(amount_of(machine_.resources, "gpu"), whole_unit), most_gpus));
   auto& ids = machine_.gpu_ids;
   for (int index = 0; ids.size() < gpu_use_.size(); ++index) {
     if (std::ranges::count(ids, std::to_string(index)) == 0) ids.push_back(std::to_string(index));

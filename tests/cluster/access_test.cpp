@@ -40,17 +40,15 @@ TEST_CASE("a second scheduler cannot take a folder that is in use") {
   CHECK(cluster.shoal({"nodes"}).status == 0);
 }
 
-TEST_CASE("blocks cross between workers with and without encryption") {
-  for (const std::string encrypt : {"true", "false"}) {
-    Cluster cluster(0, "encrypt_data = " + encrypt);
-    cluster.add_worker({"--label", "side=near"});
-    cluster.add_worker({"--label", "side=far"});
-    const auto out = cluster.run(stage("source", {R"(operator = "range")", "options = { count = 500000 }",
-                                                  R"(labels = { side = "near" })"}) +
-                                 stage("sink", {R"(input = "source")", shell("echo $SHOAL_WORKER $(wc -l)"),
-                                                R"(labels = { side = "far" })"}));
-    CHECK(out == "w1 500000\n");
-  }
+TEST_CASE("blocks cross between workers") {
+  Cluster cluster(0);
+  cluster.add_worker({"--label", "side=near"});
+  cluster.add_worker({"--label", "side=far"});
+  const auto out = cluster.run(stage("source", {R"(operator = "range")", "options = { count = 500000 }",
+                                                R"(labels = { side = "near" })"}) +
+                               stage("sink", {R"(input = "source")", shell("echo $SHOAL_WORKER $(wc -l)"),
+                                              R"(labels = { side = "far" })"}));
+  CHECK(out == "w1 500000\n");
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 namespace shoal::test {
 namespace {
 
-TEST_CASE("each names the job that outlives its link, so that its output can be had") {
+TEST_CASE("a job whose client lost the scheduler is named, and ends when the scheduler is back") {
   Cluster cluster(1);
   const auto each =
       cluster.start({"each", "--", "bash", "-c", "touch started.0; " + await_file("go") + "; echo $0"},
@@ -12,12 +12,12 @@ TEST_CASE("each names the job that outlives its link, so that its output can be 
   cluster.scheduler().kill_with_descendants();
   const auto outcome = each->wait();
   CHECK(outcome.status == 3);
-  for (const char* clue : {"job 1 may still be running", "shoal wait 1", "shoal output 1", "shoal cancel 1"})
-    CHECK_MENTIONS(outcome.err, clue);
+  CHECK_MENTIONS(outcome.err, "shoal wait 1");
 
   cluster.start_scheduler();
-  write_text("go", "");
-  CHECK(cluster.output_of({"output", "1"}) == "item\n");
+  const auto ended = cluster.shoal({"wait", "1"});
+  CHECK(ended.status == 1);
+  CHECK_MENTIONS(ended.err, "cancelled");
 }
 
 }  // namespace

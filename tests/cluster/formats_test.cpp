@@ -25,6 +25,9 @@ TEST_CASE("rows stay whole through operators and exchanges, and get their header
   CHECK(site->run(sorted("") + stage("all", {R"(input = { from = "sorted", exchange = "gather" })",
                                              shell("cat")})) == table);
 
+  site->run(sorted(R"(output = { file = "sorted.csv" })"));
+  CHECK(read_text("sorted.csv") == table);
+
   site->run(sorted(R"(output = { dir = "parts" })"));
   for (const auto& part : parts_of("parts")) CHECK(part.starts_with("id,note\n"));
   CHECK(site->run(stage(

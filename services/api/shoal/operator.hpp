@@ -86,6 +86,7 @@ struct TaskContext {
 };
 
 /// Makes the operator for one task. It gives its records to `next`, and throws `Error` to fail the task.
+/// It outlives what it makes, so it can pass state on from task to task.
 using Operator = std::function<std::unique_ptr<Sink>(const TaskContext& context, Sink& next)>;
 
 /// Operators by name. Each entry reads its options once for a stage, and throws `Error` if they are wrong.

@@ -39,7 +39,7 @@ std::optional<std::string> reference_rows(std::string text) {
     } else if (text.compare(i, 2, "\r\n") != 0) {
       row += byte;
       const bool opens = byte == '"' && state == State::field_start;
-      has_value = has_value || !(opens || byte == ',');
+      has_value = has_value || (!opens && byte != ',');
       state = byte == ','                            ? State::field_start
               : byte == '"' && state != State::plain ? State::quoted
                                                      : State::plain;

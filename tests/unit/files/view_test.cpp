@@ -131,7 +131,8 @@ TEST_CASE("random nested layouts find, gather and scatter the bytes that the ref
   for (unsigned seed = 0; seed < 1500; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
-    const auto [layout, mask] = random_layout(random, 1 + random() % (seed % 8 == 0 ? 70 : 4), 1 + seed % 3);
+    const auto [layout, mask] =
+        random_layout(random, 1 + random() % (seed % 8 == 0 ? 70 : 4), static_cast<int>(1 + seed % 3));
     const auto offsets = shown_offsets(mask, 0, mask.size());
     REQUIRE(layout.extent() == mask.size());
     REQUIRE(layout.size() == offsets.size());
@@ -180,7 +181,7 @@ TEST_CASE("views are read and written at random positions as the reference does"
     CAPTURE(seed);
     std::mt19937 random(seed);
     const Element element{.bytes = static_cast<std::uint8_t>(1 << random() % 4)};
-    const auto [tile, mask] = random_layout(random, element.bytes, 1 + seed % 2);
+    const auto [tile, mask] = random_layout(random, element.bytes, static_cast<int>(1 + seed % 2));
     const View view{.displacement = random() % 9, .element = element, .tile = tile};
     auto size = view.displacement + random() % (seed % 10 == 0 ? 400'000 : 2000);
     auto offsets = shown_offsets(mask, view.displacement, size);

@@ -131,11 +131,13 @@ class Pipeline {
       return memfd_create("scratch", MFD_CLOEXEC);
     };
     std::vector<TaskContext> contexts(steps.size(), task);
+    std::vector<Operator> makers(steps.size());
     std::vector<std::unique_ptr<Sink>> sinks(steps.size());
     Sink* first = &end;
     for (std::size_t i = steps.size(); i-- > 0;) {
       if (i > 0) contexts[i].input = steps[i - 1].output;
-      sinks[i] = registry.at(steps[i].call.name)(steps[i].call.options)(contexts[i], *first);
+      makers[i] = registry.at(steps[i].call.name)(steps[i].call.options);
+      sinks[i] = makers[i](contexts[i], *first);
       first = sinks[i].get();
     }
     source(*first);

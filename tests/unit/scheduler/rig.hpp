@@ -20,7 +20,7 @@ class Rig {
   static constexpr JobId job{1};
 
   /// Each worker has one core.
-  Rig(job::Plan plan, int workers);
+  Rig(job::Plan plan, int worker_count);
 
   WorkerId add_worker();
   void lose_worker(WorkerId worker);
