@@ -127,7 +127,7 @@ std::string describe_prospect(const Ledger& ledger, const Reservations& reservat
   if (own != reservations.all().end()) return describe_reservation(ledger, *own);
 
   const auto competes = [&](const Demand& other) { return (other.shape->types & demand.shape->types) != 0; };
-  if (ledger.tree.first_above(*demand.job, ~ShapeMask{}, competes) != nullptr) {
+  if (ledger.tree.first_above(*demand.job, ledger.nodes.possible_shapes(), competes) != nullptr) {
     return fmt::format("jobs with a priority above {} go first in queue {}", demand.job->spec.priority,
                        quote(queue.config.path));
   }

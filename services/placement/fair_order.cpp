@@ -24,7 +24,8 @@ void prefetch_path(const FairTree& tree, const Ranking::Entry& entry) {
 
 /// The search below a priority, where the order is that of the rankings alone. `levels` are left to go.
 template <int levels, class Passes>
-Demand* first_below(const FairTree& tree, const Account& account, ShapeMask shapes, const Passes& passes) {
+Demand* first_below(const FairTree& tree, const Account& account, const ShapeSet& shapes,
+                    const Passes& passes) {
   Demand* found = nullptr;
   account.children.visit(shapes, [&](const Ranking::Entry& entry) {
     if constexpr (levels > 1) {
@@ -39,13 +40,15 @@ Demand* first_below(const FairTree& tree, const Account& account, ShapeMask shap
 }
 
 template <class Passes>
-Demand* first_in_tier(const FairTree& tree, const Account& tier, ShapeMask shapes, const Passes& passes) {
+Demand* first_in_tier(const FairTree& tree, const Account& tier, const ShapeSet& shapes,
+                      const Passes& passes) {
   const bool has_users = static_cast<const Queue*>(tier.parent)->has_users;
   return has_users ? first_below<3>(tree, tier, shapes, passes) : first_below<2>(tree, tier, shapes, passes);
 }
 
 template <class Passes>
-Demand* first_by_priority(const FairTree& tree, const Queue& leaf, ShapeMask shapes, const Passes& passes) {
+Demand* first_by_priority(const FairTree& tree, const Queue& leaf, const ShapeSet& shapes,
+                          const Passes& passes) {
   Demand* found = nullptr;
   leaf.children.visit(shapes, [&](const Ranking::Entry& entry) {
     found = first_in_tier(tree, *static_cast<const Account*>(entry.contender), shapes, passes);
@@ -174,18 +177,27 @@ void FairTree::finish_refunds() {
   refunded_.clear();
 }
 
-ShapeMask FairTree::below_maximum(const Queue& queue) const {
-  ShapeMask shapes = shapes_.fitting(queue.max - queue.used);
-  if (shapes == 0 || queue.earmarks.empty()) return shapes;
-  ShapeMask allowed = shapes_.fitting(spare_beside_earmarks(queue));
-  for (const Earmark& earmark : queue.earmarks) allowed |= earmark.demand->shape->among_pages();
+ShapeSet FairTree::below_maximum(const Queue& queue) const {
+  const ShapeSet shapes = shapes_.fitting(queue.max - queue.used);
+  if (shapes.empty() || queue.earmarks.empty()) return shapes;
+  ShapeSet allowed = shapes_.fitting(spare_beside_earmarks(queue));
+  for (const Earmark& mark : queue.earmarks)
+    allowed.add(mark.demand->shape->page, mark.demand->shape->mask());
   return shapes & allowed;
 }
 
-Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter, Maximums maximums) const {
-  if (queue.capped && maximums == Maximums::obeyed) shapes &= below_maximum(queue);
-  if (queue.leaf) return first_in_leaf(queue, shapes, filter, maximums);
+Demand* FairTree::first_in(const Queue& queue, const ShapeSet& shapes, Filter filter,
+                           Maximums maximums) const {
+  const auto first_among = [&](const ShapeSet& allowed) {
+    return queue.leaf ? first_in_leaf(queue, allowed, filter, maximums)
+                      : first_of_children(queue, allowed, filter, maximums);
+  };
+  return queue.capped && maximums == Maximums::obeyed ? first_among(shapes & below_maximum(queue))
+                                                      : first_among(shapes);
+}
 
+Demand* FairTree::first_of_children(const Queue& queue, const ShapeSet& shapes, Filter filter,
+                                    Maximums maximums) const {
   // Each child puts one demand forward, and is measured only by the types which that demand needs. So a queue
   // that holds every GPU still gets its share of the cores for tasks that need no GPU.
   Demand* best = nullptr;
@@ -206,7 +218,8 @@ Demand* FairTree::first_in(const Queue& queue, ShapeMask shapes, Filter filter, 
   return best;
 }
 
-Demand* FairTree::first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter, Maximums maximums) const {
+Demand* FairTree::first_in_leaf(const Queue& leaf, const ShapeSet& shapes, Filter filter,
+                                Maximums maximums) const {
   const auto allowed = [&](const Demand& demand) {
     return (!leaf.capped || maximums == Maximums::ignored || capping(demand) == nullptr) && filter(demand);
   };
@@ -219,7 +232,7 @@ Demand* FairTree::first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filt
   return first_by_priority(*this, leaf, shapes, allowed);
 }
 
-void FairTree::prefetch_next(const Queue& leaf, ShapeMask shapes) const {
+void FairTree::prefetch_next(const Queue& leaf, const ShapeSet& shapes) const {
   leaf.children.visit(shapes, [&](const Ranking::Entry& tier) {
     static_cast<const Account*>(tier.contender)->children.visit(shapes, [&](const Ranking::Entry& entry) {
       prefetch_path(*this, entry);
@@ -229,7 +242,7 @@ void FairTree::prefetch_next(const Queue& leaf, ShapeMask shapes) const {
   });
 }
 
-Demand* FairTree::first_above(const Job& job, ShapeMask shapes, Filter filter) const {
+Demand* FairTree::first_above(const Job& job, const ShapeSet& shapes, Filter filter) const {
   for (const auto& [rank, tier] : job.queue->tiers) {
     if (&tier == job.parent || &tier == job.parent->parent) break;
     if (Demand* const demand = first_in_tier(*this, tier, shapes, filter)) return demand;

@@ -48,15 +48,15 @@ class FairTree {
 
   /// The first demand in the fair order that has one of the shapes, keeps within every maximum and passes the
   /// filter; or null.
-  [[nodiscard]] Demand* first(ShapeMask shapes, Filter filter) const {
+  [[nodiscard]] Demand* first(const ShapeSet& shapes, Filter filter) const {
     return first_in(root(), shapes, filter);
   }
-  [[nodiscard]] Demand* first_in(const Queue& queue, ShapeMask shapes, Filter filter,
+  [[nodiscard]] Demand* first_in(const Queue& queue, const ShapeSet& shapes, Filter filter,
                                  Maximums maximums = Maximums::obeyed) const;
   /// Starts to load what the next search of the leaf is likely to find.
-  void prefetch_next(const Queue& leaf, ShapeMask shapes) const;
+  void prefetch_next(const Queue& leaf, const ShapeSet& shapes) const;
   /// As `first`, among the jobs in this job's queue that have a higher priority, and past any maximum.
-  [[nodiscard]] Demand* first_above(const Job& job, ShapeMask shapes, Filter filter) const;
+  [[nodiscard]] Demand* first_above(const Job& job, const ShapeSet& shapes, Filter filter) const;
 
   /// The queue, at or above the demand's, whose maximum leaves no room for its next tasks; or null.
   [[nodiscard]] static const Queue* capping(const Demand& demand);
@@ -89,8 +89,10 @@ class FairTree {
   void relist_upwards(Account& account);
   void relist_all();
   void restart_turns();
-  [[nodiscard]] ShapeMask below_maximum(const Queue& queue) const;
-  [[nodiscard]] Demand* first_in_leaf(const Queue& leaf, ShapeMask shapes, Filter filter,
+  [[nodiscard]] ShapeSet below_maximum(const Queue& queue) const;
+  [[nodiscard]] Demand* first_of_children(const Queue& queue, const ShapeSet& shapes, Filter filter,
+                                          Maximums maximums) const;
+  [[nodiscard]] Demand* first_in_leaf(const Queue& leaf, const ShapeSet& shapes, Filter filter,
                                       Maximums maximums) const;
 
   ShapeTable& shapes_;

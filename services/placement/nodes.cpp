@@ -95,12 +95,8 @@ bool Nodes::could_hold(const Demand& demand) const {
   return missing == 0;
 }
 
-ShapeMask Nodes::waiting_in(MaskTree Page::* tree) const {
-  ShapeMask mask = 0;
-  for (std::size_t page = 0; page < pages_.size(); ++page) {
-    mask |= on_page((pages_[page].*tree).all() & shapes_.pages()[page].waiting, page);
-  }
-  return mask;
+ShapeSet Nodes::waiting_in(MaskTree Page::* tree) const {
+  return shapes_.waiting([&](std::size_t page) { return (pages_[page].*tree).all(); });
 }
 
 Resources Nodes::spare_beside_hold(const Node& node) const {

@@ -73,9 +73,9 @@ class Nodes {
   bool take_resized() { return std::exchange(resized_, false); }
 
   /// The waiting shapes that fit on some node now. A timed one may still be too long for the gap it fits in.
-  [[nodiscard]] ShapeMask open_shapes() const { return waiting_in(&Page::open); }
+  [[nodiscard]] ShapeSet open_shapes() const { return waiting_in(&Page::open); }
   /// The waiting shapes that some node could hold if it were idle.
-  [[nodiscard]] ShapeMask possible_shapes() const { return waiting_in(&Page::able); }
+  [[nodiscard]] ShapeSet possible_shapes() const { return waiting_in(&Page::able); }
   [[nodiscard]] bool is_open(const Shape& shape) const { return (open(shape).all() & shape.mask()) != 0; }
   [[nodiscard]] bool is_possible(const Shape& shape) const { return (able(shape).all() & shape.mask()) != 0; }
   [[nodiscard]] bool is_open(const Shape& shape, NodeId id) const {
@@ -122,7 +122,7 @@ class Nodes {
 
   [[nodiscard]] const MaskTree& open(const Shape& shape) const { return pages_[shape.page].open; }
   [[nodiscard]] const MaskTree& able(const Shape& shape) const { return pages_[shape.page].able; }
-  [[nodiscard]] ShapeMask waiting_in(MaskTree Page::* tree) const;
+  [[nodiscard]] ShapeSet waiting_in(MaskTree Page::* tree) const;
 
   template <class Visit>
   static void go_round(const MaskTree& tree, unsigned bit, std::uint32_t from, Visit& visit) {

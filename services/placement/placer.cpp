@@ -6,8 +6,9 @@ void Placer::fill(Decisions& out) {
   ++fills_;
   if (!ledger_.tree.free_demands().empty()) place_free_demands(out);
   const auto fits_now = [this](const Demand& demand) { return fits(demand); };
-  while (const ShapeMask open = ledger_.nodes.open_shapes()) {
-    Demand* const demand = ledger_.tree.first(open, fits_now);
+  for (;;) {
+    const ShapeSet open = ledger_.nodes.open_shapes();
+    Demand* const demand = open.empty() ? nullptr : ledger_.tree.first(open, fits_now);
     if (demand == nullptr) return;
     if (demand->shape->gang) {
       start_gang(*demand, {}, out);

@@ -58,7 +58,7 @@ bool is_starved(const Ledger& ledger, const Debts& debts, const Queue& leaf) {
       return ledger.nodes.is_possible(*demand.shape) &&
              times_fitting(demand.shape->request, room, demand.batch()) == demand.batch();
     };
-    const ShapeMask shapes = ledger.shapes.fitting(room) & ledger.nodes.possible_shapes();
+    const ShapeSet shapes = ledger.shapes.fitting(room) & ledger.nodes.possible_shapes();
     if (ledger.tree.first_in(leaf, shapes, is_guaranteed, Maximums::ignored) != nullptr) return true;
   }
   return false;
@@ -97,7 +97,7 @@ class Reclaimer {
       return ledger_.nodes.is_possible(*demand.shape) &&
              !exhausted.contains({demand.shape, demand.batch()}) && owed(demand) >= demand.batch();
     };
-    const ShapeMask shapes = ledger_.nodes.possible_shapes();
+    const ShapeSet shapes = ledger_.nodes.possible_shapes();
     while (Demand* const demand = ledger_.tree.first_in(leaf, shapes, is_owed, Maximums::ignored)) {
       if (const std::uint32_t tasks = owed(*demand); claim_room(*demand, tasks) < tasks) {
         exhausted.emplace(demand->shape, demand->batch());

@@ -48,11 +48,11 @@ class Ranking {
 
   /// Calls `visit(entry)` in order for those that wait for one of the shapes, until it returns true.
   template <class Visit>
-  void visit(ShapeMask wanted, Visit visit) const {
+  void visit(const ShapeSet& wanted, Visit visit) const {
     for (const Run& run : runs_) {
-      if (!may_share_a_shape(run.shapes, wanted)) continue;
+      if (!wanted.may_meet(run.shapes)) continue;
       for (const Entry& entry : run.entries) {
-        if (may_share_a_shape(entry.shapes, wanted) && visit(entry)) return;
+        if (wanted.may_meet(entry.shapes) && visit(entry)) return;
       }
     }
   }

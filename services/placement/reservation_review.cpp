@@ -113,7 +113,7 @@ void Reservations::review_maximum(Queue& queue, Alarm& alarm) {
                 [&](const Earmark& mark) { return !mark.urgent && !is_worthy(*mark.demand); });
   if (!queue.earmarks.empty()) return;
 
-  const ShapeMask shapes = ledger_.nodes.possible_shapes();
+  const ShapeSet shapes = ledger_.nodes.possible_shapes();
   const auto is_task = [&](const Demand& demand) { return !demand.shape->gang && is_worthy(demand); };
   Demand* const task = ledger_.tree.first_in(queue, shapes, is_task, Maximums::ignored);
   Demand* chosen =
@@ -129,14 +129,10 @@ void Reservations::review_maximum(Queue& queue, Alarm& alarm) {
 /// The gangs that have no reservation, in the fair order. Any user may have one gang running or reserved out
 /// of turn. Further ones wait behind the tasks that are ahead of them, which they would otherwise starve.
 std::vector<Demand*> Reservations::gangs_in_line(const Queue& queue, Maximums maximums) const {
-  ShapeMask gang_shapes = 0;
-  ShapeMask task_shapes = 0;
-  for (std::size_t index = 0; const ShapePage& page : ledger_.shapes.pages()) {
-    gang_shapes |= on_page(page.waiting & page.gangs, index);
-    task_shapes |= on_page(page.waiting & ~page.gangs, index++);
-  }
+  const ShapeSet gang_shapes =
+      ledger_.shapes.waiting([&](std::size_t page) { return ledger_.shapes.pages()[page].gangs; });
   std::vector<Demand*> gangs;
-  if (gang_shapes == 0) return gangs;
+  if (gang_shapes.empty()) return gangs;
   const auto is_possible = [&](const Demand& demand) { return ledger_.nodes.is_possible(*demand.shape); };
   const auto list_until_task = [&](const Demand& demand) {
     if (demand.shape->gang && demand.reservations == 0 && is_possible(demand)) {
@@ -144,7 +140,7 @@ std::vector<Demand*> Reservations::gangs_in_line(const Queue& queue, Maximums ma
     }
     return !demand.shape->gang && is_possible(demand);
   };
-  if (ledger_.tree.first_in(queue, gang_shapes | task_shapes, list_until_task, maximums) == nullptr)
+  if (ledger_.tree.first_in(queue, ledger_.nodes.possible_shapes(), list_until_task, maximums) == nullptr)
     return gangs;
 
   std::unordered_set<const Member*> served;
@@ -184,7 +180,7 @@ void Reservations::review_tasks(Alarm& alarm) {
   std::vector<ShapeMask> left;
   for (const ShapePage& page : ledger_.shapes.pages()) left.push_back(page.waiting & ~page.gangs);
 
-  for (ShapeMask shapes = ledger_.nodes.possible_shapes(); ahead.size() < most_reservations;) {
+  for (ShapeSet shapes = ledger_.nodes.possible_shapes(); ahead.size() < most_reservations;) {
     Demand* const demand = ledger_.tree.first(shapes, is_next);
     if (demand == nullptr) return;
     const Shape& shape = *demand->shape;
@@ -193,15 +189,13 @@ void Reservations::review_tasks(Alarm& alarm) {
         reservations_, [&](const Reservation& reservation) { return reservation.demand->shape == &shape; });
     if (is_overdue(*demand, alarm) && !has_room_kept && deserves_room(*demand)) reserve(*demand, alarm);
 
-    ShapeMask uncovered = 0;
     for (std::size_t page = 0; page < left.size(); ++page) {
       for (ShapeMask rest = left[page]; rest != 0; rest &= rest - 1) {
         const Shape& other = *ledger_.shapes.pages()[page].shapes[std::countr_zero(rest)];
         if (is_covered(shape, other)) left[page] &= ~other.mask();
       }
-      uncovered |= on_page(left[page], page);
     }
-    shapes &= uncovered;
+    shapes = shapes & ledger_.shapes.waiting([&](std::size_t page) { return left[page]; });
   }
 }
 

@@ -45,6 +45,8 @@ bool Reservations::serve_task(Reservation& reservation, Decisions& out) {
   const NodeId id = reservation.nodes[0];
   const Node& node = ledger_.nodes[id];
   std::uint32_t tasks = node.hold->tasks;
+  ShapeSet alike;
+  alike.add(shape.page, shape.mask());
   const auto is_alike = [&](const Demand& other) { return other.shape == &shape; };
   for (; tasks > 0 && times_fitting(shape.request, node.free, 1) > 0; --tasks) {
     if (demand.waiting == 0) return true;
@@ -54,7 +56,7 @@ bool Reservations::serve_task(Reservation& reservation, Decisions& out) {
       break;
     }
     // A reservation makes up for size alone, so among equal tasks the fair order still decides.
-    Demand& served = reservation.urgent ? demand : *ledger_.tree.first(shape.among_pages(), is_alike);
+    Demand& served = reservation.urgent ? demand : *ledger_.tree.first(alike, is_alike);
     ledger_.grant(served, {id, 1}, out);
     // Its next task may reserve at once, but behind those that are waiting to.
     if (demand.waiting > 0) demand.blocked_since = ledger_.now - ledger_.config.reserve_after;

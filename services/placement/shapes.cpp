@@ -85,7 +85,7 @@ Shape& ShapeTable::acquire(const DemandSpec& spec, const TypeTable& types) {
     shape = {.gang = key.gang,
              .timed = key.timed,
              .page = static_cast<std::uint32_t>(page - pages_.begin()),
-             .bit = static_cast<std::uint32_t>(std::countr_one(page->used)),
+             .bit = choose_bit(*page, spec.resources),
              .key = &key};
     page->shapes[shape.bit] = &shape;
     page->used |= shape.mask();
@@ -93,6 +93,24 @@ Shape& ShapeTable::acquire(const DemandSpec& spec, const TypeTable& types) {
   }
   ++shape.demands;
   return shape;
+}
+
+/// Where it can, a bit means the same cores and memory on every page. A union over pages then still tells
+/// large tasks from small ones.
+std::uint32_t ShapeTable::choose_bit(const ShapePage& page, const NamedResources& resources) const {
+  const auto size_of = [](const NamedResources& named) {
+    return std::pair(amount_of(named, "cpu"), amount_of(named, "memory"));
+  };
+  const auto size = size_of(resources);
+  ShapeMask alike = 0;
+  ShapeMask taken = 0;
+  for (const auto& [key, shape] : shapes_) {
+    if (shape.key == nullptr) continue;
+    taken |= shape.mask();
+    if (size_of(key.resources) == size) alike |= shape.mask();
+  }
+  if (const ShapeMask free_here = alike & ~page.used) return std::countr_zero(free_here);
+  return std::countr_one(taken == all_of_a_page ? page.used : taken);
 }
 
 void ShapeTable::release(Shape& shape) {
@@ -124,12 +142,8 @@ void ShapeTable::resolve(Shape& shape, const TypeTable& types) {
   changed_ = pages_[shape.page].stale = true;
 }
 
-ShapeMask ShapeTable::fitting(const Resources& room) const {
-  ShapeMask mask = 0;
-  for (std::size_t page = 0; page < pages_.size(); ++page) {
-    mask |= on_page(pages_[page].fitting(room) & pages_[page].waiting, page);
-  }
-  return mask;
+ShapeSet ShapeTable::fitting(const Resources& room) const {
+  return waiting([&](std::size_t page) { return pages_[page].fitting(room); });
 }
 
 TypeSet ShapeTable::common_types() const {

@@ -96,8 +96,16 @@ class ShapeTable {
   [[nodiscard]] std::span<ShapePage> pages() { return pages_; }
   [[nodiscard]] std::span<const ShapePage> pages() const { return pages_; }
 
+  /// The waiting shapes among those that `choose(page)` gives for each page's number.
+  template <class Choose>
+  [[nodiscard]] ShapeSet waiting(Choose choose) const {
+    ShapeSet shapes;
+    for (std::size_t page = 0; page < pages_.size(); ++page)
+      shapes.add(page, choose(page) & pages_[page].waiting);
+    return shapes;
+  }
   /// The waiting shapes that fit in the room.
-  [[nodiscard]] ShapeMask fitting(const Resources& room) const;
+  [[nodiscard]] ShapeSet fitting(const Resources& room) const;
   /// The types that every shape needs, apart from those that need nothing.
   [[nodiscard]] TypeSet common_types() const;
   /// The types that can be dominant in a sum of the shapes. One is left out if every shape has as large a
@@ -105,6 +113,7 @@ class ShapeTable {
   [[nodiscard]] TypeSet deciding_types(const ShareScale& scale) const;
 
  private:
+  [[nodiscard]] std::uint32_t choose_bit(const ShapePage& page, const NamedResources& resources) const;
   void resolve(Shape& shape, const TypeTable& types);
 
   std::map<ShapeKey, Shape> shapes_;

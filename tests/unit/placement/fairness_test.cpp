@@ -167,6 +167,22 @@ TEST_CASE("more shapes than fit in one mask are each placed where they fit") {
   CHECK(contains(rig.explain(too_large[0]), "no worker has more than 100 GiB"));
 }
 
+TEST_CASE("tasks of one size are each placed by their own special type, however many types there are") {
+  Rig rig;
+  NamedResources capacity = units(100);
+  std::vector<DemandId> demands;
+  for (Amount type = 0; type < 12; ++type) {
+    const std::string name = "r" + std::to_string(type);
+    capacity[name] = type % 3 * whole_unit;
+    demands.push_back(rig.submit({5, {{"cpu", whole_unit}, {name, whole_unit}}}));
+  }
+  rig.add_nodes(1, capacity);
+  const DemandId plain = rig.submit({200});
+  rig.round();
+  for (int type = 0; type < 12; ++type) CHECK(rig.running(demands[type]) == type % 3);
+  CHECK(rig.running(plain) == 88);
+}
+
 TEST_CASE("a job is refused by a queue that is unknown, has children or does not list its user") {
   Rig rig({.queues = {{.path = "research", .users = {"ana"}}, {.path = "research.vision"}}});
   CHECK(contains(error_of([&] { rig.submit({.queue = "research.visoin"}); }),
