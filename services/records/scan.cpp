@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "records/lanes.hpp"
 
@@ -33,15 +34,20 @@ struct Portable {
     return bits;
   }
 
-  /// Writes in groups, because a branch for each bit would be mispredicted.
+  /// Writes in groups, because a branch for each bit would be mispredicted. The first is short, since most
+  /// lines are long enough that a step has at most two ends.
   static void list_bits(std::uint64_t bits, std::size_t base, std::uint16_t* out) {
-    while (bits != 0) {
-#pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i) {
-        *out++ = static_cast<std::uint16_t>(base + static_cast<std::size_t>(std::countr_zero(bits)));
-        bits &= bits - 1;
-      }
-    }
+    // With this bit no word is zero, for which the compiler would add a branch.
+    constexpr std::uint64_t top = std::uint64_t{1} << 63;
+    const auto list_group = [&]<std::size_t... index>(std::index_sequence<index...>) {
+      ((out[index] =
+            static_cast<std::uint16_t>(base + static_cast<std::size_t>(std::countr_zero(bits | top))),
+        bits &= bits - 1),
+       ...);
+      out += sizeof...(index);
+    };
+    list_group(std::make_index_sequence<2>());
+    while (bits != 0) list_group(std::make_index_sequence<8>());
   }
 };
 
