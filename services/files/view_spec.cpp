@@ -76,10 +76,59 @@ struct Box {
   ViewSpec::Sizes count;
 };
 
+/// Runs of one length, which repeat at nested strides.
+struct Comb {
+  /// What a level repeats is no longer than its stride.
+  struct Level {
+    std::uint64_t count = 0;
+    std::uint64_t stride = 0;
+  };
+
+  /// Of the outermost level. A lone run is the same at every byte.
+  [[nodiscard]] std::uint64_t period() const { return levels.empty() ? 1 : levels.front().stride; }
+
+  [[nodiscard]] std::uint64_t end() const {
+    auto offset = begin + run_bytes;
+    for (const auto [count, stride] : levels) offset += (count - 1) * stride;
+    return offset;
+  }
+
+  std::uint64_t begin = 0;
+  std::uint64_t run_bytes = 0;
+  std::span<const Level> levels;  ///< From the outermost.
+};
+
+/// Tries the coarser comb's units against the other, until they are back in step with it.
+bool combs_meet(Comb a, Comb b) {
+  if (a.end() <= b.begin || b.end() <= a.begin) return false;
+  if (a.levels.empty() || a.period() < b.period()) std::swap(a, b);
+  if (a.levels.empty()) return true;
+  const auto [count, stride] = a.levels.front();
+  const auto first = b.begin > a.begin ? (b.begin - a.begin) / stride : 0;
+  const auto last = std::min(count - 1, first + b.period() / std::gcd(stride, b.period()));
+  for (auto index = first; index <= last && a.begin + index * stride < b.end(); ++index) {
+    if (combs_meet({a.begin + index * stride, a.run_bytes, a.levels.subspan(1)}, b)) return true;
+  }
+  return false;
+}
+
 /// A view, with what the search for overlaps needs of it.
 struct Claim {
-  explicit Claim(const ViewSpec& stated)
-      : spec(stated), box(stated), view(resolve(stated)), bytes(view.whole()) {}
+  explicit Claim(const ViewSpec& stated) : spec(stated), box(stated), view(resolve(stated)) {
+    const auto bytes = view.whole();
+    if (bytes.size() == 0) return;
+    const std::uint64_t element_bytes = view.element.bytes;
+    if (spec.blocks.empty()) runs.push_back({bytes.offset_of(0), element_bytes});
+    for (const auto [offset, length] : spec.blocks) {
+      if (length != 0) runs.push_back({view.displacement + offset * element_bytes, length * element_bytes});
+    }
+    if (!spec.is_array_block()) levels.push_back({bytes.size() / view.tile.size(), view.tile.extent()});
+    auto stride = view.tile.extent();
+    for (std::size_t axis = 0; axis < spec.shape.size(); ++axis) {
+      stride /= spec.shape[axis];
+      levels.push_back({box.count[axis], stride});
+    }
+  }
 
   [[nodiscard]] bool shares_array_with(const Claim& other) const {
     return spec.is_array_block() && spec.shape == other.spec.shape &&
@@ -95,7 +144,9 @@ struct Claim {
   const ViewSpec& spec;
   Box box;
   View view;
-  Layout bytes;
+  /// The view is a comb for each of these runs of bytes.
+  std::vector<Layout::Run> runs;
+  std::vector<Comb::Level> levels;
 };
 
 /// Whether two tiles would meet if both repeated for ever. Over time, one slides past the other in steps of
@@ -114,26 +165,19 @@ bool tiles_meet(const Claim& a, const Claim& b) {
   return false;
 }
 
-/// Lets each layout in turn leap to its first byte that is not before the other's.
-bool leaps_meet(const Layout& a, const Layout& b) {
-  const Layout* leaping = &a;
-  std::optional<std::uint64_t> offset;
-  for (;; leaping = leaping == &a ? &b : &a) {
-    const auto passed = leaping->visible_before(offset.value_or(0));
-    if (passed == leaping->size()) return false;
-    const auto next = leaping->offset_of(passed);
-    if (next == offset) return true;
-    offset = next;
-  }
-}
-
 bool overlap(const Claim& a, const Claim& b) {
   if (a.shares_array_with(b)) return a.box.meets(b.box);
   if (!a.spec.blocks.empty() && !b.spec.blocks.empty()) {
     if (!tiles_meet(a, b)) return false;
     if (!a.view.tiles && !b.view.tiles) return true;
   }
-  return leaps_meet(a.bytes, b.bytes);
+  for (const auto a_run : a.runs) {
+    for (const auto b_run : b.runs) {
+      if (combs_meet({a_run.offset, a_run.length, a.levels}, {b_run.offset, b_run.length, b.levels}))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace

@@ -26,6 +26,23 @@ void require_whole_array(const Preamble& preamble, const InputFile& file) {
                fmt::format("the header describes an array of {} bytes, but {} follow it", bytes, held));
 }
 
+/// Throws unless the view shows the array's own elements.
+void require_agreement(const ViewSpec& spec, std::uint64_t header_bytes, Element stored) {
+  constexpr std::string_view remedy = R"(or state format = "bytes" to ignore the header)";
+  Element stated = spec.etype.value_or(stored);
+  stated.big_endian = stored.bytes > 1 ? spec.big_endian.value_or(stored.big_endian) : stored.big_endian;
+  if (stated != stored) {
+    fail(Fault::invalid, R"(the array holds {}, not {}; remove "etype" and "endian", {})", name_of(stored),
+         name_of(stated), remedy);
+  }
+  const auto displacement = spec.displacement.value_or(header_bytes);
+  if (displacement < header_bytes || (displacement - header_bytes) % stored.bytes != 0) {
+    fail(Fault::invalid,
+         R"(no element starts at byte {}, since the array starts at byte {}; remove "displacement", {})",
+         displacement, header_bytes, remedy);
+  }
+}
+
 }  // namespace
 
 ViewedFile::ViewedFile(const InputFile& file, const View& view)
@@ -110,6 +127,7 @@ View view_of(ViewSpec spec, const Preamble& preamble, const InputFile& file) {
   try {
     if (const auto& array = preamble.array) {
       require_whole_array(preamble, file);
+      require_agreement(spec, preamble.bytes, array->element);
       if (!spec.displacement) spec.displacement = preamble.bytes;
       if (!spec.etype) spec.etype = array->element;
       if (!spec.big_endian) spec.big_endian = array->element.big_endian;

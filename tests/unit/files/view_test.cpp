@@ -321,8 +321,37 @@ TEST_CASE("a .npy file supplies what its view leaves out") {
   }
 }
 
+TEST_CASE("a view that contradicts a .npy header is refused, unless the file is read as bytes") {
+  const test::Scratch scratch;
+  const auto file = npy_file("'<i2'", "(2,)", "aabb");
+  test::write_text("a.npy", file);
+  const auto read = [](const ViewSpec& spec, const std::string& format = "") {
+    return elements_of(read_shares({.patterns = {"a.npy"}, .format = format, .views = {{spec}}}));
+  };
+  const auto refusal = [&](const ViewSpec& spec) { return error_of([&] { read(spec); }); };
+  CHECK(contains(refusal({.displacement = 2}), "no element starts at byte 2"));
+  CHECK(contains(refusal({.displacement = file.size() - 3}), "no element starts"));
+  CHECK(contains(refusal({.etype = parse_etype("uint16")}), "holds int16, not uint16"));
+  CHECK(contains(refusal({.big_endian = true}), "not big-endian int16"));
+  CHECK(read({.displacement = file.size() - 2, .etype = parse_etype("int16"), .big_endian = false}) == "bb");
+  CHECK(read({.displacement = 2}, "bytes") == file.substr(2));
+}
+
+TEST_CASE("a column of a trillion rows is compared with other views at once") {
+  constexpr std::uint64_t rows = 1'000'000'000'000;
+  const auto meets_column = [](const ViewSpec& other) {
+    const std::array specs{ViewSpec{.shape = {2, rows, 2}, .count = {2, rows, 1}}, other};
+    return contains(error_of([&] { require_disjoint(specs); }), "overlap");
+  };
+  CHECK_FALSE(meets_column(tiled(2, {{1, 1}})));
+  CHECK_FALSE(meets_column({.shape = {3, rows, 4}, .start = {0, 0, 3}}));
+  CHECK(meets_column(tiled(3, {{1, 1}})));
+  CHECK(meets_column({.displacement = 4 * rows - 2}));
+  CHECK_FALSE(meets_column({.displacement = 4 * rows - 1}));
+}
+
 TEST_CASE("views are found to overlap exactly when they share a byte") {
-  for (unsigned seed = 0; seed < 2000; ++seed) {
+  for (unsigned seed = 0; seed < 6000; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     std::vector<ViewSpec> specs;
@@ -333,6 +362,14 @@ TEST_CASE("views are found to overlap exactly when they share a byte") {
       spec.blocks = {{random() % (spec.extent - 1), 1 + random() % 2}};
       if (random() % 3 == 0) spec.tiles = random() % 4;
       if (random() % 3 == 0) spec = {.shape = {4, 4}, .start = {random() % 3, random() % 3}, .count = {2, 2}};
+      if (random() % 3 == 0) {
+        spec = {.displacement = random() % 9, .etype = spec.etype};
+        for (auto axes = 1 + random() % 3; axes > 0; --axes) {
+          const auto size = spec.shape.emplace_back(1 + random() % 6);
+          const auto start = spec.start.emplace_back(random() % size);
+          spec.count.push_back(1 + random() % (size - start));
+        }
+      }
       const auto bytes = resolve(spec).whole();
       for (std::uint64_t visible = 0; visible < bytes.visible_before(600); ++visible)
         offsets.push_back(bytes.offset_of(visible));
