@@ -133,6 +133,9 @@ class ZstdUnpacker final : public Coder {
  public:
   ZstdUnpacker() {
     if (context_ == nullptr) throw std::bad_alloc();
+    // `zstd --long` makes windows beyond the library's default limit.
+    ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
   }
   ~ZstdUnpacker() override { ZSTD_freeDCtx(context_); }
 

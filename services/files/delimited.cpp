@@ -104,23 +104,43 @@ std::vector<std::size_t> delimiters_of(std::string_view row, Dialect dialect) {
   return places;
 }
 
+std::size_t count_fields(std::string_view row, Dialect dialect) {
+  std::size_t fields = 1;
+  bool inside = false;
+  bool could_open = true;
+  for (const char byte : row) {
+    const bool toggles = byte == dialect.quote && (inside || could_open);
+    const bool parts = !inside && byte == dialect.delimiter;
+    inside = inside != toggles;
+    could_open = toggles || parts;
+    fields += parts ? 1 : 0;
+  }
+  return fields;
+}
+
 /// A row of a file's start, without its line end.
 struct EarlyRow {
   std::string_view text;
   std::size_t next = 0;  ///< The offset of what follows its line end.
 };
 
+constexpr const char* unclosed_quote_problem =
+    R"(a quote in this row is not closed before the file's end or the limit of a record; if quotes are )"
+    R"(just data, state quote = "")";
+
 /// The first few rows from `offset` on that are not blank.
 std::vector<EarlyRow> early_rows(std::string_view start, std::size_t offset, bool whole, Dialect dialect) {
   constexpr std::size_t enough = 6;
   std::string hidden(start);
   hidden.append(padding_bytes, '\0');
-  const bool unclosed = hide_quoted_line_feeds({hidden.data() + offset, start.size() - offset}, dialect);
+  const bool unclosed = hide_quoted_line_feeds({hidden.data(), start.size()}, dialect, offset);
   std::vector<EarlyRow> rows;
   while (offset < start.size() && rows.size() < enough) {
     const auto line_feed = hidden.find('\n', offset);
-    // What is wrong with an unclosed row is for the decoder to say.
-    if (line_feed == std::string::npos && (!whole || unclosed)) break;
+    if (line_feed == std::string::npos && (!whole || unclosed)) {
+      if (whole && rows.empty()) throw BadData(offset, unclosed_quote_problem);
+      break;
+    }
     const auto end = std::min(line_feed, start.size());
     auto text = start.substr(offset, end - offset);
     if (text.ends_with('\r')) text.remove_suffix(1);
@@ -128,6 +148,17 @@ std::vector<EarlyRow> early_rows(std::string_view start, std::size_t offset, boo
     if (!has_only_empty_fields(text, dialect)) rows.push_back({text, offset});
   }
   return rows;
+}
+
+/// Among the rows that have a line end; 0 if none has.
+std::size_t least_fields_of(std::string_view start, std::span<const EarlyRow> rows, Dialect dialect) {
+  std::size_t least = 0;
+  for (const EarlyRow& row : rows) {
+    if (start[row.next - 1] != '\n') break;
+    const auto fields = count_fields(row.text, dialect);
+    least = least == 0 ? fields : std::min(least, fields);
+  }
+  return least;
 }
 
 /// Takes rows with only their first field for titles, if two rows with equally many fields come next.
@@ -157,6 +188,7 @@ class Delimited final : public Format {
 
   std::optional<Preamble> open(std::string_view start, bool whole) override {
     auto offset = check_encoding(start);
+    refuse_nul(start);
     refuse_lone_carriage_returns(start, options_.quote);
     for (auto left = options_.skip.value_or(0); left > 0; --left) {
       offset = start.find('\n', offset) + 1;
@@ -169,14 +201,12 @@ class Delimited final : public Format {
                          : announced        ? *announced
                                             : likely_delimiter(start.substr(offset), options_.quote);
 
-    Preamble preamble{.bytes = offset};
-    const auto rows = options_.header ? early_rows(start, offset, whole, dialect_) : std::vector<EarlyRow>{};
-    if (options_.header && rows.empty() && !whole) return std::nullopt;
-    if (!rows.empty()) {
-      if (!options_.skip) refuse_titles(start, rows, dialect_);
-      preamble = {.bytes = rows.front().next, .header = std::string(rows.front().text) + '\n'};
-    }
-    return preamble;
+    const auto rows = early_rows(start, offset, whole, dialect_);
+    least_fields_ = least_fields_of(start, rows, dialect_);
+    if (!options_.header) return Preamble{.bytes = offset};
+    if (rows.empty()) return whole ? std::optional(Preamble{.bytes = start.size()}) : std::nullopt;
+    if (!options_.skip) refuse_titles(start, rows, dialect_);
+    return Preamble{.bytes = rows.front().next, .header = std::string(rows.front().text) + '\n'};
   }
 
   std::uint64_t find_record(File& file, const RecordSearch& search) override {
@@ -191,14 +221,13 @@ class Delimited final : public Format {
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
-    if (const auto* zero = static_cast<const char*>(std::memchr(bytes.data(), '\0', bytes.size()))) {
-      throw BadData(zero - bytes.data(), "a NUL byte is here, so the file is damaged or is not text");
-    }
+    refuse_nul({bytes.data(), bytes.size()});
     const bool unclosed = hide_quoted_line_feeds(bytes, dialect_);
     if (unclosed && (last || bytes.size() > max_record_bytes)) {
       const auto row = whole_line_bytes(bytes);
       if (last || row == 0) throw BadData(row, unclosed_quote_problem);
     }
+    if (last) refuse_short_last_row(bytes);
     const auto used = decode_rows(bytes, last, sink, [dialect = dialect_](std::string_view row) {
       return has_only_empty_fields(row, dialect);
     });
@@ -207,9 +236,18 @@ class Delimited final : public Format {
   }
 
  private:
-  static constexpr const char* unclosed_quote_problem =
-      R"(a quote in this row is not closed before the file's end or the limit of a record; if quotes are )"
-      R"(just data, state quote = "")";
+  /// A row that lacks both its line end and some fields was cut off.
+  void refuse_short_last_row(std::span<const char> bytes) const {
+    const auto start = whole_line_bytes(bytes);
+    std::string_view row(bytes.data() + start, bytes.size() - start);
+    if (row.ends_with('\r') || has_only_empty_fields(row, dialect_)) return;
+    if (const auto fields = count_fields(row, dialect_); fields < least_fields_) {
+      throw BadData(start,
+                    fmt::format("the last row is cut short, with {} of {} fields and no line end; if it "
+                                "is whole, end it with a line feed",
+                                fields, least_fields_));
+    }
+  }
 
   /// Excel reads, and some programs write, a first line such as `sep=;`.
   static std::optional<char> take_announced_delimiter(std::string_view start, std::size_t& offset) {
@@ -223,7 +261,8 @@ class Delimited final : public Format {
   }
 
   DelimitedOptions options_;
-  Dialect dialect_;  ///< Of the open file.
+  Dialect dialect_;               ///< Of the open file.
+  std::size_t least_fields_ = 0;  ///< Among its first rows.
   QuoteTracker quotes_;
 };
 

@@ -18,9 +18,26 @@ std::uint64_t running_parity(std::uint64_t bits) {
   return bits;
 }
 
+/// Follows a quoted field from a line feed in it, and returns the offset after its closing quote.
+std::size_t check_field_end(std::string_view text, std::size_t line_feed, Dialect dialect, char quote) {
+  for (auto at = line_feed;; ++at) {
+    at = text.find(quote, at);
+    if (at == std::string_view::npos) return text.size();
+    const auto rest = text.substr(++at);
+    if (rest.starts_with(quote)) continue;
+    if (rest.empty() || rest.front() == dialect.delimiter || rest.front() == '\n' || rest == "\r" ||
+        rest.starts_with("\r\n")) {
+      return at;
+    }
+    throw BadData(line_feed,
+                  R"(a quote runs on past the end of the line, and closes in the middle of a later )"
+                  R"(field; if quotes are just data, state quote = "")");
+  }
+}
+
 }  // namespace
 
-bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect) {
+bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect, std::size_t first_row) {
   if (!dialect.quote || std::memchr(bytes.data(), *dialect.quote, bytes.size()) == nullptr) return false;
   const auto mark_bytes = records::scanner().mark_bytes;
   records::Marks all_quotes;
@@ -28,7 +45,8 @@ bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect) {
   records::Marks delimiters;
   std::uint64_t was_inside = 0;  // All bits or none.
   std::uint64_t could_open = 1;  // After the last byte of the step before.
-  for (std::size_t at = 0; at < bytes.size(); at += records::window_bytes) {
+  std::size_t checked_bytes = 0;
+  for (std::size_t at = first_row; at < bytes.size(); at += records::window_bytes) {
     const std::string_view window(bytes.data() + at, std::min(records::window_bytes, bytes.size() - at));
     const auto steps = mark_bytes(window, *dialect.quote, all_quotes);
     mark_bytes(window, '\n', line_feeds);
@@ -47,7 +65,11 @@ bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect) {
       was_inside = -(inside >> 63);
       could_open = before_opening >> 63;
       for (auto hidden = line_feeds[step] & inside; hidden != 0; hidden &= hidden - 1) {
-        bytes[at + 64 * step + std::countr_zero(hidden)] = hidden_line_feed;
+        const std::size_t line_feed = at + 64 * step + std::countr_zero(hidden);
+        if (line_feed >= checked_bytes) {
+          checked_bytes = check_field_end({bytes.data(), bytes.size()}, line_feed, dialect, *dialect.quote);
+        }
+        bytes[line_feed] = hidden_line_feed;
       }
     }
   }

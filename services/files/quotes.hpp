@@ -16,9 +16,12 @@ struct Dialect {
   std::optional<char> quote = '"';
 };
 
-/// Turns each LF inside quotes into `hidden_line_feed`. The bytes start at a row, and are padded. Returns
-/// whether they end inside quotes.
-bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect);
+/// Turns each LF inside quotes into `hidden_line_feed`. The bytes are padded, and a row starts at
+/// `first_row`, before which they are left alone. Returns whether they end inside quotes.
+///
+/// Throws `BadData` if text follows the quote that closes a field of several lines. Both quotes are then
+/// likely to be data, and the rows between them would be swallowed.
+bool hide_quoted_line_feeds(std::span<char> bytes, Dialect dialect, std::size_t first_row = 0);
 
 /// Tells whether a line of a file starts inside quotes, without reading the file from its start.
 ///

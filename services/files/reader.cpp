@@ -109,10 +109,13 @@ struct Reader::State {
     InputFile file(listed.path, listed.stamp);
     const auto& header = decoder.open(file).header;
     if (!header.empty() && header != rows.header && task != task_with_own_header) {
-      file.fail_at(0,
-                   fmt::format(R"(the header is {}, but an earlier file's is {}; state split = "file" to )"
-                               "give a command each file under its own, or header = false if they have none",
-                               quote_header(header), quote_header(rows.header)));
+      const auto* remedy = input.split.rule == Split::Rule::file
+                               ? "only a command that reads one file a task gets it under its own, so give "
+                                 "each header a stage, or state"
+                               : R"(state split = "file" to give a command each file under its own, or)";
+      file.fail_at(0, fmt::format("the header is {}, but an earlier file's is {}; {} header = false if they "
+                                  "have none",
+                                  quote_header(header), quote_header(rows.header), remedy));
     }
     if (!load(listed).divisible) return decoder.feed_all(sink);
     decoder.feed(range_in(listed, list.deal().share(task), file.size()), sink);

@@ -1,5 +1,8 @@
 #include "files/text_lines.hpp"
 
+#include <array>
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/units.hpp"
 
@@ -25,6 +28,31 @@ std::string_view wide_encoding_of(std::string_view text) {
 std::string_view missing_extension_of(std::string_view text) {
   if (text.starts_with("\x1f\x8b\x08")) return ".gz";
   if (text.starts_with("\x28\xb5\x2f\xfd")) return ".zst";
+  // pzstd starts with a skippable frame.
+  if (text.starts_with("P*M\x18")) return ".zst";
+  return {};
+}
+
+/// The name of a binary format that is not read as text, if a file's first bytes show one.
+std::string_view binary_format_of(std::string_view text) {
+  using namespace std::string_view_literals;
+  // Ordinary text may start with "BZh", so the mark of a block or of the end must follow the level.
+  if (text.starts_with("BZh") && text.size() > 4 &&
+      (text.substr(4).starts_with("1AY&SY") || text.substr(4).starts_with("\x17rE8P\x90"))) {
+    return "bzip2";
+  }
+  constexpr auto signatures =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"\3757zXZ\0"sv, "xz"},
+                                                                    {"PK\x03\x04", "zip"},
+                                                                    {"PK\x05\x06", "zip"},
+                                                                    {"\x04\"M\x18", "lz4"},
+                                                                    {"\x02!L\x18", "lz4"},
+                                                                    {"7z\xbc\xaf'\x1c", "7z"},
+                                                                    {"PAR1\x15", "Parquet"},
+                                                                    {"\x93NUMPY", "NumPy"}});
+  for (const auto& [signature, name] : signatures) {
+    if (text.starts_with(signature)) return name;
+  }
   return {};
 }
 
@@ -39,8 +67,19 @@ std::size_t check_encoding(std::string_view start) {
                                  "name ends in {}",
                                  extension));
   }
+  if (const auto format = binary_format_of(start); !format.empty()) {
+    throw BadData(0, fmt::format(R"(this is {} data, not text; convert it, or state format = "bytes" to )"
+                                 "give it to a command as it is",
+                                 format));
+  }
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   return start.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+}
+
+void refuse_nul(std::string_view text) {
+  if (const auto at = text.find('\0'); at != std::string_view::npos) {
+    throw BadData(at, "a NUL byte is here, so the file is damaged or is not text");
+  }
 }
 
 std::uint64_t find_line(File& file, std::uint64_t begin, std::uint64_t end) {

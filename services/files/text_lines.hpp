@@ -11,9 +11,12 @@
 /// What the formats of text share.
 namespace shoal::files {
 
-/// Throws `BadData` if a file's first bytes show wide characters or compression. Returns the size of its
+/// Throws `BadData` if a file's first bytes show wide characters or a binary format. Returns the size of its
 /// byte-order mark.
 std::size_t check_encoding(std::string_view start);
+
+/// Throws `BadData` at the first NUL byte. A crash can leave a stretch of a file zeroed.
+void refuse_nul(std::string_view text);
 
 /// The offset after the first LF at `begin` - 1 or later, or `end` if that is sooner.
 std::uint64_t find_line(File& file, std::uint64_t begin, std::uint64_t end);

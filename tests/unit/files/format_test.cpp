@@ -20,18 +20,25 @@ using test::contains;
 using test::error_of;
 
 /// The rows of CSV, a byte at a time, by the states of Python's reader. Nothing if a quote stays open.
-std::optional<std::string> reference_rows(std::string text) {
+/// Where text follows a quoted field of several lines, which is refused, it mends `text` with a comma.
+std::optional<std::string> reference_rows(std::string& text) {
   enum class State { field_start, plain, quoted, after_quote } state = State::field_start;
   std::string rows;
   std::string row;
   bool has_value = false;
+  bool spans_lines = false;
   text += '\n';
   for (std::size_t i = 0; i < text.size(); ++i) {
+    if (state == State::after_quote && text[i] != '"' && std::exchange(spans_lines, false) &&
+        text[i] != ',' && text[i] != '\n' && text.compare(i, 2, "\r\n") != 0) {
+      text.insert(i, ",");
+    }
     const char byte = text[i];
     if (state == State::quoted) {
       row += byte == '\n' ? hidden_line_feed : byte;
       state = byte == '"' ? State::after_quote : state;
       has_value = has_value || byte != '"';
+      spans_lines = spans_lines || byte == '\n';
     } else if (byte == '\n') {
       if (std::exchange(has_value, false)) rows += row + '\n';
       row.clear();
@@ -45,6 +52,7 @@ std::optional<std::string> reference_rows(std::string text) {
                                                      : State::plain;
     }
   }
+  text.pop_back();
   return state == State::quoted ? std::nullopt : std::optional(rows);
 }
 
@@ -83,14 +91,14 @@ TEST_CASE("random CSV under random splits gives the reference's rows, whatever i
           random_text(random, random() % (large ? 200'000 : 50), alphabets.at(random() % alphabets.size()));
     }
     const auto expected = reference_rows(body);
-    const auto text = (seed % 2 == 0 ? "\xef\xbb\xbf" : "") + "\"h\n1\",h2\r\n"s + body;
+    const auto text = (seed % 2 == 0 ? "\xef\xbb\xbf" : "") + "\"h\n1\"\r\n"s + body;
     const auto name = seed % 7 == 0 ? "in.csv.gz" : "in.csv";
     test::write_text(name, seed % 7 == 0 ? gzip_member(text) : text);
     const Input input{.patterns = {name},
                       .split = every(large ? 3000 + random() % 300'000 : 1 + random() % 40),
-                      .options = {{"skip", "0"}}};
+                      .options = {{"skip", "0"}, {"delimiter", ","}}};
     const auto listing = list_input(input, {}, 2);
-    CHECK(rows_of(listing.bytes).header == "\"h\n1\",h2\n");
+    CHECK(rows_of(listing.bytes).header == "\"h\n1\"\n");
 
     // An executor may get any tasks, in any order.
     std::vector<TaskIndex> order(listing.tasks);
@@ -151,9 +159,62 @@ TEST_CASE("a damaged or ambiguous table fails with the place and the remedy") {
   CHECK(contains(table_in("a.txt", "a\n", {{"header", "true"}}), "no option \"header\""));
 }
 
+/// The error that reading a text gives, which must be the same at every split size.
+std::string error_at_every_split(const std::string& name, std::string_view text,
+                                 const Options& options = {}) {
+  test::write_text(name, text);
+  const auto error_at = [&](std::uint64_t size) {
+    return error_of([&] { read_whole({.patterns = {name}, .split = every(size), .options = options}); });
+  };
+  auto error = error_at(text.size());
+  const auto step = 1 + text.size() / 64;
+  for (auto size = step; size < text.size(); size += step) CHECK(error_at(size) == error);
+  return error;
+}
+
+TEST_CASE("zeros at the start of a table are not taken for its header") {
+  const test::Scratch scratch;
+  CHECK(contains(table_in("a.csv", std::string(4091, '\0') + "1,2\n3,4\n"), "at byte 0: a NUL"));
+  CHECK(contains(table_in("a.csv", std::string(100'000, '\0')), "at byte 0: a NUL"));
+  CHECK(contains(table_in("a.csv", "a\0\nb\n"s, {{"skip", "1"}}), "at byte 1: in line 1, a NUL"));
+}
+
+TEST_CASE("two stray quotes do not swallow the rows between them") {
+  const test::Scratch scratch;
+  for (const std::size_t rows : {0, 5000}) {
+    const auto text = "a\tb\n" + joined(Strings(rows, "0\tx\n")) + "1\t\"Hello\n2\tb\n3\ta 5\" disk\n";
+    const auto error = error_at_every_split("a.tsv", text);
+    CHECK(contains(error, "in line " + std::to_string(rows + 2) + ", a quote runs on"));
+    CHECK(error.ends_with("state quote = \"\""));
+    CHECK((table_in("a.tsv", text, {{"quote", ""}}) == text));
+  }
+  CHECK(error_at_every_split("a.csv", "a,b\n\"x\n\"\" y\",\"z\" 1\n2,\"\n\"\r\n") == "no error");
+}
+
+TEST_CASE("a last row with too few fields and no line end is cut short") {
+  const test::Scratch scratch;
+  CHECK(contains(error_at_every_split("a.csv", "a,b,c\n1,2,3\n4,5"),
+                 "at byte 12: in line 3, the last row is cut short, with 2 of 3 fields"));
+  CHECK(contains(error_at_every_split("a.csv", "1,2\n\"3,\n4\"", {{"header", "false"}}), "1 of 2 fields"));
+  for (const char* whole : {"a,b,c\n1,2,3\n4,5\n", "a,b,\n1,2\n3,4", "a,b\n5\" x,6", "a,b\n1,2\n "}) {
+    CHECK(error_at_every_split("a.csv", whole) == "no error");
+  }
+}
+
+TEST_CASE("JSON that is not one whole value a line fails") {
+  const test::Scratch scratch;
+  for (const char* text : {"{}\n{\"a\":\n", "{}\n{\"a\":{}\r\n\n \n", "{}\n{\"a\n{}\n", "{}\n\"a\n"}) {
+    CHECK(contains(error_at_every_split("a.jsonl", text), "at byte 3: in line 2, the value is cut short"));
+  }
+  CHECK(contains(error_at_every_split("a.jsonl", "\n{\n  \"a\": 1\n}\n"), "not JSON Lines"));
+  CHECK(contains(error_at_every_split("a.jsonl", "{}\r{}\r"), "CR alone"));
+  CHECK(contains(error_at_every_split("a.jsonl", "{}\n\0\0{}\n"s), "a NUL"));
+}
+
 TEST_CASE("files that share a task share one header, and must agree on it") {
   const test::Scratch scratch;
   test::write_text("in/a.csv", "\n");
+  test::write_text("in/a2.csv", ",,\n");
   test::write_text("in/b.csv", "\xef\xbb\xbfx,y\r\n1,2");
   test::write_text("in/c.csv.gz", gzip_member("x,y\n3,4\n"));
   CHECK(command_shares({.patterns = {"in"}}) == Strings{"x,y\n1,2\n3,4\n"});
@@ -163,6 +224,8 @@ TEST_CASE("files that share a task share one header, and must agree on it") {
   CHECK(contains(error_of([] { command_shares({.patterns = {"in"}}); }),
                  "\"in/d.csv\", at byte 0: the header is \"y,x\""));
   CHECK(command_shares({.patterns = {"in"}, .split = {.rule = Split::Rule::file}}).back() == "y,x\n6,5\n");
+  const Input by_file{.patterns = {"in"}, .split = {.rule = Split::Rule::file}};
+  CHECK(contains(error_of([&] { read_whole(by_file); }), "only a command that reads one file a task"));
   test::write_text("in/e.txt", "notes\n");
   CHECK(contains(error_of([] { command_shares({.patterns = {"in"}}); }), "\"in/e.txt\" is lines"));
 }
@@ -174,7 +237,7 @@ TEST_CASE("JSON Lines are read once at every split size, without blank lines") {
   for (std::uint64_t size = 1; size <= text.size(); ++size) {
     CHECK(read_whole({.patterns = {"in.jsonl"}, .split = every(size)}) == "{\"a\":\"é\\\"{\"}\n[1]\n{}\n");
   }
-  CHECK(contains(table_in("a.ndjson", "{}\n{\"a\":[1"), "at byte 3: in line 2, the last value is cut short"));
+  CHECK(contains(table_in("a.ndjson", "{}\n{\"a\":[1"), "at byte 3: in line 2, the value is cut short"));
   CHECK(contains(table_in("a.jsonl", "// exported\n{}\n"), "first line is not JSON"));
   CHECK(contains(table_in("a.jsonl", "[\n  {}\n]\n"), "not JSON Lines"));
 }

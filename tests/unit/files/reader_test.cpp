@@ -158,6 +158,22 @@ TEST_CASE("compressed data under a plain name is not read as lines") {
                  "once unpacked, the data is compressed"));
 }
 
+TEST_CASE("foreign archives are not read as lines, whatever their names") {
+  const test::Scratch scratch;
+  CHECK(contains(failure_of("a.txt", "BZh91AY&SY\n"), "this is bzip2 data"));
+  CHECK(contains(failure_of("a.txt", "\3757zXZ\0\n"s), "this is xz data"));
+  CHECK(contains(failure_of("a.csv", "PK\3\4\n"), "this is zip data"));
+  CHECK(contains(failure_of("a.jsonl", "\4\"M\x18\n"), "this is lz4 data"));
+  CHECK(failure_of("a.txt", "BZh9 is how bzip2 starts\n") == "no error");
+}
+
+TEST_CASE("a zstd frame may have the largest window") {
+  const test::Scratch scratch;
+  // A window of 2 GiB, and one raw block.
+  test::write_text("a.zst", "\x28\xb5\x2f\xfd\0\xa8\x19\0\0hi\n"s);
+  CHECK(read_whole({.patterns = {"a.zst"}}) == "hi\n");
+}
+
 TEST_CASE("a partial last record fails with its offset") {
   const test::Scratch scratch;
   const Input fixed{.format = "fixed", .records = {4, 1}};
