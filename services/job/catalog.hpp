@@ -56,6 +56,12 @@ struct Expansion {
   std::vector<OperatorStep> main;
   /// True if `main` holds all of its input, so that a large input needs more tasks than there are cores.
   bool holds_input = false;
+  /// If not empty, it replaces `main` where records may hold `hidden_line_feed`.
+  std::vector<OperatorStep> main_for_rows;
+  /// It reads keys as decimal text.
+  bool parses_numbers = false;
+  /// It gives `key<TAB>value`.
+  bool gives_pairs = false;
 };
 
 /// What the planner knows of operators. They are a later layer, which implements this.

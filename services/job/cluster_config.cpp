@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "job/resource_names.hpp"
 
 namespace shoal::job {
 namespace {
@@ -108,13 +109,35 @@ std::vector<QueueConfig> read_queue_tables(const TomlValue& tables) {
   return queues;
 }
 
+/// Nothing would ever point out an increment of a type that no task asks for. Longer names, such as
+/// `gpumemory`, are likely to be meant.
+void refuse_misspelt_memory(const TomlValue& amount) {
+  const std::string memory = "memory";
+  const std::string& name = amount.key();
+  if (name == memory || name.size() > memory.size()) return;
+  const std::string hint = suggest(name, {&memory, 1});
+  if (hint.ends_with('?')) amount.where().refuse("{} is not a resource{}", quote(name), hint);
+}
+
+NamedResources read_profile(const TomlValue& table) {
+  NamedResources amounts = read_amounts(table);
+  if (amounts.contains("cpu") && amounts.at("cpu") == 0) table.at("cpu").refuse_as_not("more than 0");
+  return amounts;
+}
+
 }  // namespace
 
 NamedResources read_amounts(const TomlValue& table) {
   NamedResources amounts;
   for (const TomlValue& value : table.entries()) {
-    amounts[value.key()] =
-        value.parsed([&](std::string_view text) { return parse_amount(value.key(), text); });
+    const std::string& name = value.key();
+    value.where().blame([&] { refuse_misnamed_resource(name); });
+    refuse_misspelt_memory(value);
+    const Amount amount = value.parsed([&](std::string_view text) { return parse_amount(name, text); });
+    if (name == "memory" && amount > 0 && amount < static_cast<Amount>(mib)) {
+      value.refuse_as_not(R"(at least 1 MiB, with a unit as in "4GiB")");
+    }
+    amounts[name] = amount;
   }
   return amounts;
 }
@@ -146,7 +169,7 @@ ClusterConfig cluster_config_from(const TomlValue& file) {
   if (const auto* value = file.find("increment")) config.increments = read_amounts(*value);
   if (const auto* profiles = file.find("profile")) {
     for (const TomlValue& profile : profiles->entries())
-      config.profiles[profile.key()] = read_amounts(profile);
+      config.profiles[profile.key()] = read_profile(profile);
   }
   if (const auto* value = file.find("queue"); value != nullptr && !value->entries().empty()) {
     config.queues = read_queue_tables(*value);

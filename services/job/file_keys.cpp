@@ -101,14 +101,27 @@ files::Split read_split(const TomlValue& value, const Parameters& parameters) {
   return {.rule = files::Split::Rule::size, .size_bytes = size_bytes};
 }
 
-/// Such a file would hold plain records under an archive's name.
-void refuse_foreign_archive(const TomlValue& file, const std::string& path) {
-  for (const std::string_view extension : {".bz2", ".xz", ".zip"}) {
+/// Such a file would hold plain records under a name that promises something else.
+void refuse_foreign_name(const TomlValue& file, const std::string& path) {
+  for (const std::string_view extension : {".bz2", ".xz", ".lz4", ".zip"}) {
     if (!files::has_inner_extension(path, extension)) continue;
     file.where().refuse(
         R"(Shoal cannot pack {}; end it in .gz or .zst, or state format = "bytes" if the command packs it)",
         quote(path));
   }
+  for (const std::string_view extension : {".parquet", ".npy", ".npz", ".xlsx"}) {
+    if (!files::has_inner_extension(path, extension)) continue;
+    file.where().refuse(
+        R"(records are written as they are, so {} would be no {} file; rename it, or state format = "bytes" )"
+        "if the command writes that format",
+        quote(path), extension);
+  }
+}
+
+bool read_header(const TomlValue& value, const Parameters& parameters) {
+  const std::string text = parameters.expand(value);
+  if (text != "true" && text != "false") value.refuse_as_not("true or false");
+  return text == "true";
 }
 
 }  // namespace
@@ -134,7 +147,7 @@ files::Input read_file_input(const TomlValue& table, const Parameters& parameter
 
 JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool from_command) {
   if (table.kind() != TomlValue::Kind::table) table.refuse_as_not(R"({ dir = "PATH" } or { file = "PATH" })");
-  table.allow_keys({"dir", "file", "format", "compression", "view", "views"});
+  table.allow_keys({"dir", "file", "format", "compression", "header", "view", "views"});
   const TomlValue* dir = table.find("dir");
   const TomlValue* file = table.find("file");
   if ((dir == nullptr) == (file == nullptr))
@@ -144,7 +157,7 @@ JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool
   files::Output& target = output.target;
   target.kind = dir != nullptr ? files::Output::Kind::dir : files::Output::Kind::file;
   target.path = read_path(dir != nullptr ? *dir : *file, parameters);
-  if (file != nullptr && output.format != "bytes") refuse_foreign_archive(*file, target.path);
+  if (file != nullptr && output.format != "bytes") refuse_foreign_name(*file, target.path);
   if (const TomlValue* compression = table.find("compression")) {
     target.compression = compression->parsed(files::parse_compression);
   } else if (output.format == "bytes") {
@@ -161,9 +174,14 @@ JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool
   } else if (file != nullptr) {
     const auto* named = files::format_by_extension(target.path, built_in_formats());
     if (output.format.empty() && named != nullptr) output.format = named->first;
-    target.one_header = from_command && (output.format == "csv" || output.format == "tsv");
   }
-  if (output.format == "npy" && !from_command) {
+  if (const TomlValue* header = table.find("header")) {
+    if (!from_command || file == nullptr || !target.views.empty()) {
+      header->where().refuse(R"("header" is only for a command's "file" output without views; remove it)");
+    }
+    output.header = read_header(*header, parameters);
+  }
+  if (output.format == "npy") {
     table.where().refuse(R"(Shoal writes no .npy header; state format = "bytes" to write the bare records)");
   }
   return output;

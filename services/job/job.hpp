@@ -35,6 +35,8 @@ struct JobInput {
 struct JobOutput {
   files::Output target;  ///< Its `overwrite` is for the command line to decide.
   std::string format;    ///< As stated, or as its extension says; otherwise empty.
+  /// As stated: whether each task of a command starts with a header.
+  std::optional<bool> header;
   Location where;
 };
 

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/text.hpp"
+#include "job/contents.hpp"
 #include "job/graph.hpp"
 #include "shoal/format.hpp"
 
@@ -150,11 +151,37 @@ std::optional<std::uint32_t> task_count(const LogicalStage& logical) {
   return nothing_to_share ? tasks.value_or(1) : tasks;
 }
 
-LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Catalog& catalog) {
+/// Of all of a stage's inputs. `given` has those of the stages that it reads.
+Contents input_contents(const Job& job, JobStageIndex index, const FileContents& files,
+                        const std::vector<Contents>& given) {
+  Contents all;
+  for (const JobInput& input : job.stages[index].inputs) {
+    const Upstream* upstream = input.upstream();
+    Contents contents = upstream != nullptr ? given[upstream->stage] : files.of(index, input);
+    const bool reordered =
+        upstream != nullptr && (upstream->sorted || upstream->exchange != Exchange::forward);
+    if (contents.printed && reordered) contents.forget_header();
+    all.add(contents);
+  }
+  return all;
+}
+
+/// Turns `contents` from what the stage takes into what it gives.
+LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, Contents& contents,
+                           const Catalog& catalog) {
   LogicalStage logical{.stated = &stage};
   std::optional<Shuffle> own_shuffle;
   if (const auto* use = std::get_if<JobOperator>(&stage.action)) {
-    const Expansion expansion = expand_operator(stage, *use, input, catalog);
+    Expansion expansion = expand_operator(stage, *use, input, catalog);
+    if (expansion.parses_numbers && contents.elements) {
+      use->where.refuse(
+          "stage {} would read a view's binary elements as decimal text; print them with a command such as "
+          "`od -An -v -td4 -w4` first",
+          quote(stage.name));
+    }
+    if (contents.hides_line_feeds && !expansion.main_for_rows.empty())
+      expansion.main = expansion.main_for_rows;
+    contents = contents_after_operator(std::move(contents), expansion);
     std::ranges::transform(expansion.partial, std::back_inserter(logical.partial), link_of);
     std::ranges::transform(expansion.main, std::back_inserter(logical.main), link_of);
     logical.holds_input = expansion.holds_input;
@@ -162,6 +189,7 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Cata
   } else {
     logical.main.push_back({.action = std::get<Command>(stage.action)});
     logical.feeds_command = true;
+    contents = contents_after_command(contents);
   }
 
   if (own_shuffle) {
@@ -177,6 +205,10 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, const Cata
       built_in_formats().at(stage.output->format).text) {
     stage.output->where.refuse(R"(stage {} gives {}, which cannot be written as {}; state format = "fixed")",
                                quote(stage.name), in_words(output), stage.output->format);
+  }
+  if (stage.output) {
+    check_row_format(stage, contents);
+    logical.one_header = repeats_header(stage, contents);
   }
   return logical;
 }
@@ -206,8 +238,12 @@ Link link_of(const OperatorStep& step) {
 std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobStageIndex>& order,
                                          const Catalog& catalog) {
   std::vector<LogicalStage> stages(job.stages.size());
+  const FileContents files(job);
+  std::vector<Contents> contents(job.stages.size());
   for (const JobStageIndex index : order) {
-    stages[index] = resolve_stage(job.stages[index], input_format(job.stages[index], stages), catalog);
+    const JobStage& stage = job.stages[index];
+    contents[index] = input_contents(job, index, files, contents);
+    stages[index] = resolve_stage(stage, input_format(stage, stages), contents[index], catalog);
   }
   const std::vector<bool> delayed = delayed_stages(job);
   for (auto left = order.size(); left > 0; --left) mark_uses(stages[order[left - 1]], delayed, stages);

@@ -43,6 +43,8 @@ struct LogicalStage {
   /// As stated, or as the inputs demand.
   std::optional<std::uint32_t> tasks;
   bool holds_input = false;
+  /// Its tasks repeat a header, which its output has once.
+  bool one_header = false;
 
   /// How many inputs of other stages name it.
   std::size_t readers = 0;

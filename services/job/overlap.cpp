@@ -28,6 +28,23 @@ bool any_leading_to(const Job& job, JobStageIndex last, Test test) {
   return false;
 }
 
+/// A new file has zeros where no view shows it, so what the old one holds there would be lost.
+void require_views_to_cover(const JobOutput& output) {
+  if (output.target.views.empty()) return;
+  std::error_code error;
+  auto file_bytes = std::filesystem::file_size(output.target.path, error);
+  if (error) file_bytes = Layout::max_bytes / 2;  // An earlier stage may make it, at any size.
+  std::uint64_t shown_bytes = 0;
+  for (const auto& spec : output.target.views.specs) {
+    shown_bytes += files::resolve(spec).whole().visible_before(file_bytes);
+  }
+  if (shown_bytes == file_bytes) return;
+  output.where.refuse(
+      "{} is also an input, and would lose the bytes that the output's views do not show; write another "
+      "file, or give views that cover all of it",
+      quote(output.target.path));
+}
+
 class OverlapCheck {
  public:
   explicit OverlapCheck(const Job& job) : job_(job) {
@@ -55,11 +72,13 @@ class OverlapCheck {
                            quote(job_.stages[writer].name),
                            reach.is_exactly(place) ? "" : ", or keep it out of the input " + quote(pattern));
       }
-      if (reach.is_exactly(place)) continue;
-      output.where.refuse(
-          "the input {} takes in the output {}, so the next run would read it back; write it "
-          R"(elsewhere, or narrow "files")",
-          quote(pattern), path);
+      if (!reach.is_exactly(place)) {
+        output.where.refuse(
+            "the input {} takes in the output {}, so the next run would read it back; write it "
+            R"(elsewhere, or narrow "files")",
+            quote(pattern), path);
+      }
+      require_views_to_cover(output);
     }
   }
 

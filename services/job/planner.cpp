@@ -224,6 +224,7 @@ class Planner {
     }
     files::Output target = owner.output->target;
     target.overwrite = overwrite_;
+    target.one_header = stage.one_header;
     draft.chain().sink = std::move(target);
     const StageIndex writer = add(std::move(draft));
     if (stage.awaited) {

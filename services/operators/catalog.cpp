@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "operators/options.hpp"
 #include "operators/steps.hpp"
 
 namespace shoal::operators {
@@ -69,22 +70,25 @@ class BuiltInCatalog final : public job::Catalog {
       return {.input = Expansion::Input::elements,
               .partial = {{.call = {"stats.partial"}, .row_use = job::RowUse::reads}},
               .shuffle = hash_shuffle({}, text_lines),
-              .main = {{call, text_lines}}};
+              .main = {{call, text_lines}},
+              .gives_pairs = true};
     }
     if (name == "count" || name == "sum") {
       Expansion expansion = combining(name, text_lines);
       expansion.partial.front().row_use = job::RowUse::derives;
+      expansion.gives_pairs = true;
       return expansion;
     }
     if (name == "distinct") return combining(name, input, on_whole_records({}));
     if (name == "sort") {
       return {.shuffle = range_shuffle(on_whole_records(call.options), input),
               .main = {sorting_step(call, input)},
-              .holds_input = true};
+              .holds_input = true,
+              .parses_numbers = flag_option(call.options, "numeric")};
     }
-    return {.main = {{.call = call,
-                      .output = input,
-                      .row_use = name == "words" ? job::RowUse::reads : job::RowUse::keeps}}};
+    if (name == "grep")
+      return {.main = {{call, input}}, .main_for_rows = {{{"grep.rows", call.options}, input}}};
+    return {.main = {{.call = call, .output = input, .row_use = job::RowUse::reads}}};
   }
 
   [[nodiscard]] Shuffle shuffle(Exchange exchange, RecordFormat records) const override {

@@ -1,5 +1,6 @@
 // `grep`: the records that hold a match, or those that do not.
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
@@ -9,6 +10,7 @@
 #include "operators/steps.hpp"
 #include "records/scan.hpp"
 #include "records/writer.hpp"
+#include "shoal/format.hpp"
 
 namespace shoal::operators {
 namespace {
@@ -63,6 +65,13 @@ Operator grepping_literal(std::string needle, bool invert) {
         if (!invert && !context.input.fixed() && needle.find('\n') == std::string::npos) {
           return std::make_unique<LineGrep>(needle, next);
         }
+        if (needle.size() == 1) {
+          return keeping(
+              [byte = needle.front(), invert](std::string_view record) {
+                return (record.find(byte) != std::string_view::npos) != invert;
+              },
+              next);
+        }
         return keeping(
             [needle, invert, find = records::scanner().find_text](std::string_view record) {
               return (find(record, needle) != std::string_view::npos) != invert;
@@ -71,18 +80,42 @@ Operator grepping_literal(std::string needle, bool invert) {
       };
 }
 
-}  // namespace
+/// Hides each line feed, and shows each hidden one.
+char swap_line_feeds(char byte) {
+  if (byte == '\n') return hidden_line_feed;
+  return byte == hidden_line_feed ? '\n' : byte;
+}
 
-Operator prepare_grep(const Options& options) {
+/// A padded row as it was in its file. It may lie in `scratch`.
+std::string_view with_line_feeds(std::string_view row, std::string& scratch) {
+  if (row.find(hidden_line_feed) == std::string_view::npos) return row;
+  scratch.resize(row.size() + padding_bytes);
+  std::ranges::transform(row, scratch.begin(), swap_line_feeds);
+  return {scratch.data(), row.size()};
+}
+
+Operator grepping(const Options& options, bool line_feeds_hidden) {
   const bool invert = flag_option(options, "invert");
   const std::optional<std::string_view> source = text_option(options, "pattern");
   if (!source) fail(Fault::invalid, R"(operator "grep" needs a pattern; add options = {{ pattern = "…" }})");
   const Pattern pattern(*source);
-  if (auto needle = pattern.as_literal()) return grepping_literal(std::move(*needle), invert);
-  return [pattern, invert](const TaskContext& /*context*/, Sink& next) {
-    return keeping([pattern, invert](std::string_view record) { return pattern.found_in(record) != invert; },
-                   next);
+  if (auto needle = pattern.as_literal()) {
+    if (line_feeds_hidden) std::ranges::transform(*needle, needle->begin(), swap_line_feeds);
+    return grepping_literal(std::move(*needle), invert);
+  }
+  return [=](const TaskContext& /*context*/, Sink& next) {
+    return keeping(
+        [=, scratch = std::string()](std::string_view record) mutable {
+          return pattern.found_in(line_feeds_hidden ? with_line_feeds(record, scratch) : record) != invert;
+        },
+        next);
   };
 }
+
+}  // namespace
+
+Operator prepare_grep(const Options& options) { return grepping(options, /*line_feeds_hidden=*/false); }
+
+Operator prepare_row_grep(const Options& options) { return grepping(options, /*line_feeds_hidden=*/true); }
 
 }  // namespace shoal::operators

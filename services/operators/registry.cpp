@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, 3> range_options{"whole_records", "numeri
 constexpr auto step_definitions = std::to_array<StepDefinition>({
     {"words", prepare_words, {"pattern", "lower"}},
     {"grep", prepare_grep, {"pattern", "invert"}},
+    {"grep.rows", prepare_row_grep, {"pattern", "invert"}},
     {"sort", prepare_sort, {"numeric", "reverse"}},
     {"range", prepare_range, {"count"}},
     {"count.partial", prepare_partial_count},

@@ -11,6 +11,7 @@ namespace shoal::operators {
 
 Operator prepare_words(const Options& options);
 Operator prepare_grep(const Options& options);
+Operator prepare_row_grep(const Options& options);
 Operator prepare_sort(const Options& options);
 Operator prepare_range(const Options& options);
 

@@ -14,6 +14,32 @@ TEST_CASE("commands get whole rows under the header, and their file has it once"
   CHECK(site->run(stage("top", {notes_input, "tasks = 2", shell("head -1")})) == "id,note\nid,note\n");
 }
 
+TEST_CASE("equal first rows are dropped only where they are headers") {
+  Site site;
+  write_text("in.csv", "US,1\nUS,2\nUS,3\n");
+  const auto first_fields = [&](const std::string& name, const std::string& output_keys) {
+    site.run(stage("cut", {"input = { files = 'in.csv', header = false, split = 5 }", shell("cut -d, -f1"),
+                           "output = { file = '" + name + "'" + output_keys + " }"}));
+    return read_text(name);
+  };
+  CHECK(first_fields("all.csv", "") == "US\nUS\nUS\n");
+  CHECK(first_fields("one.csv", ", header = true") == "US\n");
+}
+
+TEST_CASE("grep sees the line breaks in quoted fields, and the NUL bytes in lines") {
+  using namespace std::string_literals;
+  Site site;
+  write_text("in/t.csv", notes_table);
+  write_text("in.txt", "x\0y\n"s);
+  const auto grep = [&](const std::string& input, const std::string& pattern) {
+    return site.run(stage("grep", {input, "operator = 'grep'", "options = { pattern = " + pattern + " }"}));
+  };
+  for (const char* pattern : {R"('x\s9')", R"('x\n9')", R"("x\n9")"}) {
+    CHECK(grep(notes_input, pattern) == "id,note\n1,\"x\n9,y\"\n");
+  }
+  CHECK(grep("input = { files = 'in.txt' }", R"('x\sy')").empty());
+}
+
 TEST_CASE("rows stay whole through operators and exchanges, and get their header back") {
   const auto site = either_site();
   write_text("in/t.csv", notes_table);

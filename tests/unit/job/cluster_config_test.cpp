@@ -59,6 +59,11 @@ TEST_CASE("a wrong configuration is refused with its line") {
            Case{"[queue.a]\n[queue.a.b]", "goes in quotes", ":2"},
            Case{"[queue.a]\npolicy = 'fifo'\n[queue.'a.b']", "move it", ":2"},
            Case{"[queue.a]\nwieght = 2", "did you mean \"weight\"", ":2"},
+           Case{"[profile.x]\ncpus = 2", "did you mean \"cpu\"", ":2"},
+           Case{"[profile.x]\ncpu = 0", "more than 0", ":2"},
+           Case{"[profile.x]\nmemory = 4096", "at least 1 MiB", ":2"},
+           Case{"increment = { memory = 256 }", "at least 1 MiB", ":1"},
+           Case{"increment = { memroy = 256 }", "did you mean \"memory\"", ":1"},
            Case{"worker_timeout = '0s'", "longer than zero", ":1"},
        }) {
     const std::string error = test::error_of([file = text] { cluster_from(file); });

@@ -145,6 +145,11 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"output={dir='x', view={}}", "use \"file\""},
       {"output={file='x.gz', view={}}", "cannot be compressed"},
       {"output={file='x', view={start=[1]}}", "need the array's \"shape\""},
+      {"output={file='x.parquet'}", "would be no .parquet file"},
+      {"output={file='x.npy', view={}}", "would be no .npy file"},
+      {"output={file='x', format='npy'}", "no .npy header"},
+      {"output={dir='x', header=true}", "only for a command's"},
+      {"output={file='x', header=1}", "true or false"},
       {"gang=true", "not supported by this version"},
       {"sql='select 1'", "not supported by this version"},
   };

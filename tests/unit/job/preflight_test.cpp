@@ -46,6 +46,19 @@ TEST_CASE("an output that its input would take in is refused, unless it is that 
   }
 }
 
+TEST_CASE("a file is rewritten in place only through views that cover it") {
+  const Scratch scratch;
+  write_text("a.bin", "012345");
+  const auto error = [](const std::string& views) {
+    return preflight_error({copying("a.bin", "file='./a.bin', " + views)});
+  };
+  for (const char* views :
+       {"view={extent=2, blocks=[[0, 1]]}", "view={displacement=1}", "view={shape=[5]}"}) {
+    CHECK(contains(error(views), "would lose the bytes"));
+  }
+  CHECK(error("views=[{extent=2, blocks=[[0, 1]]}, {extent=2, blocks=[[1, 1]]}]") == "no error");
+}
+
 TEST_CASE("a stage must wait for the stage whose output it reads") {
   const Scratch scratch;
   const std::string writer = "name='s'; command='ls'; output={dir='A'}";
