@@ -73,10 +73,8 @@ void ViewedFile::read(std::uint64_t first, std::span<char> into) {
 }
 
 void ViewedFile::feed(Range range, records::Buffer& buffer, Sink& sink) {
-  // Both the kernel's copy and vector loads are quicker on whole cache lines.
-  constexpr std::uintptr_t line_bytes = 64;
-  buffer.reserve(packed_block_bytes + line_bytes);
-  char* const packed = buffer.data() + -reinterpret_cast<std::uintptr_t>(buffer.data()) % line_bytes;
+  buffer.reserve(packed_block_bytes);
+  char* const packed = buffer.data();
   for (auto first = range.begin; first < range.end && !sink.satisfied(); first += packed_block_bytes) {
     const auto count = std::min(range.end - first, packed_block_bytes);
     read(first, {packed, count});

@@ -102,10 +102,17 @@ Summary summarize_piece(std::string_view bytes) {
     maxes[lane] = number > maxes[lane] ? number : maxes[lane];
   };
   std::size_t at = 0;
-  for (; at + 64 <= bytes.size(); at += 64) {
+  // The totals live in memory, so each takes four cache lines between its load and its store.
+  for (; at + 256 <= bytes.size(); at += 256) {
     // The hardware's own prefetcher stops at the end of each page.
-    __builtin_prefetch(bytes.data() + at + 4096);
-    for (std::size_t lane = 0; lane < lanes; ++lane) add(lane, bytes.data() + at + lane * sizeof(Number));
+    for (std::size_t line = 0; line < 256; line += 64) __builtin_prefetch(bytes.data() + at + line + 4096);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const char* first = bytes.data() + at + lane * sizeof(Number);
+      add(lane, first);
+      add(lane, first + 64);
+      add(lane, first + 128);
+      add(lane, first + 192);
+    }
   }
   for (; at < bytes.size(); at += sizeof(Number)) add(0, bytes.data() + at);
 

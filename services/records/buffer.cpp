@@ -40,6 +40,14 @@ char* map_huge_pages(std::size_t size) {
   return aligned;
 }
 
+/// A vector load that crosses a cache line costs two.
+char* allocate_aligned(std::size_t size) {
+  constexpr std::size_t line_bytes = 64;
+  void* allocated = nullptr;
+  if (posix_memalign(&allocated, line_bytes, size + padding_bytes) != 0) fail_to_allocate(size);
+  return static_cast<char*>(allocated);
+}
+
 }  // namespace
 
 Buffer::~Buffer() {
@@ -58,9 +66,7 @@ Buffer Buffer::zeroed(std::size_t size) {
 
 void Buffer::grow(std::size_t size) {
   Buffer larger;
-  larger.data_ =
-      is_mapped(size) ? map_huge_pages(size) : static_cast<char*>(std::malloc(size + padding_bytes));
-  if (larger.data_ == nullptr) fail_to_allocate(size);
+  larger.data_ = is_mapped(size) ? map_huge_pages(size) : allocate_aligned(size);
   larger.size_ = size;
   if (is_mapped(size_)) {
     // Moving the pages copies nothing, and never holds the contents twice.
