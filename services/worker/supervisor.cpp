@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/units.hpp"
@@ -53,20 +52,27 @@ void Supervisor::on_lease(Assignment assignment, Time now, Commands& out) {
 }
 
 void Supervisor::start_waiting(Time now, Commands& out) {
-  for (; !waiting_.empty() && disowned_ == 0; waiting_.pop_front()) {
-    Work work{std::move(waiting_.front())};
-    const auto& [lease, account, resources, time_limit] = work.assignment;
-    const auto id = choose_executor(work.assignment, now, out);
-    work.gpus = take_gpus(amount_of(resources, "gpu"));
-    if (time_limit) work.deadline = now + *time_limit;
-    promised_memory_ += stated_memory(work.assignment);
-
-    std::string gpus;
-    for (const auto index : work.gpus) gpus += (gpus.empty() ? "" : ",") + machine_.gpu_ids[index];
-    out.emplace_back(Assign{id, lease, std::move(gpus), operator_memory(resources)});
-    executors_.at(id).last_stage = lease.stage;
-    executors_.at(id).work = std::move(work);
+  for (auto next = waiting_.begin(); next != waiting_.end() && disowned_ == 0;) {
+    if (auto gpus = take_gpus(amount_of(next->resources, "gpu"))) {
+      start({std::move(*next), std::move(*gpus)}, now, out);
+      next = waiting_.erase(next);
+    } else {
+      ++next;
+    }
   }
+}
+
+void Supervisor::start(Work work, Time now, Commands& out) {
+  const auto& [lease, account, resources, time_limit] = work.assignment;
+  const auto id = choose_executor(work.assignment, now, out);
+  if (time_limit) work.deadline = now + *time_limit;
+  promised_memory_ += stated_memory(work.assignment);
+
+  std::string gpus;
+  for (const auto index : work.gpus) gpus += (gpus.empty() ? "" : ",") + machine_.gpu_ids[index];
+  out.emplace_back(Assign{id, lease, std::move(gpus), operator_memory(resources)});
+  executors_.at(id).last_stage = lease.stage;
+  executors_.at(id).work = std::move(work);
 }
 
 ExecutorId Supervisor::choose_executor(const Assignment& assignment, Time now, Commands& out) {
@@ -79,16 +85,18 @@ ExecutorId Supervisor::choose_executor(const Assignment& assignment, Time now, C
   return idle ? *idle : spawn(assignment.account, now, out);
 }
 
-std::vector<std::size_t> Supervisor::take_gpus(Amount amount) {
-  if (amount == 0) return {};
-  // A fraction joins the fullest device that has room, so that whole ones stay free.
+std::optional<std::vector<std::size_t>> Supervisor::take_gpus(Amount amount) {
+  std::vector<std::size_t> order;
+  if (amount == 0) return order;
   const Amount each = std::min(amount, whole_unit);
-  std::vector<std::size_t> order(gpu_use_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return gpu_use_[index] + each <= whole_unit ? -gpu_use_[index] : gpu_use_[index];
-  });
-  order.resize(std::min<std::size_t>(order.size(), divide_up(amount, whole_unit)));
+  for (std::size_t index = 0; index < gpu_use_.size(); ++index) {
+    if (gpu_use_[index] + each <= whole_unit) order.push_back(index);
+  }
+  const auto needed = std::min<std::size_t>(gpu_use_.size(), divide_up(amount, whole_unit));
+  if (order.size() < needed) return {};
+  // A fraction joins the fullest device that has room, so that whole ones stay free.
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return -gpu_use_[index]; });
+  order.resize(needed);
   std::ranges::sort(order);
   for (const auto index : order) gpu_use_[index] += each;
   return order;

@@ -100,15 +100,18 @@ class Supervisor {
 
   ExecutorId spawn(const std::string& account, Time now, Commands& out);
   ExecutorId choose_executor(const Assignment& assignment, Time now, Commands& out);
-  std::vector<std::size_t> take_gpus(Amount amount);
+  /// Nothing if too few devices have room.
+  std::optional<std::vector<std::size_t>> take_gpus(Amount amount);
   [[nodiscard]] std::uint64_t operator_memory(const NamedResources& resources) const;
   void start_waiting(Time now, Commands& out);
+  void start(Work work, Time now, Commands& out);
   void end_work(Executor& executor, Time now);
   static void dismiss(ExecutorId id, Executor& executor, Time now, Commands& out);
 
   Machine machine_;
   std::map<ExecutorId, Executor> executors_;
-  /// Leases wait here while disowned ones still hold what the scheduler takes to be free.
+  /// Leases wait here while disowned ones still hold what the scheduler takes to be free, or while the free
+  /// fractions that it counts on are spread over several GPUs.
   std::deque<Assignment> waiting_;
   std::size_t disowned_ = 0;
   std::vector<Amount> gpu_use_;

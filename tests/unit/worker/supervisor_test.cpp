@@ -73,6 +73,27 @@ TEST_CASE_FIXTURE(Supervised, "whole GPUs go to one task each, and fractions sha
   CHECK(with_gpu(whole_unit).gpus == "7");
 }
 
+TEST_CASE_FIXTURE(Supervised, "a lease waits until one GPU has room for it, and holds up no other") {
+  const auto gpu = [](Amount tenths) { return Assignment{.resources = {{"gpu", tenths * whole_unit / 10}}}; };
+  const auto first = start(gpu(6));
+  const auto second = start(gpu(6));
+  start(gpu(6));
+  offer(gpu(10));
+  offer(gpu(6));
+  CHECK(take<Assign>().empty());
+  CHECK(core.leases().size() == 5);
+  CHECK(start().gpus.empty());
+  const auto small = start(gpu(2));
+  CHECK(small.gpus == "5");
+
+  finish(first);
+  CHECK(take<Assign>().at(0).lease.id == LeaseId{5});
+  finish(second);
+  const auto whole = take<Assign>().at(0);
+  CHECK(whole.lease.id == LeaseId{4});
+  CHECK(whole.gpus == "7");
+}
+
 TEST_CASE_FIXTURE(Supervised, "a task past its time limit gets SIGTERM, then SIGKILL, and fails") {
   const auto assign = start({.time_limit = 90s});
   pass(90s);
