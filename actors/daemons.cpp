@@ -116,6 +116,7 @@ void run_scheduler(const SchedulerOptions& options) {
   SchedulerActor::Start start{store->unfinished_jobs(), store->workers()};
 
   auto& runtime = Runtime::start();
+  JobDesk::check_recoverable(runtime.arenas, setup.config, start.jobs);
   setup.store = runtime.spawn<StoreActor>(Home::pool, std::move(store));
   const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, std::move(setup));
   [[maybe_unused]] const auto metrics = serve_metrics<SchedulerActor>(options.metrics, scheduler);

@@ -1,5 +1,7 @@
 #include "actors/job_desk.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -34,6 +36,35 @@ void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
   jobs_[job].stored = stored;
 }
 
+void JobDesk::check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
+                                std::span<const store::UnfinishedJob> jobs) {
+  constexpr std::size_t most_listed = 20;
+  placement::Allocator trial(config);
+  std::map<std::string, std::vector<std::uint64_t>> refused;
+  for (const auto& stored : jobs) {
+    const auto frame = Frame::copy_of(arenas, stored.submission);
+    const auto plan = frame->getStoredJob().getSubmit().getPlan();
+    try {
+      trial.remove_job(trial.add_job({plan.getQueue(), stored.user}, {}));
+      for (const auto stage : plan.getStages()) charge_for(config, view(stage.getProfile()), {});
+    } catch (const Error& error) {
+      refused[error.what()].push_back(raw(stored.job));
+    }
+  }
+  if (refused.empty()) return;
+  std::string reasons;
+  for (const auto& [reason, ids] : refused) {
+    const auto listed = std::span(ids).first(std::min(ids.size(), most_listed));
+    reasons += fmt::format("  job{} {}{}: {}\n", ids.size() == 1 ? "" : "s", fmt::join(listed, ", "),
+                           ids.size() > most_listed ? ", ..." : "", reason);
+  }
+  fail(Fault::invalid,
+       "the configuration does not suit the unfinished jobs:\n{}start with the --config that they were "
+       "submitted "
+       "under; to change it, let them end or cancel them, and then use `shoal reload`",
+       reasons);
+}
+
 void JobDesk::recover(const store::UnfinishedJob& stored) {
   const auto job = stored.job;
   const auto frame = Frame::copy_of(arenas_, stored.submission);
@@ -41,7 +72,7 @@ void JobDesk::recover(const store::UnfinishedJob& stored) {
   try {
     admit(job, stored.user, frame);
   } catch (const Error& error) {
-    // Its queue or its profile has left the configuration.
+    // This version refuses its plan, which no configuration would mend.
     jobs_[job].stored = frame;
     return on_ended({job,
                      submit.getPlan().getName(),

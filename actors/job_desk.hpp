@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "actors/archive.hpp"
 #include "scheduler/scheduler.hpp"
@@ -17,6 +18,9 @@ class JobDesk {
   JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive, Drive drive,
           JobId last_job);
 
+  /// Throws an `invalid` error if the configuration lacks what a stored job needs, such as its queue.
+  static void check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
+                                std::span<const store::UnfinishedJob> jobs);
   void recover(const store::UnfinishedJob& stored);
 
   /// Throws to refuse it.

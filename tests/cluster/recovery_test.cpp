@@ -23,6 +23,24 @@ TEST_CASE("submitted jobs and finished ones survive a killed scheduler") {
   CHECK(std::stoull(cluster.submit(stage("new", {shell("true")}))) > std::stoull(waiting));
 }
 
+TEST_CASE("a scheduler refuses to start without its jobs' queues and profiles, and keeps the jobs") {
+  Cluster cluster(0, "[queue.default]\n[queue.night]\n[profile.small]\ncpu = 0.5\n");
+  const auto queued = cluster.submit("queue = \"night\"\n" + stage("a", {shell("echo a")}));
+  const auto profiled = cluster.submit(stage("b", {shell("echo b"), R"(profile = "small")"}));
+  cluster.scheduler().kill_with_descendants();
+
+  const auto refused = cluster.shoal(
+      {"scheduler", "--dir", cluster.aside("state"), "--listen", cluster.scheduler_port().address()});
+  CHECK(refused.status == 2);
+  CHECK_MENTIONS(refused.err, "job " + queued + ": there is no queue \"night\"");
+  CHECK_MENTIONS(refused.err, "job " + profiled + ": there is no profile \"small\"");
+
+  cluster.start_scheduler();
+  cluster.add_worker();
+  CHECK(cluster.output_of({"output", queued}) == "a\n");
+  CHECK(cluster.output_of({"output", profiled}) == "b\n");
+}
+
 TEST_CASE("a restarted scheduler adopts running tasks, and repeats none") {
   Cluster cluster;
   const auto id = cluster.submit(stage(
@@ -37,15 +55,12 @@ TEST_CASE("a restarted scheduler adopts running tasks, and repeats none") {
   CHECK(sorted_lines_of(read_text("ran")) == numbers_below(6));
 }
 
-TEST_CASE("a restarted scheduler ends the jobs whose client or profile is gone, and takes new ones") {
-  Cluster cluster(1, "[profile.big]\ncpu = 64\n");
-  const auto orphan = cluster.submit(stage("big", {shell("true"), R"(profile = "big")"}));
+TEST_CASE("a restarted scheduler ends the jobs whose client is gone, and takes new ones") {
+  Cluster cluster(1);
   const auto run = cluster.start_run(stage("attached", {shell(hold("held"))}));
   await_marks("held", 1);
   cluster.scheduler().kill_with_descendants();
-  write_text(cluster.config_path(), "");
   cluster.start_scheduler();
-  CHECK_MENTIONS(cluster.shoal({"wait", orphan}).err, "big");
   CHECK(cluster.run(stage("new", {shell("echo fine"), "rerun = false"})) == "fine\n");
   CHECK(live_holders("held") == 0);
 }
