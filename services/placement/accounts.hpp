@@ -29,6 +29,7 @@ struct alignas(cache_line_bytes) Account : Contender {
   std::uint32_t turn = 0;
   Order order = Order::fixed;
   bool held = false;      ///< A job that waits for its user's other jobs to end.
+  bool started = false;   ///< A job that has had a slot, and so counts against `user_max_jobs`.
   bool refunded = false;  ///< A queue that waits for `FairTree::finish_refunds`.
   Ranking children;
   alignas(cache_line_bytes) Resources used;
@@ -47,8 +48,8 @@ struct Member {
   std::uint32_t waiting_demands = 0;
   std::uint32_t gang_slots = 0;
   Time gang_served = Time::min();  ///< When a reservation last started one of the user's gangs.
-  /// The jobs beyond `user_max_jobs`, by falling priority and then arrival.
-  std::map<std::pair<Rank, std::uint64_t>, Job*> held;
+  /// By arrival, where the queue has a `user_max_jobs`. All of them are held while the user is at that limit.
+  std::map<std::uint64_t, Job*> unstarted;
 };
 
 struct UserAccount : Account {
@@ -68,6 +69,14 @@ struct Earmark {
   bool urgent = false;  ///< Tasks are being stopped to make the room.
 };
 
+/// What a leaf remembers of having to give room back, for lending.hpp.
+struct Losses {
+  ShapeMask started_since = 0;  ///< A summary of the shapes that it has started since the last one.
+  bool any = false;
+  Time next_stint = Time::min();
+  Resources room;  ///< What it could hold with no other queue starved, as of the last review.
+};
+
 struct Queue : Account {
   bool leaf = true;
   bool capped = false;  ///< It has a maximum of its own, or an ancestor has.
@@ -82,6 +91,7 @@ struct Queue : Account {
   std::uint32_t jobs = 0;
   std::uint32_t index = 0;  ///< In `FairTree::queues`.
   std::uint32_t depth = 0;  ///< 0 for the root.
+  Losses losses;
   Resources guarantee;
   Resources max;
   std::vector<Earmark> earmarks;  ///< One ordinary one, or any number of urgent ones.
@@ -93,6 +103,10 @@ struct Queue : Account {
 
   /// Null for the root.
   [[nodiscard]] Queue* above() const { return static_cast<Queue*>(parent); }
+  /// Whether a user who has that many running jobs may start another.
+  [[nodiscard]] bool allows_more_than(std::size_t running_jobs) const {
+    return !config.user_max_jobs || running_jobs < *config.user_max_jobs;
+  }
 };
 
 struct Job : Account {
@@ -118,6 +132,7 @@ struct alignas(cache_line_bytes) Demand : Contender {
   bool removed = false;  ///< It lingers until its last slot is released.
   bool preemptible = true;
   bool was_preempted = false;
+  bool awaits_stint = false;  ///< Room is being gathered for one.
   std::uint32_t next_preferred = 0;
   std::vector<NodeId> preferred;
   Duration time_limit{};  ///< If its shape is timed.
@@ -125,10 +140,21 @@ struct alignas(cache_line_bytes) Demand : Contender {
   std::optional<Time> blocked_since;
   /// Earlier is senior. A gang goes to the back when another of its user's is served.
   Time in_line_since;
+  /// When the gathering for a stint began, and then when its tasks started; see lending.hpp.
+  std::optional<Time> stint_start;
+  Duration stint_length{};
   std::string name;
 
   /// How many tasks must be placed at once.
   [[nodiscard]] std::uint32_t batch() const { return shape->gang ? waiting : 1; }
+  /// Until when a slot that started at that time may not be preempted.
+  [[nodiscard]] Time shielded_until(Time start) const {
+    return stint_start == start ? start + stint_length : Time::min();
+  }
+  /// Until when preemption may not take the room that is kept for it.
+  [[nodiscard]] Time room_shielded_until() const {
+    return awaits_stint && stint_start ? *stint_start + stint_length : Time::min();
+  }
   /// When a task that starts at that time has ended at the latest.
   [[nodiscard]] Time latest_end(Time start) const { return shape->timed ? start + time_limit : Time::max(); }
 };

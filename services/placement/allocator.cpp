@@ -196,7 +196,6 @@ SlotId Allocator::adopt(DemandId demand, NodeId node) {
     ledger.types.enter(state.shape->key->resources);
     ledger.shapes.learn(ledger.types);
   }
-  if (!state.shape->is_free()) ledger.tree.admit(*state.job);
   return ledger.occupy(state, node);
 }
 
@@ -224,6 +223,14 @@ std::optional<Time> Allocator::next_wakeup() const {
 
 std::optional<std::string> Allocator::why_impossible(const DemandSpec& spec, std::uint32_t tasks) const {
   return placement::why_impossible(parts_->ledger, spec.resources, spec.labels, spec.gang ? tasks : 1);
+}
+
+std::optional<std::string> Allocator::why_impossible(JobHandle job, const DemandSpec& spec) const {
+  if (auto reason = why_impossible(spec)) return reason;
+  parts_->refresh();
+  const Ledger& ledger = parts_->ledger;
+  return why_above_maximum(ledger, *ledger.tree.jobs[job].queue,
+                           ledger.types.lookup(spec.resources).value_or(Resources{}));
 }
 
 std::string Allocator::explain(JobHandle job) const {

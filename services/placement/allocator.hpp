@@ -66,6 +66,8 @@ class Allocator {
   /// one could. For a gang, `tasks` of them must fit at once.
   [[nodiscard]] std::optional<std::string> why_impossible(const DemandSpec& spec,
                                                           std::uint32_t tasks = 1) const;
+  /// The same for one task of the job, which may also be larger than its queue's maximum.
+  [[nodiscard]] std::optional<std::string> why_impossible(JobHandle job, const DemandSpec& spec) const;
   /// In plain words, why the job's tasks wait and what would change that. One line for each waiting demand,
   /// each ended by LF; empty if nothing waits.
   [[nodiscard]] std::string explain(JobHandle job) const;

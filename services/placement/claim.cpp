@@ -1,5 +1,7 @@
 #include "placement/claim.hpp"
 
+#include "placement/reservations.hpp"
+
 namespace shoal::placement {
 
 Claim::Claim(const Ledger& ledger, const Demand& demand, std::uint32_t tasks, ExpectedUse use,
@@ -107,7 +109,9 @@ std::vector<SlotId> Claim::needed_candidates(const Site& site) const {
 
 bool Claim::is_usable(NodeId node) const {
   const auto& hold = ledger_.nodes[node].hold;
-  return ledger_.nodes.is_possible(*demand_.shape, node) && !(hold && hold->urgent);
+  const bool is_firm =
+      hold && (hold->urgent || ledger_.now < hold->reservation->demand->room_shielded_until());
+  return ledger_.nodes.is_possible(*demand_.shape, node) && !is_firm;
 }
 
 bool Claim::may_take(const Slot& slot, TypeSet lacking) const {

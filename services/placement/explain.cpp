@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "placement/lending.hpp"
+#include "placement/preemption.hpp"
 
 namespace shoal::placement {
 namespace {
@@ -56,11 +58,7 @@ std::uint64_t tasks_fitting(std::span<const Node* const> nodes, Resources Node::
 std::string describe_maximum(const Ledger& ledger, const Demand& demand, const Queue& queue) {
   const Resources size = demand.shape->request * demand.batch();
   const std::string name = quote(queue.config.path);
-  if (const TypeSet types = size.beyond(queue.max)) {
-    return fmt::format(
-        "it needs {}, and the maximum of queue {} is {}; raise that queue's `max` or add workers",
-        describe_amounts(ledger, size, types), name, describe_amounts(ledger, queue.max, types));
-  }
+  if (auto reason = why_above_maximum(ledger, *demand.queue, size)) return std::move(*reason);
   const TypeSet types = size.beyond(queue.max - queue.used) & demand.shape->types;
   if (types == 0) {
     return fmt::format(
@@ -116,24 +114,60 @@ std::string describe_reservation(const Ledger& ledger, const Reservation& reserv
                      format_duration(std::max(*reservation.start - ledger.now, Duration{})));
 }
 
+/// What its queue's guarantee does for the demand, if anything.
+std::optional<std::string> describe_guarantee(const Ledger& ledger, const Demand& demand) {
+  const Queue& queue = *demand.queue;
+  if (!queue.starved_since) return {};
+  const Reclaim reclaim = foresee_reclaim(ledger, demand);
+  if (reclaim == Reclaim::no_victims) {
+    return fmt::format(
+        "queue {} is under its guarantee, but the tasks in its way may not be stopped now, as with "
+        "`rerun = false`; it starts as they end",
+        quote(queue.config.path));
+  }
+  const Duration left = *queue.starved_since + ledger.config.preempt_after - ledger.now;
+  if (reclaim == Reclaim::not_owed || left <= Duration{}) return {};
+  return fmt::format("queue {} is under its guarantee, so what it has lent is taken back within {}",
+                     quote(queue.config.path), format_duration(left));
+}
+
 std::string describe_prospect(const Ledger& ledger, const Reservations& reservations, const Demand& demand) {
   const Queue& queue = *demand.queue;
-  if (queue.starved_since && *queue.starved_since + ledger.config.preempt_after > ledger.now) {
-    return fmt::format("queue {} is under its guarantee, so what it has lent is taken back within {}",
-                       quote(queue.config.path),
-                       format_duration(*queue.starved_since + ledger.config.preempt_after - ledger.now));
-  }
   const auto own = std::ranges::find(reservations.all(), &demand, &Reservation::demand);
-  if (own != reservations.all().end()) return describe_reservation(ledger, *own);
+  const bool has_own = own != reservations.all().end();
+  if (has_own && own->urgent) return describe_reservation(ledger, *own);
+  if (auto prospect = describe_guarantee(ledger, demand)) return std::move(*prospect);
+  if (has_own) return describe_reservation(ledger, *own);
+  if (lending_for(ledger, demand) == Lending::refused) {
+    return fmt::format(
+        "queue {} has had to give room back, and this would take it from a guarantee again; it starts as "
+        "tasks "
+        "end, or sooner if the queue's `guarantee` is raised",
+        quote(queue.config.path));
+  }
 
-  const auto competes = [&](const Demand& other) { return (other.shape->types & demand.shape->types) != 0; };
-  if (ledger.tree.first_above(*demand.job, ledger.nodes.possible_shapes(), competes) != nullptr) {
+  const ShapeSet shapes = ledger.nodes.possible_shapes();
+  const auto competes = [&](const Demand& other) {
+    return (other.shape->types & demand.shape->types) != 0 && ledger.nodes.is_possible(*other.shape);
+  };
+  if (ledger.tree.first_above(*demand.job, shapes, competes) != nullptr) {
     return fmt::format("jobs with a priority above {} go first in queue {}", demand.job->spec.priority,
                        quote(queue.config.path));
   }
   if (queue.waiting_users > 1 && ledger.tree.over_user_limit(demand)) {
     return fmt::format("user {} has a full share of queue {}, so its other users go first",
                        quote(demand.job->spec.user), quote(queue.config.path));
+  }
+  const auto is_older = [&](const Demand& other) {
+    return other.job->parent == demand.job->parent && other.job->arrival < demand.job->arrival &&
+           competes(other);
+  };
+  if (queue.config.policy == QueuePolicy::fifo) {
+    if (const Demand* const older = ledger.tree.first_in(queue, shapes, is_older, Maximums::ignored)) {
+      return fmt::format(
+          "queue {} is FIFO, so the older job {} goes first; a higher `priority` would pass it",
+          quote(queue.config.path), older->job->spec.name);
+    }
   }
   return "it starts in its turn as running tasks end, or sooner with more workers or a smaller request";
 }
@@ -185,6 +219,18 @@ std::optional<std::string> why_impossible(const Ledger& ledger, const NamedResou
   return fmt::format(
       "a gang of {} tasks, each with {}, must start together, and the workers can hold only {}", tasks,
       format_resources(resources), fitting);
+}
+
+std::optional<std::string> why_above_maximum(const Ledger& ledger, const Queue& leaf, const Resources& size) {
+  for (const Queue* queue = &leaf; queue->capped; queue = queue->above()) {
+    const TypeSet types = size.beyond(queue->max);
+    if (types == 0 || queue->config.max >= 1) continue;
+    return fmt::format(
+        "it needs {}, and the maximum of queue {} is {}; raise that queue's `max` or add workers",
+        describe_amounts(ledger, size, types), quote(queue->config.path),
+        describe_amounts(ledger, queue->max, types));
+  }
+  return {};
 }
 
 std::string explain(const Ledger& ledger, const Reservations& reservations, const Job& job) {

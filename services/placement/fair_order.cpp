@@ -139,8 +139,10 @@ void FairTree::reshape() {
 void FairTree::charge(Demand& demand) {
   const Resources& request = demand.shape->request;
   const TypeSet types = demand.shape->types;
+  if (!demand.job->started && types != 0) start(*demand.job);
   ++demand.running;
   ++demand.queue->running_slots;
+  demand.queue->losses.started_since |= demand.shape->among_pages();
   if (++turn_ >= 1U << 31) restart_turns();
   if (demand.shape->gang) ++demand.job->member->gang_slots;
   use_earmarks(demand);

@@ -13,12 +13,6 @@ Rank priority_rank(const Job& job) {
   return static_cast<Rank>(std::int64_t{std::numeric_limits<std::int32_t>::max()} - job.spec.priority);
 }
 
-std::pair<Rank, std::uint64_t> admission_order(const Job& job) { return {priority_rank(job), job.arrival}; }
-
-bool may_run_another(const Queue& queue, const Member& member) {
-  return !queue.config.user_max_jobs || member.running_jobs < *queue.config.user_max_jobs;
-}
-
 void check_jobs_keep_their_queue(const Queue& queue, std::span<const QueueConfig> configs) {
   const std::string& path = queue.config.path;
   const bool stays = std::ranges::find(configs, path, &QueueConfig::path) != configs.end();
@@ -40,16 +34,19 @@ void FairTree::configure(std::span<const QueueConfig> configs) {
   refunded_.reserve(configs.size());
   add_queues(*queues_.emplace_back(std::make_unique<Queue>()), configs);
 
-  // Jobs that run already go first, so that a lower `user_max_jobs` holds back only those that do not.
+  // Jobs that run already go first, since their number decides whether the others are held.
   std::vector<Job*> moving;
   jobs.each([&](JobHandle, Job& job) { moving.push_back(&job); });
-  std::ranges::sort(moving, {}, [](const Job* job) { return std::pair(job->held, admission_order(*job)); });
+  std::ranges::sort(moving, {}, [](const Job* job) { return std::pair(!job->started, job->arrival); });
   for (Job* job : moving) {
     job->shapes = 0;
     attach(*job, *by_path_.at(job->queue->config.path));
   }
   for (const auto& old : old_queues) {
-    if (old->jobs > 0) by_path_.at(old->config.path)->starved_since = old->starved_since;
+    if (old->jobs == 0) continue;
+    Queue& queue = *by_path_.at(old->config.path);
+    queue.starved_since = old->starved_since;
+    queue.losses = old->losses;
   }
 }
 
@@ -108,7 +105,6 @@ Job& FairTree::add_job(const JobSpec& spec) {
   job.spec = spec;
   job.arrival = ++arrivals_;
   job.turn = ++turn_;
-  job.held = true;
   attach(job, queue);
   return job;
 }
@@ -135,9 +131,9 @@ void FairTree::attach(Job& job, Queue& queue) {
     job.parent = &user;
   }
 
-  job.held = job.held && !job.removed && !may_run_another(queue, member);
-  if (job.held) member.held.emplace(admission_order(job), &job);
-  if (!job.held && !job.removed) ++member.running_jobs;
+  job.held = !job.started && !queue.allows_more_than(member.running_jobs);
+  if (!job.removed && job.started) ++member.running_jobs;
+  if (!job.removed && !job.started && queue.config.user_max_jobs) member.unstarted.emplace(job.arrival, &job);
 
   if (queue.limits_users) member.used = member.used + job.used;
   for (Account* above = job.parent; above != nullptr; above = above->parent)
@@ -159,22 +155,30 @@ void FairTree::detach(Job& job) {
   if (job.parent != &tier && --tier.users.at(job.member).jobs == 0) tier.users.erase(job.member);
   if (--tier.jobs == 0) queue.tiers.erase(priority_rank(job));
   if (--job.member->jobs == 0) queue.members.erase(job.spec.user);
-  --queue.jobs;
+  if (--queue.jobs == 0) queue.losses = {};
 }
 
-void FairTree::admit(Job& job) {
-  if (!std::exchange(job.held, false)) return;
-  job.member->held.erase(admission_order(job));
+void FairTree::start(Job& job) {
+  job.started = true;
+  job.member->unstarted.erase(job.arrival);
   ++job.member->running_jobs;
-  relist_upwards(job);
+  if (std::exchange(job.held, false)) relist_upwards(job);
+  apply_job_limit(*job.queue, *job.member);
+}
+
+void FairTree::apply_job_limit(const Queue& queue, const Member& member) {
+  const bool held = !queue.allows_more_than(member.running_jobs);
+  for (const auto& [arrival, job] : member.unstarted) {
+    if (std::exchange(job->held, held) == held) return;
+    relist_upwards(*job);
+  }
 }
 
 void FairTree::remove_job(Job& job) {
   for (const DemandId id : std::vector(job.demands)) remove_demand(demands[id]);
-  admit(job);  // Which takes it off the list of held jobs.
-  Member& member = *job.member;
-  --member.running_jobs;
-  while (!member.held.empty() && may_run_another(*job.queue, member)) admit(*member.held.begin()->second);
+  job.member->unstarted.erase(job.arrival);
+  if (job.started) --job.member->running_jobs;
+  apply_job_limit(*job.queue, *job.member);
   job.removed = true;
   free_if_done(job);
 }
@@ -205,6 +209,7 @@ void FairTree::set_waiting(Demand& demand, std::uint32_t tasks) {
 
   count_waiting(demand, waits);
   demand.blocked_since.reset();
+  demand.awaits_stint = false;
   for (Queue* above = &queue; above->capped; above = above->above()) {
     std::erase_if(above->earmarks, [&](const Earmark& earmark) { return earmark.demand == &demand; });
   }

@@ -37,8 +37,6 @@ class FairTree {
   void remove_demand(Demand& demand);
   Demand& add_demand(Job& job, Shape& shape);
   void set_waiting(Demand& demand, std::uint32_t tasks);
-  /// Lets a held job run, whatever its user's limit.
-  void admit(Job& job);
 
   void charge(Demand& demand);
   /// May free the demand and its job.
@@ -80,6 +78,8 @@ class FairTree {
   [[nodiscard]] Queue& leaf_for(const JobSpec& spec) const;
   void attach(Job& job, Queue& queue);
   void detach(Job& job);
+  void start(Job& job);
+  void apply_job_limit(const Queue& queue, const Member& member);
   void count_waiting(const Demand& demand, bool waits);
   void free_if_done(Demand& demand);
   void free_if_done(Job& job);

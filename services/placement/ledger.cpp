@@ -1,6 +1,13 @@
 #include "placement/ledger.hpp"
 
+#include "placement/lending.hpp"
+
 namespace shoal::placement {
+
+void Ledger::start_stint(Demand& demand) const {
+  demand.awaits_stint = false;
+  begin_stint(*this, demand);
+}
 
 /// Each pass follows one more pointer from every slot, while the loads for the others are under way.
 void Ledger::prefetch_releases(std::span<const SlotId> ids) const {

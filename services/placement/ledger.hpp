@@ -30,6 +30,7 @@ struct Ledger {
   }
 
   void grant(Demand& demand, Portion portion, Decisions& out) {
+    if (demand.awaits_stint) start_stint(demand);
     tree.set_waiting(demand, demand.waiting - portion.tasks);
     grants += portion.tasks;
     if (demand.waiting == 0 && demand.reservations > 0) reservation_outlived = true;
@@ -46,6 +47,7 @@ struct Ledger {
   void settle_releases();
 
  private:
+  void start_stint(Demand& demand) const;
   void prefetch_releases(std::span<const SlotId> ids) const;
 
   std::vector<SlotId> released_;

@@ -1,14 +1,26 @@
 #include "placement/placer.hpp"
 
+#include "placement/lending.hpp"
+
 namespace shoal::placement {
 
 void Placer::fill(Decisions& out) {
   ++fills_;
   if (!ledger_.tree.free_demands().empty()) place_free_demands(out);
-  const auto fits_now = [this](const Demand& demand) { return fits(demand); };
+  // A task that would only be preempted again gets the room that nobody else can use.
+  bool any_put_off = false;
+  fill_with(out, [&](const Demand& demand) {
+    const bool put_off = demand.was_preempted && would_encroach(demand);
+    any_put_off |= put_off;
+    return !put_off && fits(demand);
+  });
+  if (any_put_off) fill_with(out, [this](const Demand& demand) { return fits(demand); });
+}
+
+void Placer::fill_with(Decisions& out, FairTree::Filter may_start) {
   for (;;) {
     const ShapeSet open = ledger_.nodes.open_shapes();
-    Demand* const demand = open.empty() ? nullptr : ledger_.tree.first(open, fits_now);
+    Demand* const demand = open.empty() ? nullptr : ledger_.tree.first(open, may_start);
     if (demand == nullptr) return;
     if (demand->shape->gang) {
       start_gang(*demand, {}, out);

@@ -25,6 +25,7 @@ class Placer {
     Duration time_limit{};
   };
 
+  void fill_with(Decisions& out, FairTree::Filter may_start);
   void place_free_demands(Decisions& out);
   bool fits(const Demand& demand);
   /// Leaves the places for the demand's batch in `portions_`, packed on as few nodes as come in turn.

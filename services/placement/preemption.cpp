@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "placement/claim.hpp"
+#include "placement/lending.hpp"
 
 namespace shoal::placement {
 namespace {
@@ -64,29 +65,39 @@ bool is_starved(const Ledger& ledger, const Debts& debts, const Queue& leaf) {
   return false;
 }
 
+/// The slots that could be stopped now, the youngest first. Takes those that are stopping off `use`, and sets
+/// the alarm for when more could be.
+std::vector<Borrowing> list_borrowings(const Ledger& ledger, ExpectedUse& use, Alarm& alarm) {
+  std::vector<bool> borrows;
+  for (const auto& queue : ledger.tree.queues()) borrows.push_back(!queue->used.fits_in(queue->guarantee));
+  std::vector<std::tuple<Time, SlotId, std::uint32_t>> starts;
+  ledger.nodes.slots.each([&](SlotId id, const Slot& slot) {
+    const Demand& demand = *slot.demand;
+    if (slot.stopping) return use.add(demand, -1);
+    if (!demand.preemptible || !borrows[demand.queue->index]) return;
+    if (const Time end = demand.shielded_until(slot.start); end > ledger.now) return alarm.set(end);
+    starts.emplace_back(slot.start, id, demand.queue->index);
+  });
+  std::ranges::sort(starts, std::greater{});
+  std::vector<Borrowing> borrowings;
+  borrowings.reserve(starts.size());
+  for (const auto& [start, id, queue] : starts) borrowings.push_back({id, queue});
+  return borrowings;
+}
+
 /// One review's preemptions, for all the starved queues.
 class Reclaimer {
  public:
-  Reclaimer(Ledger& ledger, Reservations& reservations, Decisions& out)
+  Reclaimer(Ledger& ledger, Reservations& reservations, Decisions& out, Alarm& alarm)
       : ledger_(ledger), reservations_(reservations), out_(out), use_(ledger.tree) {
     for (const Reservation& reservation : reservations.all()) {
+      if (const Time end = reservation.demand->room_shielded_until(); end > ledger.now) alarm.set(end);
       if (!reservation.urgent) continue;
       for (const NodeId node : reservation.nodes) {
         promise(*reservation.demand, ledger.nodes[node].hold->tasks);
       }
     }
-    std::vector<bool> borrows;
-    for (const auto& queue : ledger.tree.queues()) borrows.push_back(!queue->used.fits_in(queue->guarantee));
-    std::vector<std::tuple<Time, SlotId, std::uint32_t>> starts;
-    ledger.nodes.slots.each([&](SlotId id, const Slot& slot) {
-      if (slot.stopping) {
-        use_.add(*slot.demand, -1);
-      } else if (slot.demand->preemptible && borrows[slot.demand->queue->index]) {
-        starts.emplace_back(slot.start, id, slot.demand->queue->index);
-      }
-    });
-    std::ranges::sort(starts, std::greater{});
-    for (const auto& [start, id, queue] : starts) youngest_first_.push_back({id, queue});
+    youngest_first_ = list_borrowings(ledger, use_, alarm);
   }
 
   /// Returns false if some of what the leaf is owed could not be had.
@@ -94,7 +105,7 @@ class Reclaimer {
     // When one demand of a shape finds too few victims, so would the next.
     std::set<std::pair<const Shape*, std::uint32_t>> exhausted;
     const auto is_owed = [&](const Demand& demand) {
-      return ledger_.nodes.is_possible(*demand.shape) &&
+      return ledger_.nodes.is_possible(*demand.shape) && could_start(*demand.job) &&
              !exhausted.contains({demand.shape, demand.batch()}) && owed(demand) >= demand.batch();
     };
     const ShapeSet shapes = ledger_.nodes.possible_shapes();
@@ -113,7 +124,15 @@ class Reclaimer {
     return use_.owed(demand, demand.waiting - promised);
   }
 
+  /// False if the jobs that room is being made for will bring the user to `user_max_jobs`.
+  [[nodiscard]] bool could_start(const Job& job) const {
+    const auto found = starting_.find(job.member);
+    return job.started || found == starting_.end() || found->second.contains(&job) ||
+           job.queue->allows_more_than(job.member->running_jobs + found->second.size());
+  }
+
   void promise(const Demand& demand, std::uint32_t tasks) {
+    if (!demand.job->started) starting_[demand.job->member].insert(demand.job);
     promised_[&demand] += tasks;
     use_.add(demand, tasks);
   }
@@ -134,6 +153,7 @@ class Reclaimer {
     if (!ledger_.nodes.stop(id)) return;
     Demand& demand = *ledger_.nodes.slots[id].demand;
     demand.was_preempted = true;
+    note_loss(ledger_, demand, demand.stint_start == ledger_.nodes.slots[id].start);
     use_.add(demand, -1);
     ++ledger_.preemptions;
     out_.preemptions.push_back({id});
@@ -157,10 +177,20 @@ class Reclaimer {
   Decisions& out_;
   ExpectedUse use_;
   std::unordered_map<const Demand*, std::uint32_t> promised_;
+  std::unordered_map<const Member*, std::set<const Job*>> starting_;
   std::vector<Borrowing> youngest_first_;
 };
 
 }  // namespace
+
+Reclaim foresee_reclaim(const Ledger& ledger, const Demand& demand) {
+  ExpectedUse use(ledger.tree);
+  Alarm unused;
+  const std::vector<Borrowing> borrowings = list_borrowings(ledger, use, unused);
+  if (use.owed(demand, demand.batch()) < demand.batch()) return Reclaim::not_owed;
+  const Claim claim(ledger, demand, demand.batch(), use, borrowings);
+  return claim.found() == demand.batch() ? Reclaim::possible : Reclaim::no_victims;
+}
 
 void review_guarantees(Ledger& ledger, Reservations& reservations, Decisions& out, Alarm& alarm) {
   const Debts debts(ledger, reservations);
@@ -176,7 +206,7 @@ void review_guarantees(Ledger& ledger, Reservations& reservations, Decisions& ou
       alarm.set(due);
       continue;
     }
-    if (!reclaimer) reclaimer.emplace(ledger, reservations, out);
+    if (!reclaimer) reclaimer.emplace(ledger, reservations, out, alarm);
     if (!reclaimer->reclaim_for(*queue)) queue->next_claim = ledger.now + ledger.config.preempt_after / 4;
   }
 }

@@ -22,6 +22,7 @@ struct JobSpec {
   std::string queue;  ///< Empty for the default one.
   std::string user;
   std::int32_t priority = 0;  ///< Higher goes first, within its queue.
+  std::string name;           ///< For `explain` of the jobs behind it.
 };
 
 /// Tasks of one job that all ask for the same: a stage.

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "placement/lending.hpp"
 #include "placement/reservations.hpp"
 
 namespace shoal::placement {
@@ -41,30 +42,22 @@ const Queue* held_back_by(const Demand& demand) {
   return lowest;
 }
 
-/// True if the gang fits beside the guarantees of the other queues that have work.
-bool fits_beside_guarantees(const Ledger& ledger, const Demand& gang) {
-  Resources room = ledger.nodes.capacity();
-  for (const auto& queue : ledger.tree.queues()) {
-    if (!queue->leaf || queue.get() == gang.queue) continue;
-    room = room - (queue->waiting_tasks > 0 ? queue->guarantee : min(queue->guarantee, queue->used));
-  }
-  return times_fitting(gang.shape->request, room, gang.waiting) == gang.waiting;
-}
-
 }  // namespace
 
 void Reservations::review(Alarm& alarm) {
+  review_lending(ledger_);
   review_existing(alarm);
   review_maximums(alarm);
   review_gangs(alarm);
   review_tasks(alarm);
+  review_stints();
 }
 
 void Reservations::review_existing(Alarm& alarm) {
   for (auto next = reservations_.begin(); next != reservations_.end();) {
     Reservation& reservation = *next++;
     const Demand& demand = *reservation.demand;
-    if ((FairTree::capping(demand) != nullptr && is_hopeless(reservation)) ||
+    if (demand.job->held || (FairTree::capping(demand) != nullptr && is_hopeless(reservation)) ||
         (!reservation.urgent && !deserves_room(demand))) {
       drop(reservation);
       continue;
@@ -199,10 +192,25 @@ void Reservations::review_tasks(Alarm& alarm) {
   }
 }
 
+void Reservations::review_stints() {
+  const auto consider = [&](Demand& demand) {
+    if (lending_for(ledger_, demand) != Lending::for_a_stint) return;
+    demand.awaits_stint = true;
+    begin_stint(ledger_, demand);
+  };
+  for (const Reservation& reservation : reservations_) {
+    if (!reservation.urgent) consider(*reservation.demand);
+  }
+  for (const auto& queue : ledger_.tree.queues()) {
+    for (const Earmark& earmark : queue->earmarks) {
+      if (!earmark.urgent) consider(ledger_.tree.demands[earmark.demand->id]);
+    }
+  }
+}
+
 bool Reservations::deserves_room(const Demand& demand) const {
   const Shape& shape = *demand.shape;
-  // Otherwise it would start, be preempted and start again, for as long as the others have work.
-  if (shape.gang && demand.was_preempted && !fits_beside_guarantees(ledger_, demand)) return false;
+  if (demand.job->held || lending_for(ledger_, demand) == Lending::refused) return false;
   const auto could_use_the_room = [&](const Demand& other) {
     return !other.shape->gang && is_covered(*other.shape, shape) && ledger_.nodes.is_possible(*other.shape);
   };

@@ -1,6 +1,8 @@
 // Keeping room and handing it over. reservation_review.cpp decides for whom.
 #include "placement/reservations.hpp"
 
+#include "placement/lending.hpp"
+
 namespace shoal::placement {
 
 void Reservations::serve(Decisions& out) {
@@ -32,7 +34,7 @@ bool Reservations::is_hopeless(const Reservation& reservation) const {
 /// Returns true when the reservation is over, like `serve_task`.
 bool Reservations::serve_gang(Reservation& reservation, Decisions& out) {
   Demand& demand = *reservation.demand;
-  if (demand.waiting == 0) return true;
+  if (demand.waiting == 0 || demand.job->held) return true;
   if (FairTree::capping(demand) != nullptr) return is_hopeless(reservation);
   if (!placer_.start_gang(demand, reservation.nodes, out)) return false;
   demand.job->member->gang_served = ledger_.now;
@@ -49,14 +51,15 @@ bool Reservations::serve_task(Reservation& reservation, Decisions& out) {
   alike.add(shape.page, shape.mask());
   const auto is_alike = [&](const Demand& other) { return other.shape == &shape; };
   for (; tasks > 0 && times_fitting(shape.request, node.free, 1) > 0; --tasks) {
-    if (demand.waiting == 0) return true;
+    if (demand.waiting == 0 || demand.job->held) return true;
     if (FairTree::capping(demand) != nullptr) {
       if (is_hopeless(reservation)) return true;
       ledger_.nodes.loosened.push_back(id);
       break;
     }
     // A reservation makes up for size alone, so among equal tasks the fair order still decides.
-    Demand& served = reservation.urgent ? demand : *ledger_.tree.first(alike, is_alike);
+    Demand& served =
+        reservation.urgent || demand.awaits_stint ? demand : *ledger_.tree.first(alike, is_alike);
     ledger_.grant(served, {id, 1}, out);
     // Its next task may reserve at once, but behind those that are waiting to.
     if (demand.waiting > 0) demand.blocked_since = ledger_.now - ledger_.config.reserve_after;
@@ -74,6 +77,11 @@ bool Reservations::drop_outlived() {
 }
 
 void Reservations::add_urgent(Demand& demand, std::span<const Portion> portions) {
+  for (const Portion portion : portions) {
+    const auto& hold = ledger_.nodes[portion.node].hold;
+    Demand* const loser = hold ? hold->reservation->demand : nullptr;
+    if (loser != nullptr && loser->queue != demand.queue) note_loss(ledger_, *loser, loser->awaits_stint);
+  }
   if (demand.shape->gang) {
     cancel(demand);
     add(demand, {.portions = {portions.begin(), portions.end()}}, true);

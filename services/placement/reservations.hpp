@@ -56,6 +56,7 @@ class Reservations {
   [[nodiscard]] std::vector<Demand*> gangs_in_line(const Queue& queue, Maximums maximums) const;
   void review_gangs(Alarm& alarm);
   void review_tasks(Alarm& alarm);
+  void review_stints();
   [[nodiscard]] bool deserves_room(const Demand& demand) const;
   bool is_overdue(Demand& demand, Alarm& alarm) const;
   bool reserve(Demand& demand, Alarm& alarm);

@@ -20,7 +20,8 @@ JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
   const auto& plan = graph_.plan();
   for (const auto& stage : plan.stages)
     charges_.push_back(cluster.allocator.resolve(stage.profile, stage.resources));
-  handle_ = cluster.allocator.add_job({plan.queue, user_, plan.priority}, now);
+  handle_ = cluster.allocator.add_job(
+      {plan.queue, user_, plan.priority, fmt::format("{} {}", raw(id_), quote(plan.name))}, now);
 }
 
 JobRun::~JobRun() {
@@ -294,7 +295,7 @@ std::optional<std::string> JobRun::obstacle(bool any_stage) const {
     for (StageIndex stage = 0; stage < charges_.size(); ++stage) {
       const auto& plan = graph_.plan().stages[stage];
       if (is_housekeeping(plan) != helpers || !(any_stage || graph_.runnable(stage))) continue;
-      if (const auto why = cluster_.allocator.why_impossible(demand_of(stage))) {
+      if (const auto why = cluster_.allocator.why_impossible(handle_, demand_of(stage))) {
         return fmt::format("stage {} cannot run: {}", quote(plan.name), *why);
       }
     }

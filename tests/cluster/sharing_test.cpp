@@ -156,6 +156,16 @@ TEST_CASE("queues draws the tree, and a job must name one of its leaves") {
   CHECK(cluster.output_of({"each", "--queue", "a.y", "echo"}, {.input = "item\n"}) == "item\n");
 }
 
+TEST_CASE("a task that is larger than its queue's maximum says so") {
+  Cluster cluster(0, "[queue.default]\nmax = \"25%\"\n");
+  cluster.add_worker({"--resource", "cpu=4"});
+  const auto job = stage("wide", {shell("true"), "resources = { cpu = 2 }"});
+  CHECK_MENTIONS(cluster.output_of({"status", cluster.submit(job)}),
+                 "the maximum of queue \"default\" is cpu 1");
+  const auto run = cluster.start_run(job);
+  until("run says why it waits", [&] { return contains(run->err(), "the maximum of queue"); });
+}
+
 TEST_CASE("reload takes a valid configuration live, and refuses an invalid one by its line") {
   Cluster cluster(0, "[queue.default]\nmax = \"25%\"\n");
   cluster.add_worker({"--resource", "cpu=4"});

@@ -86,6 +86,16 @@ TEST_CASE("a minimum share of a fifth lets five users run, and one alone take ev
   CHECK(rig.running(demands[0]) == 100);
 }
 
+TEST_CASE("a minimum share keeps no user out of a fair queue") {
+  Rig rig({.queues = {{.path = "default", .guarantee = 1, .user_min_share = 0.2}}});
+  rig.add_nodes(1, units(60));
+  std::vector<DemandId> demands;
+  for (const char* user : {"a", "b", "c", "d", "e", "f"})
+    demands.push_back(rig.submit({.tasks = 100, .user = user}));
+  rig.round();
+  for (const DemandId demand : demands) CHECK(rig.running(demand) == 10);
+}
+
 TEST_CASE("a user's job beyond the limit starts when another ends") {
   Rig rig({.queues = {{.path = "default", .user_max_jobs = 1}}});
   rig.add_nodes(1, units(8));
@@ -99,6 +109,48 @@ TEST_CASE("a user's job beyond the limit starts when another ends") {
   rig.cancel(first);
   rig.round();
   CHECK(rig.running(second) == 1);
+}
+
+TEST_CASE("a job counts against its user's limit from its first task") {
+  Rig rig({.queues = {{.path = "default", .user_max_jobs = 1}}});
+  rig.add_nodes(1, units(8, 0, 1));
+  const DemandId hog = rig.submit({.each = units(1, 0, 1), .user = "bo"});
+  rig.round();
+  rig.submit({.labels = {{"disk", "ssd"}}});
+  const DemandId training = rig.submit({.each = units(1, 0, 1)});
+  rig.wait(1min);
+  const DemandId plain = rig.submit({2});
+  rig.round();
+  CHECK(rig.running(plain) == 2);
+  // Not even the room that was reserved for it lets it past the limit.
+  rig.cancel(hog);
+  rig.wait(1min);
+  CHECK(rig.running(training) == 0);
+  rig.allocator.reconfigure(rig.allocator.config());
+  rig.round();
+  CHECK(rig.running(training) == 0);
+  rig.cancel(plain);
+  rig.round();
+  CHECK(rig.running(training) == 1);
+}
+
+TEST_CASE("a job in a FIFO queue is told which older job goes first") {
+  Rig rig({.queues = {{.path = "default", .policy = QueuePolicy::fifo}}});
+  rig.add_nodes(1, units(2));
+  const DemandId older = rig.submit({.tasks = 9, .name = "etl"});
+  const DemandId younger = rig.submit({.name = "report"});
+  rig.round();
+  CHECK(contains(rig.explain(younger), "the older job etl goes first"));
+  CHECK_FALSE(contains(rig.explain(older), "older job"));
+}
+
+TEST_CASE("a task that is larger than a maximum is told whose") {
+  Rig rig({.queues = {{.path = "team", .max = 0.25}, {.path = "team.a"}}});
+  rig.add_nodes(1, units(8));
+  const JobHandle job = rig.allocator.add_job({"team.a", "ana"}, rig.now);
+  CHECK_FALSE(rig.allocator.why_impossible(job, {.resources = units(2)}));
+  CHECK(contains(rig.allocator.why_impossible(job, {.resources = units(3)}).value_or(""),
+                 "it needs cpu 3, and the maximum of queue \"team\" is cpu 2"));
 }
 
 TEST_CASE("work that waits for a GPU does not block work that needs none") {

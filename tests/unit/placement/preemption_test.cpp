@@ -55,10 +55,25 @@ TEST_CASE("nothing is stopped that may not rerun, nor for work beyond a guarante
     rig.add_nodes(1, units(8));
     rig.submit({.tasks = 8, .queue = "borrower", .preemptible = preemptible});
     rig.round();
-    rig.submit({1, units(preemptible ? 7 : 1), "owner"});
+    const DemandId owner = rig.submit({1, units(preemptible ? 7 : 1), "owner"});
+    rig.wait(5s);
+    CHECK_FALSE(test::contains(rig.explain(owner), "taken back"));
+    CHECK(test::contains(rig.explain(owner), "rerun = false") == !preemptible);
     rig.wait(1h);
     CHECK(rig.preempted.empty());
   }
+}
+
+TEST_CASE("nothing is stopped for jobs that their user's limit will hold back") {
+  ClusterConfig config = owner_and_borrower();
+  config.queues[0].user_max_jobs = 2;
+  Rig rig(config);
+  rig.add_nodes(8, units(1));
+  rig.submit({.tasks = 8, .queue = "borrower"});
+  rig.round();
+  for (int job = 0; job < 5; ++job) rig.submit({.queue = "owner"});
+  rig.wait(10min);
+  CHECK(rig.preempted.size() == 2);
 }
 
 TEST_CASE("a gang is stopped whole, and room for a gang is made all at once") {

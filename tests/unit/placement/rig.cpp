@@ -20,7 +20,7 @@ NodeId Rig::add_nodes(int count, const NamedResources& capacity, const Labels& l
 }
 
 DemandId Rig::submit(const Work& work) {
-  const JobHandle job = allocator.add_job({work.queue, work.user, work.priority}, now);
+  const JobHandle job = allocator.add_job({work.queue, work.user, work.priority, work.name}, now);
   const DemandId demand = allocator.add_demand(
       job, {"main", work.each, work.labels, work.gang, work.time_limit, work.preemptible});
   allocator.set_waiting(demand, work.tasks);

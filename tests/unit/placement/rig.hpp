@@ -21,6 +21,7 @@ struct Work {
   std::optional<Duration> time_limit;
   Labels labels;
   bool preemptible = true;
+  std::string name;
 };
 
 /// An allocator with a clock, and a record of what it has decided.
