@@ -2,7 +2,7 @@
 
 namespace shoal::simulator {
 
-Meters::Meters(const placement::Snapshot& cluster) : cluster_(cluster), all_types_(cluster.capacity.types()) {
+Meters::Meters(const placement::Snapshot& cluster) : cluster_(cluster) {
   for (ResourceType type = 0; type < max_resource_types; ++type) {
     if (cluster.capacity[type] > 0) types_.push_back(type);
   }
@@ -17,21 +17,28 @@ Meters::Meters(const placement::Snapshot& cluster) : cluster_(cluster), all_type
 inline void Meters::settle(Meter& meter, Duration now) const {
   const Duration elapsed = now - meter.since;
   meter.since = now;
-  bool under_guarantee = meter.waiting > 0;
+  TypeSet short_of = 0;
   for (const ResourceType type : types_) {
     meter.area[type] += static_cast<double>(meter.used[type]) * static_cast<double>(elapsed.count());
-    under_guarantee &= meter.used[type] < meter.guarantee[type];
+    short_of |= static_cast<TypeSet>(meter.used[type] < meter.guarantee[type]) << type;
   }
+  bool under_guarantee = false;
+  for (const auto [types, tasks] : meter.waiting)
+    under_guarantee |= tasks > 0 && types != 0 && (types & ~short_of) == 0;
   meter.under_guarantee += elapsed * static_cast<int>(under_guarantee);
 }
 
-void Meters::add(Queue leaf, const Resources& request, int more_running, std::int64_t more_waiting) {
+void Meters::add(Queue leaf, const Request& request, int more_running, std::int64_t more_waiting) {
   for (Queue queue = leaf; queue != no_queue; queue = meters_[queue].parent) {
     Meter& meter = meters_[queue];
     if (meter.since != now_) settle(meter, now_);
-    meter.waiting += more_waiting;
-    if (more_running > 0) meter.used.add(request, all_types_);
-    if (more_running < 0) meter.used.subtract(request, all_types_);
+    if (more_waiting != 0) {
+      auto alike = std::ranges::find(meter.waiting, request.types, &Waiting::types);
+      if (alike == meter.waiting.end()) alike = meter.waiting.insert(alike, {request.types});
+      alike->tasks += more_waiting;
+    }
+    if (more_running > 0) meter.used.add(request.amounts, request.types);
+    if (more_running < 0) meter.used.subtract(request.amounts, request.types);
   }
 }
 

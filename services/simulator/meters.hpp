@@ -15,6 +15,12 @@ class Meters {
   /// A queue's position among the snapshot's.
   using Queue = std::uint32_t;
 
+  /// What each of some tasks asks for.
+  struct Request {
+    Resources amounts;
+    TypeSet types = 0;
+  };
+
   /// The snapshot is of the idle cluster.
   explicit Meters(const placement::Snapshot& cluster);
 
@@ -23,7 +29,7 @@ class Meters {
   /// Time never goes back.
   void advance(Duration now);
   /// `more_running` is 1, 0 or -1.
-  void add(Queue leaf, const Resources& request, int more_running, std::int64_t more_waiting);
+  void add(Queue leaf, const Request& request, int more_running, std::int64_t more_waiting);
 
   /// Fills in the types, the step and the queues' use, up to the time last given.
   void finish(Report& report);
@@ -31,9 +37,15 @@ class Meters {
  private:
   static constexpr Queue no_queue = ~Queue{};
 
+  /// How many waiting tasks need just these types.
+  struct Waiting {
+    TypeSet types = 0;
+    std::int64_t tasks = 0;
+  };
+
   struct Meter {
     Queue parent = no_queue;
-    std::int64_t waiting = 0;
+    std::vector<Waiting> waiting;
     Duration since{};
     Duration under_guarantee{};
     Resources used;
@@ -46,7 +58,6 @@ class Meters {
   void end_step(Duration now);
 
   const placement::Snapshot& cluster_;
-  TypeSet all_types_;
   std::vector<ResourceType> types_;
   std::vector<Meter> meters_;
   std::map<std::string_view, Queue> by_path_;

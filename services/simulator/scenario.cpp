@@ -105,7 +105,7 @@ std::string file_beside(const std::string& scenario, const TomlValue& name) {
 
 Scenario read_scenario(const std::string& path) {
   const TomlValue file = TomlValue::read(path, 64 * mib);
-  file.allow_keys({"config", "trace", "seed", "nodes", "jobs"});
+  file.allow_keys({"config", "trace", "trace_queues", "seed", "nodes", "jobs"});
   // Not an initialiser: if that threw, GCC 12 would destroy the default configuration twice.
   Scenario scenario;
   scenario.nodes = read_nodes(file);
@@ -121,7 +121,12 @@ Scenario read_scenario(const std::string& path) {
       scenario.jobs.push_back(read_job(table, scenario.config, scenario.jobs.size() + 1));
     }
   }
-  if (const auto* value = file.find("trace")) read_trace(file_beside(path, *value), scenario);
+  const TomlValue* const trace_queues = file.find("trace_queues");
+  if (const auto* value = file.find("trace")) {
+    read_trace(file_beside(path, *value), trace_queues, scenario);
+  } else if (trace_queues != nullptr) {
+    trace_queues->where().refuse("`trace_queues` is for a trace's jobs; add a `trace`, or remove it");
+  }
   if (scenario.jobs.empty()) file.where().refuse("the scenario has no jobs; add [[jobs]] or a `trace`");
   return scenario;
 }

@@ -32,7 +32,7 @@ struct alignas(placement::cache_line_bytes) OpenStage {
   Duration resolution{};
   std::uint64_t choices = 1;
   std::uint64_t seed = 0;
-  const Resources* request = nullptr;
+  const Meters::Request* request = nullptr;
   Meters::Queue queue = 0;
   std::uint32_t drawn = 0;
   std::uint32_t waiting = 0;
@@ -189,7 +189,10 @@ class Simulation {
     const DemandId demand = allocator_.add_demand(jobs_[job].handle, stage.demand);
     if (raw(demand) >= stages_.size()) stages_.resize(raw(demand) + 1);
     const auto [request, is_new] = requests_.try_emplace(stage.demand.resources);
-    if (is_new) request->second = cluster_->types.lookup(request->first).value_or(Resources{});
+    if (is_new) {
+      const Resources amounts = cluster_->types.lookup(request->first).value_or(Resources{});
+      request->second = {amounts, amounts.types()};
+    }
     OpenStage& state = stages_[raw(demand)];
     state = {.seed = seed,
              .request = &request->second,
@@ -267,7 +270,7 @@ class Simulation {
   placement::Decisions decisions_;
   std::vector<OpenJob> jobs_;
   std::vector<OpenStage> stages_;  ///< By `DemandId`.
-  std::map<NamedResources, Resources> requests_;
+  std::map<NamedResources, Meters::Request> requests_;
   std::vector<std::uint32_t> arrivals_;  ///< The jobs, in the order of their submission.
   std::size_t arrived_ = 0;
   Duration now_{};

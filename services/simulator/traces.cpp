@@ -1,6 +1,7 @@
 #include "simulator/traces.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 
@@ -39,9 +40,44 @@ void complete_queue_name(const ClusterConfig& config, std::string& name) {
     name = std::ranges::find_if(config.queues, ends_so)->path;
 }
 
+std::vector<std::string> sorted_leaves(const ClusterConfig& config) {
+  std::set<std::string_view> paths;
+  for (const QueueConfig& queue : config.queues) paths.insert(queue.path);
+  for (const QueueConfig& queue : config.queues) paths.erase(parent_path(queue.path));
+  return {paths.begin(), paths.end()};
+}
+
+std::vector<std::string> read_leaves(const job::TomlValue& list, std::span<const std::string> leaves) {
+  std::vector<std::string> chosen;
+  for (const job::TomlValue& value : list.one_or_more()) {
+    const std::string& name = chosen.emplace_back(value.scalar());
+    if (std::ranges::binary_search(leaves, name)) continue;
+    value.where().refuse("there is no queue {} that takes jobs{}", quote(name), suggest(name, leaves));
+  }
+  if (chosen.empty()) list.where().refuse("`trace_queues` is empty; name a queue, or leave it out");
+  return chosen;
+}
+
+/// Moves the jobs whose queue is not a leaf to `others`. Users are dealt out in turn, each with all their
+/// jobs.
+void deal_out(std::span<Job> jobs, std::span<const std::string> leaves, std::span<const std::string> others) {
+  std::map<std::string_view, std::size_t> turns;
+  for (Job& job : jobs) {
+    if (std::ranges::binary_search(leaves, job.spec.queue)) continue;
+    if (others.empty()) {
+      job.where.refuse(
+          "the configuration has no queue for this job, which the trace puts in {}; choose one or more in "
+          "the "
+          "scenario, as in `trace_queues = [{}]`",
+          quote(job.spec.queue), quote(leaves.front()));
+    }
+    job.spec.queue = others[turns.try_emplace(job.spec.user, turns.size()).first->second % others.size()];
+  }
+}
+
 }  // namespace
 
-void read_trace(const std::string& path, Scenario& scenario) {
+void read_trace(const std::string& path, const job::TomlValue* other_queues, Scenario& scenario) {
   const Source source(path);
   const bool is_json = source.first_character() == '{' || source.first_character() == '[';
   const std::size_t first = scenario.jobs.size();
@@ -51,12 +87,19 @@ void read_trace(const std::string& path, Scenario& scenario) {
     source.whole().refuse("the trace has no jobs that ran; it should be an SWF log or a YARN SLS trace");
 
   ClusterConfig& config = scenario.config;
-  if (is_json && config.queues.size() == 1 && declares_queue(config, default_queue))
-    make_queues(config, jobs);
-  for (Job& job : jobs) {
-    if (is_json) complete_queue_name(config, job.spec.queue);
-    if (!is_json && !declares_queue(config, job.spec.queue)) job.spec.queue = default_queue;
+  if (is_json) {
+    const bool declares_none = config.queues.size() == 1 && declares_queue(config, default_queue);
+    if (declares_none && other_queues == nullptr) make_queues(config, jobs);
+    for (Job& job : jobs) complete_queue_name(config, job.spec.queue);
   }
+  const std::vector<std::string> leaves = sorted_leaves(config);
+  std::vector<std::string> others;
+  if (other_queues != nullptr) {
+    others = read_leaves(*other_queues, leaves);
+  } else if (!is_json && std::ranges::binary_search(leaves, default_queue)) {
+    others.emplace_back(default_queue);
+  }
+  deal_out(jobs, leaves, others);
 }
 
 }  // namespace shoal::simulator

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/toml.hpp"
 #include "simulator/scenario.hpp"
 #include "simulator/source.hpp"
 
@@ -7,7 +8,8 @@
 namespace shoal::simulator {
 
 /// Adds the jobs of a log in either format, and fits their queues to the scenario's configuration.
-void read_trace(const std::string& path, Scenario& scenario);
+/// `other_queues` lists leaves for the jobs whose own queue is not one; it may be null.
+void read_trace(const std::string& path, const job::TomlValue* other_queues, Scenario& scenario);
 
 /// The Standard Workload Format of the Parallel Workloads Archive. A job's queue is the log's number.
 void read_swf(const Source& source, Scenario& scenario);

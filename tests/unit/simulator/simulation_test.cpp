@@ -51,6 +51,17 @@ TEST_CASE("a report gives each queue's waits, use and time under its guarantee")
   CHECK(report.queues[0].timeline[0].back() == doctest::Approx(0.5));
 }
 
+TEST_CASE("a queue is under its guarantee by the types that its waiting tasks need") {
+  const test::Scratch scratch;
+  write_text("cluster.toml", "queue.a.guarantee = '50%'\nqueue.b.guarantee = '50%'");
+  const std::string jobs = R"(config = "cluster.toml"
+    jobs = [{ queue = "b", tasks = 3, duration = "100s", rerun = false },
+            { queue = "a", duration = "100s", resources.memory = "6GiB" },
+            { queue = "a", duration = "1s", submit = "10s")";
+  CHECK(simulate_text(jobs + " }]").queues[0].under_guarantee == 90s);
+  CHECK(simulate_text(jobs + ", resources.memory = '1GiB' }]").queues[0].under_guarantee == 0s);
+}
+
 TEST_CASE("fairness falls when one user waits for another") {
   const test::Scratch scratch;
   const std::string jobs = R"(config = "cluster.toml"
@@ -117,6 +128,24 @@ TEST_CASE("an SWF log is replayed as gangs, packed or not") {
   CHECK(contains(scenario_error("trace = 'log.swf.gz'"), "cut short"));
   write_text("log.swf", log + "\n5 600 -1");
   CHECK(scenario_error("trace = 'log.swf'").ends_with("log.swf:6"));
+}
+
+TEST_CASE("a trace's users are dealt out to the queues that the scenario names") {
+  const test::Scratch scratch;
+  write_text("cluster.toml", "[queue.5]\n[queue.a]\n[queue.b]\n[queue.'b.c']");
+  write_text("log.swf",
+             "1 0 -1 1 1 -1 -1 -1 -1 -1 1 7 1 -1 -1 -1 -1 -1\n"
+             "2 0 -1 1 1 -1 -1 -1 -1 -1 1 8 1 -1 -1 -1 -1 -1\n"
+             "3 0 -1 1 1 -1 -1 -1 -1 -1 1 7 1 -1 4 -1 -1 -1\n"
+             "4 0 -1 1 1 -1 -1 -1 -1 -1 1 7 1 -1 5 -1 -1 -1\n");
+  const std::string scenario = "config = 'cluster.toml'\ntrace = 'log.swf'\n";
+  std::vector<std::string> queues;
+  for (const auto& job : simulate_text(scenario + "trace_queues = ['a', 'b.c']").jobs)
+    queues.push_back(job.queue);
+  CHECK(queues == std::vector<std::string>{"a", "b.c", "a", "5"});
+  CHECK(contains(scenario_error(scenario), "trace_queues"));
+  CHECK(scenario_error(scenario + "trace_queues = 'b'").ends_with("scenario.toml:4"));
+  CHECK(scenario_error(scenario + "trace_queues = []").ends_with("scenario.toml:4"));
 }
 
 TEST_CASE("an SLS trace runs its reducers after its mappers, in its own queues") {
