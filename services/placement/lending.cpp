@@ -28,6 +28,16 @@ bool is_overtaken_at_home(const Ledger& ledger, const Demand& demand) {
   });
 }
 
+/// What the leaf's stages hold that were preempted before and have no task left to start.
+Resources held_by_last_reruns(const Ledger& ledger, const Queue& leaf) {
+  Resources held;
+  ledger.tree.demands.each([&](DemandId, const Demand& demand) {
+    if (demand.queue != &leaf || !demand.was_preempted || demand.waiting > 0) return;
+    held = held + demand.shape->request * demand.running;
+  });
+  return held;
+}
+
 /// Adds the leaf's waiting tasks, as far as they fit in a guarantee.
 void add_owed_tasks(const Ledger& ledger, const Queue& leaf, ExpectedUse& use) {
   const auto fitting = [&] {
@@ -96,11 +106,17 @@ Lending lending_for(const Ledger& ledger, const Demand& demand) {
   const Queue& leaf = *demand.queue;
   const bool may_have_stint = demand.running == 0 && leaf.guaranteed_share > 0;
   if (!batch_fits(demand, leaf.losses.room)) {
-    return may_have_stint && ledger.now >= leaf.losses.next_stint ? Lending::for_a_stint : Lending::refused;
+    if (!may_have_stint || ledger.now < leaf.losses.next_stint) return Lending::refused;
+  } else if (!is_overtaken_at_home(ledger, demand)) {
+    return Lending::refused;
+  } else if (!may_have_stint || !demand.was_preempted) {
+    return Lending::allowed;
   }
-  if (!is_overtaken_at_home(ledger, demand)) return Lending::refused;
-  // Its queue's other tasks must make way, but as the youngest it would be stopped before them each time.
-  return may_have_stint && demand.was_preempted ? Lending::for_a_stint : Lending::allowed;
+  // During a stint its queue's other tasks are stopped in its place. Those that were stopped before may end
+  // first.
+  const Resources reruns = held_by_last_reruns(ledger, leaf);
+  const bool spares_reruns = reruns == Resources{} || batch_fits(demand, leaf.losses.room - reruns);
+  return spares_reruns ? Lending::for_a_stint : Lending::refused;
 }
 
 void begin_stint(const Ledger& ledger, Demand& demand) {

@@ -1,6 +1,7 @@
 // What preemption and reservations do to each other shows only over many tasks, so it is tested in
 // simulations.
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "simulator/simulation.hpp"
 #include "support/scratch.hpp"
@@ -27,8 +28,9 @@ TEST_CASE("work that is larger than its queue's guarantee neither starves nor is
       CAPTURE(large);
       CAPTURE(length);
       const Report report =
-          simulate_jobs("{ queue = 'b', duration = '100s', " + large +
-                        " }, { queue = 'a', submit = '1s', tasks = 4000, duration = " + length + " }");
+          simulate_jobs(fmt::format("{{ queue = 'b', duration = '100s', {} }}, {{ queue = 'a', submit = "
+                                    "'1s', tasks = 4000, duration = {} }}",
+                                    large, length));
       CHECK(report.jobs[0].finish < 1500s);
       CHECK(report.preemptions <= (large.ends_with("true") ? 12 : 2));
       CHECK(report.utilisation[0] > 0.97);
@@ -71,6 +73,16 @@ TEST_CASE("a second task that does not fit beside a guarantee is not started aga
     { queue = "a", submit = "1s", tasks = 4000, duration = "10s" })");
   CHECK(report.preemptions == 1);
   CHECK(report.jobs[0].finish <= 2100s);
+}
+
+TEST_CASE("one stage's stints do not stop another of its queue again and again") {
+  const Report report = simulate_jobs(R"({ queue = "b", tasks = 24, duration = "300s", resources.cpu = 5 },
+    { queue = "a", submit = "15s", tasks = 8000, duration = "10s" },
+    { queue = "b", submit = "56s", tasks = 2000, duration = "10s" },
+    { queue = "b", submit = "98s", tasks = 3, gang = true, duration = "300s" })",
+                                      2, "queue.a.guarantee = '70%'\nqueue.b.guarantee = '20%'");
+  CHECK(report.jobs[3].preemptions <= 3);
+  CHECK(report.jobs[3].finish < 1500s);
 }
 
 TEST_CASE("a gang that was preempted does not wait for a guarantee that cannot be used") {
