@@ -17,6 +17,7 @@
 #include "executor/executor.hpp"
 #include "job/cluster_config.hpp"
 #include "operators/registry.hpp"
+#include "sql/query_source.hpp"
 #include "wire/sockets.hpp"
 
 namespace shoal::actors {
@@ -40,11 +41,6 @@ void allow_all_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Fd open_folder(const std::string& path, std::string_view role) {
-  const auto what = fmt::format("cannot open the folder {}, {}", quote(path), role);
-  return Fd(checked(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what, Fault::invalid));
-}
-
 Fd make_scratch_folder(const std::string& worker_folder) {
   const auto path = worker_folder + "/scratch";
   std::error_code error;
@@ -53,12 +49,14 @@ Fd make_scratch_folder(const std::string& worker_folder) {
   // Executors of any account make nameless files there.
   checked(::chmod(path.c_str(), S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH),
           "cannot use " + quote(path));
-  return open_folder(path, "in --dir");
+  return Fd(checked(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "cannot open " + quote(path),
+                    Fault::invalid));
 }
 
 std::unique_ptr<worker::Nursery> open_nursery() {
-  return std::make_unique<worker::Nursery>(
-      [](const std::string& account) { executor::run(operators::built_in(), built_in_formats(), account); });
+  return std::make_unique<worker::Nursery>([](const std::string& account) {
+    executor::run(operators::built_in(), built_in_formats(), sql::make_query_source, account);
+  });
 }
 
 WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer,
@@ -166,10 +164,7 @@ void run_worker(const WorkerOptions& options) {
 EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) {
   auto nursery = open_nursery();
   allow_all_descriptors();
-  const char* temporary = std::getenv("TMPDIR");
-  // Unlike /tmp, this one is on disk everywhere.
-  auto scratch_folder = open_folder(temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp",
-                                    "which TMPDIR chooses for spilling");
+  auto scratch_folder = open_temporary_folder();
   auto& runtime = Runtime::start();
   auto setup = set_up_worker(runtime, host_name(), offer, std::move(nursery), std::move(scratch_folder));
   const auto name = setup.offer.name;

@@ -1,10 +1,12 @@
 #include "actors/worker_actor.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 #include "actors/heartbeat.hpp"
 #include "base/log.hpp"
 #include "base/processes.hpp"
+#include "executor/query.hpp"
 #include "protocol/client_codec.hpp"
 #include "wire/lease_codec.hpp"
 
@@ -164,6 +166,12 @@ void WorkerActor::reap_if_gone(worker::ExecutorId id) {
   // Before the reaping, while no other process can have its number.
   if (found->second.lease) kill_session(found->second.pid);
   const auto how = describe_exit(setup_.nursery->reap(found->second.pid));
+  if (const auto& dead = found->second; dead.lease && executor::has_query(dead.stage->getStage())) {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_of(setup_.scratch_folder.get()) + '/' +
+                                    executor::spill_folder_name(dead.stage->getStage(), *dead.lease),
+                                ignored);
+  }
   executors_.erase(found);
   end_lease(id, true);
   core_.on_exit(id, how, now(), commands_);

@@ -81,7 +81,8 @@ struct Stage {
   token @11 :UInt64;  # Random for each job; names its staging folders.
   clusterCores @12 :UInt32;
   listing @13 :Data;
-  refinement @14 :Data;
+  refinement @14 :Data;  # For the planning of a query: the lessons of its earlier plans, one after the other.
+  largestWorkerCores @19 :UInt32;
   sources @15 :List(Source);
   holders @16 :List(Holder);
   measurePartitions @18 :Bool;  # Reports are to have `partitionBytes`.
@@ -118,6 +119,11 @@ struct Report {
     crashed @4;  # The executor died in one of them.
     inputLost @5;
   }
+  struct StepSize {
+    tasks @0 :UInt32;
+    partitions @1 :UInt32;
+    cores @2 :UInt32;
+  }
   struct Counters {
     # The executor's work since its last report.
     reportsEncoded @0 :UInt32;
@@ -139,9 +145,11 @@ struct Report {
     data @9 :Data;
     tasks @10 :UInt32;
     inputBytes @11 :UInt64;
+    steps @14 :List(StepSize);  # For each step of a query after its planning.
   }
   counters @12 :Counters;
   partitionBytes @13 :List(UInt64);
+  lesson @15 :Data;  # If set, the task failed because its query must be planned again, knowing this.
 }
 
 struct Log {

@@ -42,7 +42,7 @@ struct Step {
 }
 
 struct BlockInput {
-  enum Mode { share @0; partition @1; whole @2; }
+  enum Mode { share @0; partition @1; whole @2; chosen @3; }
   stage @0 :UInt32;
   mode @1 :Mode;
   partition @2 :UInt32;
@@ -54,6 +54,29 @@ struct RowsAsText {
   listings @0 :List(UInt32);
   beforeStep @1 :UInt32;
   header @2 :Header;
+}
+
+struct Query {
+  # services/job/query.hpp documents these.
+  enum Result { typed @0; csv @1; tsv @2; jsonl @3; parquet @4; }
+  struct Table {
+    name @0 :Text;
+    input @1 :Files.FileInput;
+    values @2 :List(Pair);
+    types @3 :List(Pair);
+    broadcast @4 :Bool;
+  }
+
+  step @0 :UInt32;
+  text @1 :Text;
+  parameters @2 :List(Pair);
+  tables @3 :List(Table);
+  tasks @4 :UInt32;
+  perPartition @5 :Bool;
+  result @6 :Result;
+  inOnePiece @7 :Bool;
+  hashKey @8 :List(Text);
+  sortKey @9 :List(Text);
 }
 
 struct Chain {
@@ -72,6 +95,7 @@ struct Chain {
   }
   listing @9 :UInt32;  # For a source of files: the stage that listed them.
   rowsAsText @10 :RowsAsText;  # May be null.
+  query @11 :Query;  # May be null.
 }
 
 struct ListingWork {
@@ -94,7 +118,7 @@ struct Work {
 }
 
 struct PlanStage {
-  enum WidthRule { fixed @0; listed @1; inputs @2; automatic @3; }
+  enum WidthRule { fixed @0; listed @1; inputs @2; automatic @3; planned @4; }
 
   name @0 :Text;
   work @1 :Work;

@@ -23,6 +23,14 @@ inline bool continues(Lease held, const Lease& reported, TaskIndex done_end) {
   return within && held == reported;
 }
 
+/// What the planning of a query decides for each of its later steps.
+struct StepSize {
+  std::uint32_t tasks = 0;  ///< 0 to skip it.
+  std::uint32_t partitions = 1;
+  /// The most cores that a task could use, if they are free on one worker.
+  std::uint32_t cores = 1;
+};
+
 /// What befell the unfinished tasks of a lease. `msg::Report::Ending` has the same values.
 enum class Ending {
   none,  ///< The lease goes on.

@@ -80,6 +80,15 @@ Fd open_unnamed_file(int folder_fd) {
   return file;
 }
 
+Fd open_temporary_folder() {
+  const char* stated = std::getenv("TMPDIR");
+  const char* path = stated != nullptr && *stated != '\0' ? stated : "/var/tmp";
+  const auto what = fmt::format("cannot open the folder {}, which TMPDIR chooses for spilling", quote(path));
+  return Fd(checked(::open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), what, Fault::invalid));
+}
+
+std::string path_of(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+
 std::uint64_t random_u64() {
   std::uint64_t value = 0;
   checked(TEMP_FAILURE_RETRY(::getrandom(&value, sizeof value, 0)), "cannot draw a random number");

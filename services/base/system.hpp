@@ -57,6 +57,12 @@ std::string read_file(const std::string& path, std::size_t max_bytes);
 /// Makes a file with no name in the folder, so that nothing remains of it when the process ends.
 Fd open_unnamed_file(int folder_fd);
 
+/// The folder that TMPDIR names, or else /var/tmp, which unlike /tmp is on disk everywhere.
+Fd open_temporary_folder();
+
+/// A path by which this process can open what the descriptor refers to.
+std::string path_of(int fd);
+
 std::uint64_t random_u64();
 
 }  // namespace shoal

@@ -15,8 +15,13 @@ constexpr auto reason_period = std::chrono::seconds(1);
 
 }  // namespace
 
-AttachedJob::AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers)
-    : client_(client), id_(id), interrupt_fd_(interrupt_fd), awaits_reason_(may_wait_for_workers) {
+AttachedJob::AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers,
+                         ResultFilter filter)
+    : client_(client),
+      id_(id),
+      interrupt_fd_(interrupt_fd),
+      awaits_reason_(may_wait_for_workers),
+      filter_(std::move(filter)) {
   plan_next_question();
 }
 
@@ -54,6 +59,7 @@ void AttachedJob::conclude(msg::JobStatus::Reader final_status) {
     }
   }
   require_success(final_status);
+  if (filter_) print(filter_({}, true));
   if (interrupted()) fail(Fault::failed, "interrupted; the job had succeeded, but may not have printed all");
 }
 
@@ -80,8 +86,13 @@ void AttachedJob::on_status(msg::JobStatus::Reader status) {
 
 void AttachedJob::on_results(const blocks::Attachment& results) {
   if (write_error_) return;
-  const auto payloads = payloads_of(results.pieces);
+  auto payloads = payloads_of(results.pieces);
   if (payloads.empty()) return;
+  std::string filtered;
+  if (filter_) {
+    for (const auto payload : payloads) filtered += filter_(payload, false);
+    payloads = {filtered};
+  }
   try {
     progress_.print_results(payloads);
   } catch (const Error&) {

@@ -4,6 +4,7 @@
 
 #include "cli/client.hpp"
 #include "cli/progress.hpp"
+#include "cli/result_printer.hpp"
 
 namespace shoal::cli {
 
@@ -12,7 +13,8 @@ namespace shoal::cli {
 class AttachedJob {
  public:
   /// `interrupt_fd` is that of `defer_first_interrupt`. Only on a real cluster can a job wait for a worker.
-  AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers);
+  AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers,
+              ResultFilter filter);
 
   /// Returns the frame of its final status.
   blocks::Frame follow();
@@ -32,6 +34,7 @@ class AttachedJob {
   int interrupt_fd_;
   bool awaits_reason_;  ///< Why it waits is still to be told.
   Time started_ = std::chrono::steady_clock::now();
+  ResultFilter filter_;  ///< May be empty.
   ProgressLines progress_;
   std::optional<Time> next_question_;
   bool cancelled_ = false;

@@ -16,7 +16,7 @@ void check_command(Arguments& arguments) {
   if (json && dot) fail(Fault::invalid, "choose one of --json and --dot");
 
   const auto describe = json ? job::describe_json : dot ? job::describe_dot : job::describe_text;
-  print(describe(job.plan()));
+  print(describe(job.plan(job::TaskAccount::unknown, true)));
 }
 
 }  // namespace shoal::cli

@@ -10,6 +10,7 @@ void run_command(Arguments& arguments);
 void submit_command(Arguments& arguments);
 void check_command(Arguments& arguments);
 void each_command(Arguments& arguments);
+void sql_command(Arguments& arguments);
 
 void jobs_command(Arguments& arguments);
 void status_command(Arguments& arguments);

@@ -3,6 +3,7 @@
 #include "job/job_file.hpp"
 #include "job/planner.hpp"
 #include "operators/catalog.hpp"
+#include "sql/preview.hpp"
 
 namespace shoal::cli {
 
@@ -12,10 +13,11 @@ JobOptions::JobOptions(Arguments& arguments) {
   arguments.flag("--overwrite", overwrite_, "Let the job replace outputs that exist");
 }
 
-job::Plan JobOptions::plan(job::TaskAccount account) const {
+job::Plan JobOptions::plan(job::TaskAccount account, bool explains) const {
   const job::Job job = job::read_job(path_, settings_);
   job::Plan plan = job::make_plan(job, operators::catalog(), overwrite_);
   job::preflight(job, overwrite_, account);
+  sql::preview_queries(plan, explains);
   return plan;
 }
 

@@ -11,8 +11,10 @@ class JobOptions {
  public:
   explicit JobOptions(Arguments& arguments);
 
-  /// Reads and plans the job, and checks that its inputs exist and that no output is in the way.
-  [[nodiscard]] job::Plan plan(job::TaskAccount account = job::TaskAccount::unknown) const;
+  /// Reads and plans the job, and checks that its inputs exist and that no output is in the way. Queries are
+  /// checked too, and get their explanation if it `explains`.
+  [[nodiscard]] job::Plan plan(job::TaskAccount account = job::TaskAccount::unknown,
+                               bool explains = false) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
 

@@ -29,6 +29,7 @@ constexpr auto commands = std::to_array<Command>({
     {running, "submit", submit_command, "Queue a job on a cluster, and print its id"},
     {running, "check", check_command, "Validate a job file, and print its physical plan"},
     {running, "each", each_command, "Run a program once for each line of standard input, which replaces {}"},
+    {running, "sql", sql_command, "Run a query over files of CSV, TSV, JSON Lines or Parquet"},
     {following, "jobs", jobs_command, "List the jobs"},
     {following, "status", status_command, "Show a job's state and its stages"},
     {following, "wait", wait_command, "Wait for a job, and exit as run would"},
@@ -48,7 +49,7 @@ constexpr auto commands = std::to_array<Command>({
 
 std::string overview() {
   std::string text =
-      "Shoal runs pipelines of commands and operators, on one machine or a shared cluster.\n\n"
+      "Shoal runs pipelines of commands, operators and SQL, on one machine or a shared cluster.\n\n"
       "Usage: shoal COMMAND [OPTIONS] [ARGUMENTS]\n";
   std::string_view group;
   for (const Command& command : commands) {

@@ -59,15 +59,20 @@ Fd Runner::open_summary(const job::Plan& plan) const {
   if (config_path_) keep_summary_off(*config_path_, "the configuration");
   if (!embedded()) keep_summary_off(access_.path(), "the access file");
   const files::Output summary{.kind = files::Output::Kind::file, .path = *summary_path_};
+  const auto keep_off_input = [&](const files::Input& input) {
+    for (const auto& pattern : input.patterns) {
+      if (!files::Reach(pattern).takes_in(summary, files::place_of(summary.path))) continue;
+      fail(Fault::invalid, "--summary would write into the input {}; name another file", quote(pattern));
+    }
+  };
   for (const job::Stage& stage : plan.stages) {
     if (const auto* chain = std::get_if<job::Chain>(&stage.work)) {
       if (const auto* output = std::get_if<files::Output>(&chain->sink))
         keep_summary_off(output->path, "an output");
+      if (!chain->query) continue;
+      for (const job::Table& table : chain->query->query.tables) keep_off_input(table.input);
     } else if (const auto* listing = std::get_if<job::Listing>(&stage.work)) {
-      for (const auto& pattern : listing->input.patterns) {
-        if (!files::Reach(pattern).takes_in(summary, files::place_of(summary.path))) continue;
-        fail(Fault::invalid, "--summary would write into the input {}; name another file", quote(pattern));
-      }
+      keep_off_input(listing->input);
     }
   }
   const auto what = "cannot write " + quote(summary.path);
@@ -75,7 +80,7 @@ Fd Runner::open_summary(const job::Plan& plan) const {
                     Fault::invalid));
 }
 
-void Runner::run(job::Plan plan) {
+void Runner::run(job::Plan plan, ResultFilter filter) {
   if (embedded()) {
     plan.queue.clear();
   } else {
@@ -86,7 +91,7 @@ void Runner::run(job::Plan plan) {
 
   const int interrupt_fd = defer_first_interrupt();
   const auto id = submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded()});
-  AttachedJob job(*client_, id, interrupt_fd, !embedded());
+  AttachedJob job(*client_, id, interrupt_fd, !embedded(), std::move(filter));
   const auto last = [&] {
     try {
       return job.follow();

@@ -6,6 +6,7 @@
 #include "base/system.hpp"
 #include "cli/offer_options.hpp"
 #include "cli/options.hpp"
+#include "cli/result_printer.hpp"
 #include "job/plan.hpp"
 
 namespace shoal::cli {
@@ -30,7 +31,7 @@ class Runner {
   void start();
 
   /// Throws unless the job succeeds.
-  void run(job::Plan plan);
+  void run(job::Plan plan, ResultFilter filter = {});
 
  private:
   void start_embedded();

@@ -20,8 +20,15 @@ void Table::add(std::vector<std::string> row) {
     auto& cell = row[column] = printable(row[column]);
     std::ranges::replace_if(cell, [](char c) { return c == '\n' || c == '\t'; }, ' ');
     widths_[column] = std::max(widths_[column], count_characters(cell));
+    if (column < numeric_.size() && cell.find_first_not_of("-.0123456789e+") != std::string::npos)
+      numeric_[column] = false;
   }
   rows_.push_back(std::move(row));
+}
+
+void Table::add_heading(std::vector<std::string> row) {
+  add(std::move(row));
+  numeric_.assign(widths_.size(), true);
 }
 
 std::string Table::text() const {
@@ -30,10 +37,15 @@ std::string Table::text() const {
   for (const auto& row : rows_) {
     std::size_t padding = 0;
     for (std::size_t column = 0; column < row.size(); ++column) {
+      auto spare = widths_[column] - count_characters(row[column]);
+      if (column < numeric_.size() && numeric_[column]) padding += std::exchange(spare, 0);
       if (!row[column].empty()) text.append(std::exchange(padding, 0), ' ').append(row[column]);
-      padding += widths_[column] - count_characters(row[column]) + gap;
+      padding += spare + gap;
     }
     text += '\n';
+    if (numeric_.empty() || &row != rows_.data()) continue;
+    for (const auto width : widths_) text.append(width, '-').append(gap, ' ');
+    text.replace(text.size() - gap, gap, "\n");
   }
   return text;
 }

@@ -9,6 +9,8 @@ namespace shoal::cli {
 class Table {
  public:
   void add(std::vector<std::string> row);
+  /// A row with a rule below it. Columns of numbers are then aligned to the right.
+  void add_heading(std::vector<std::string> row);
 
   /// One line a row.
   [[nodiscard]] std::string text() const;
@@ -16,6 +18,8 @@ class Table {
  private:
   std::vector<std::vector<std::string>> rows_;
   std::vector<std::size_t> widths_;
+  /// Empty without a heading.
+  std::vector<bool> numeric_;
 };
 
 }  // namespace shoal::cli

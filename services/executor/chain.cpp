@@ -40,10 +40,12 @@ class ChainRunner final : public StageRunner {
     if (chain_.getSink().isRefinement()) partitions_ = &refinement_sink_;
     if (chain_.getSink().isBlocks() || chain_.getSink().isTerminal()) partitions_ = &block_sink_;
     for (const auto step : chain_.getSteps()) prepare(step);
+    if (chain_.hasQuery()) query_ = facilities.queries(stage, facilities.link, facilities.warm);
   }
 
   void begin_lease(const Lease& lease, msg::Slot::Reader slot) override {
     lease_ = lease;
+    if (query_) query_->begin_lease(lease, slot);
     const auto holders =
         std::ranges::count_if(steps_, [](const Step& step) { return step.plan.getHoldsMemory(); });
     for (auto& step : steps_) {
@@ -74,7 +76,12 @@ class ChainRunner final : public StageRunner {
       first = &taking_rows(i, task, *steps_[i].running);
     }
     if (element) require_elements_taken(*element, *first);
-    TaskResult result{.block_bytes_read = source_.feed(task, *first)};
+    TaskResult result;
+    if (query_) {
+      query_->feed(task, *first, partitions_, result);
+    } else {
+      result.block_bytes_read = source_.feed(task, *first);
+    }
     // Each is dropped as soon as it has finished, which frees its memory for the next.
     for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
     facilities_.children.sweep();
@@ -82,7 +89,8 @@ class ChainRunner final : public StageRunner {
     if (file_sink_) {
       result.output_bytes = file_sink_->end_task();
     } else if (partitions_ == &refinement_sink_) {
-      result.refinement = {.bytes = refinement_sink_.take()};
+      result.refinement = result.refinement.value_or(files::Listing{});
+      result.refinement->bytes = refinement_sink_.take();
     } else {
       auto written = writer.end_task();
       result.entries = std::move(written.entries);
@@ -95,6 +103,7 @@ class ChainRunner final : public StageRunner {
   void end_lease() override {
     for (auto& step : steps_) step.running.reset();
     facilities_.children.sweep();
+    if (query_) query_->end_lease();
     refinement_sink_.take();
     row_writer_.reset();
     file_sink_.reset();
@@ -155,6 +164,7 @@ class ChainRunner final : public StageRunner {
   msg::Chain::Reader chain_;
   Facilities facilities_;
   Source source_;
+  std::unique_ptr<QuerySource> query_;
   RecordFormat format_;
   BlockSink block_sink_;
   RefinementSink refinement_sink_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "executor/children.hpp"
-#include "executor/stage_runner.hpp"
+#include "executor/query.hpp"
 #include "shoal/operator.hpp"
 
 namespace shoal::executor {
@@ -13,6 +13,8 @@ struct Facilities {
   WorkerLink& link;
   blocks::BlockWriter& block_writer;
   Children& children;
+  const MakeQuerySource& queries;
+  std::shared_ptr<void>& warm;
 };
 
 /// For a stage whose tasks pass a source through steps into a sink. `stage` must outlive the runner.

@@ -30,8 +30,9 @@ std::optional<Error> become(const std::string& account) {
 
 class Executor {
  public:
-  Executor(const OperatorRegistry& operators, const FormatRegistry& formats, std::optional<Error> refusal)
-      : operators_(operators), formats_(formats), refusal_(std::move(refusal)) {}
+  Executor(const OperatorRegistry& operators, const FormatRegistry& formats, const MakeQuerySource& queries,
+           std::optional<Error> refusal)
+      : operators_(operators), formats_(formats), queries_(queries), refusal_(std::move(refusal)) {}
 
   [[noreturn]] void serve() {
     try {
@@ -45,6 +46,7 @@ class Executor {
   void handle(const blocks::Frame& frame) {
     if (frame->isStage()) {
       runner_.reset();
+      if (frame->getStage().getWork().isChain() && !has_query(frame->getStage())) warm_.reset();
       ::malloc_trim(0);  // What the last stage used must not count against the next one's memory.
       stage_ = frame;
     } else if (frame->isSlot()) {
@@ -58,25 +60,28 @@ class Executor {
     const auto stage = stage_->getStage();
     reporter_.begin(lease, stage.getMeasurePartitions() ? stage.getPartitions() : 0);
     if (lease.tasks.size() > 1) watchdog_.time_lease();
-    std::optional<Error> failure;
+    std::unique_ptr<Error> failure;
     WorkerId lost_holder{};
     try {
       enter_stage();
       runner_->begin_lease(lease, slot_->getSlot());
       while (const auto task = reporter_.claim()) reporter_.add(runner_->run(*task));
     } catch (const InputLost& lost) {
-      failure = lost;
+      failure = std::make_unique<Error>(lost);
       lost_holder = lost.holder;
+    } catch (const Replan& replan) {
+      failure = std::make_unique<Replan>(replan);
     } catch (const Error& error) {
-      failure = error;
+      failure = std::make_unique<Error>(error);
     } catch (const std::bad_alloc&) {
-      failure = Error(Fault::failed, "the task ran out of memory");
+      failure = std::make_unique<Error>(Fault::failed, "the task ran out of memory");
     } catch (const std::exception& error) {
-      failure = Error(Fault::failed, error.what());
+      failure = std::make_unique<Error>(Fault::failed, error.what());
     }
     if (runner_) runner_->end_lease();
     if (!failure) return reporter_.end(Ending::finished);
-    reporter_.end(lost_holder == WorkerId{} ? Ending::failed : Ending::input_lost, &*failure, lost_holder);
+    reporter_.end(lost_holder == WorkerId{} ? Ending::failed : Ending::input_lost, failure.get(),
+                  lost_holder);
   }
 
   void enter_stage() {
@@ -88,12 +93,14 @@ class Executor {
     checked(::chdir(folder.cStr()), what);
     ::umask(stage.getEnvironment().getUmask());
     runner_ = stage.getWork().isChain()
-                  ? make_chain_runner(stage, {operators_, formats_, link_, block_writer_, children_})
+                  ? make_chain_runner(
+                        stage, {operators_, formats_, link_, block_writer_, children_, queries_, warm_})
                   : make_housekeeper(stage, formats_);
   }
 
   const OperatorRegistry& operators_;
   const FormatRegistry& formats_;
+  const MakeQuerySource& queries_;
   std::optional<Error> refusal_;
   WorkerLink link_{Fd(socket_fd), pool_fd};
   blocks::BlockWriter block_writer_{link_};
@@ -102,13 +109,15 @@ class Executor {
   Watchdog watchdog_{socket_fd, reporter_, children_};
   blocks::Frame stage_;
   blocks::Frame slot_;
+  std::shared_ptr<void> warm_;
   std::unique_ptr<StageRunner> runner_;
 };
 
 }  // namespace
 
-void run(const OperatorRegistry& operators, const FormatRegistry& formats, const std::string& account) {
-  Executor(operators, formats, become(account)).serve();
+void run(const OperatorRegistry& operators, const FormatRegistry& formats, const MakeQuerySource& queries,
+         const std::string& account) {
+  Executor(operators, formats, queries, become(account)).serve();
 }
 
 }  // namespace shoal::executor

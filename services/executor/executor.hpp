@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "executor/query.hpp"
 #include "shoal/format.hpp"
 #include "shoal/operator.hpp"
 
@@ -15,6 +16,6 @@ inline constexpr int scratch_folder_fd = 5;
 /// Takes on the Unix account, unless that is empty, and runs leases until the worker hangs up or sends
 /// SIGTERM.
 [[noreturn]] void run(const OperatorRegistry& operators, const FormatRegistry& formats,
-                      const std::string& account);
+                      const MakeQuerySource& queries, const std::string& account);
 
 }  // namespace shoal::executor

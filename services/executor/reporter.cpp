@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "executor/query.hpp"
 #include "wire/lease_codec.hpp"
 
 namespace shoal::executor {
@@ -30,6 +31,7 @@ void Reporter::add(TaskResult result) {
   unreported_.block_bytes_read += result.block_bytes_read;
   unreported_.sync += result.sync;
   unreported_.refinement = std::move(result.refinement);
+  unreported_.steps = std::move(result.steps);
 }
 
 void Reporter::end(Ending ending, const Error* error, WorkerId lost_holder) {
@@ -79,8 +81,10 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
   const auto now = Time::clock::now();
   const auto counted = link_.arenas().counters();
   const auto& refinement = unreported_.refinement;
-  const auto extra_bytes =
-      (refinement ? refinement->bytes.size() : 0) + (error ? std::strlen(error->what()) : 0);
+  const auto& steps = unreported_.steps;
+  const auto* replan = dynamic_cast<const Replan*>(error);
+  const auto extra_bytes = (refinement ? refinement->bytes.size() : 0) + 16 * steps.size() +
+                           (error ? std::strlen(error->what()) : 0) + (replan ? replan->lesson.size() : 0);
   std::vector<std::uint64_t> partition_bytes(measured_partitions_);
   for (const auto& entry : unreported_.entries) {
     if (entry.partition < measured_partitions_) partition_bytes[entry.partition] += entry.payload_bytes;
@@ -100,7 +104,14 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
       report.getRefinement().setData(as_data(refinement->bytes));
       report.getRefinement().setTasks(refinement->tasks);
       report.getRefinement().setInputBytes(refinement->total_bytes);
+      auto sizes = report.getRefinement().initSteps(steps.size());
+      for (unsigned i = 0; i < sizes.size(); ++i) {
+        sizes[i].setTasks(steps[i].tasks);
+        sizes[i].setPartitions(steps[i].partitions);
+        sizes[i].setCores(steps[i].cores);
+      }
     }
+    if (replan != nullptr) report.setLesson(as_data(replan->lesson));
     report.setPartitionBytes(kj::arrayPtr(partition_bytes.data(), partition_bytes.size()));
     auto counters = report.initCounters();
     // The arenas count a message once it is built, so this one is added here and left out next time.

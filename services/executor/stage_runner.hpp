@@ -20,6 +20,8 @@ struct TaskResult {
   Duration sync{};
   /// Only a stage of one task has one. `tasks` and `total_bytes` are set by a listing.
   std::optional<files::Listing> refinement;
+  /// From the planning of a query.
+  std::vector<StepSize> steps;
 };
 
 /// Runs the tasks of one stage, with whatever is the same for all of them prepared once.

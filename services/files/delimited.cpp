@@ -32,10 +32,12 @@ struct DelimitedOptions {
       } else if (name == "header") {
         require(value == "true" || value == "false", "true or false");
         header = value == "true";
+      } else if (value == "titles") {
+        skips_titles = true;
       } else {
         const char* end = value.data() + value.size();
         const auto parsed = std::from_chars(value.data(), end, skip.emplace());
-        require(parsed.ec == std::errc{} && parsed.ptr == end, "a number of lines");
+        require(parsed.ec == std::errc{} && parsed.ptr == end, R"(a number of lines, or "titles")");
       }
     }
   }
@@ -44,6 +46,7 @@ struct DelimitedOptions {
   std::optional<char> quote = '"';
   bool header = true;
   std::optional<std::uint32_t> skip;
+  bool skips_titles = false;
 };
 
 /// Calls `visit(index)` for each byte that an even number of quotes precedes, until it returns false. That is
@@ -130,7 +133,7 @@ constexpr const char* unclosed_quote_problem =
 
 /// The first few rows from `offset` on that are not blank.
 std::vector<EarlyRow> early_rows(std::string_view start, std::size_t offset, bool whole, Dialect dialect) {
-  constexpr std::size_t enough = 6;
+  constexpr std::size_t enough = 12;
   std::string hidden(start);
   hidden.append(padding_bytes, '\0');
   const bool unclosed = hide_quoted_line_feeds({hidden.data(), start.size()}, dialect, offset);
@@ -162,19 +165,24 @@ std::size_t least_fields_of(std::string_view start, std::span<const EarlyRow> ro
 }
 
 /// Takes rows with only their first field for titles, if two rows with equally many fields come next.
-void refuse_titles(std::string_view start, std::span<const EarlyRow> rows, Dialect dialect) {
+std::size_t count_titles(std::span<const EarlyRow> rows, Dialect dialect) {
   const auto table = std::ranges::find_if(rows, [&](const EarlyRow& row) {
     const auto places = delimiters_of(row.text, dialect);
     return !places.empty() && !has_only_empty_fields(row.text.substr(places.front()), dialect);
   });
   if (table == rows.begin() || rows.end() - table < 2 ||
       delimiters_of(table[0].text, dialect).size() != delimiters_of(table[1].text, dialect).size()) {
-    return;
+    return 0;
   }
-  throw BadData(rows.front().text.data() - start.data(),
-                fmt::format("the first row, {}, looks like a title above the header; state skip = {} to pass "
-                            "over it, or skip = 0 if it is the header",
-                            quote(rows.front().text), std::count(start.begin(), table->text.begin(), '\n')));
+  return table - rows.begin();
+}
+
+[[noreturn]] void refuse_titles(std::string_view start, std::span<const EarlyRow> rows, std::size_t titles) {
+  throw BadData(
+      rows.front().text.data() - start.data(),
+      fmt::format("the first row, {}, looks like a title above the header; state skip = {} to pass "
+                  "over it, or skip = 0 if it is the header",
+                  quote(rows.front().text), std::count(start.begin(), rows[titles].text.begin(), '\n')));
 }
 
 class Delimited final : public Format {
@@ -203,10 +211,14 @@ class Delimited final : public Format {
 
     const auto rows = early_rows(start, offset, whole, dialect_);
     least_fields_ = least_fields_of(start, rows, dialect_);
-    if (!options_.header) return Preamble{.bytes = offset};
+    if (!options_.header) return Preamble{.bytes = offset, .delimiter = dialect_.delimiter};
     if (rows.empty()) return whole ? std::optional(Preamble{.bytes = start.size()}) : std::nullopt;
-    if (!options_.skip) refuse_titles(start, rows, dialect_);
-    return Preamble{.bytes = rows.front().next, .header = std::string(rows.front().text) + '\n'};
+    const auto titles = options_.skip ? 0 : count_titles(rows, dialect_);
+    if (titles != 0 && !options_.skips_titles) refuse_titles(start, rows, titles);
+    least_fields_ = least_fields_of(start, std::span(rows).subspan(titles), dialect_);
+    return Preamble{.bytes = rows[titles].next,
+                    .header = std::string(rows[titles].text) + '\n',
+                    .delimiter = dialect_.delimiter};
   }
 
   std::uint64_t find_record(File& file, const RecordSearch& search) override {

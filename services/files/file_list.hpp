@@ -31,6 +31,12 @@ struct ListedFile {
   Range place;
 };
 
+/// The range of a file's `size` positions that lies in a part of the axis.
+inline Range range_in(const ListedFile& listed, Range share, std::uint64_t size) {
+  const auto [begin, end] = listed.place;
+  return {std::max(share.begin, begin) - begin, share.end < end ? share.end - begin : size};
+}
+
 /// A `Listing`'s bytes, read in place.
 class FileList {
  public:
@@ -44,6 +50,8 @@ class FileList {
   [[nodiscard]] Element element(std::uint32_t view) const;
 
   [[nodiscard]] const Deal& deal() const { return deal_; }
+  /// Deals the same splits to another number of tasks.
+  void deal_among(std::uint32_t tasks) { deal_.tasks = tasks; }
 
   /// The indexes of the files that lie in a part of the axis.
   [[nodiscard]] Range files_in(Range share) const;

@@ -117,7 +117,9 @@ const NamedFormat& default_format(const Input& input, std::string_view path, con
                : find_format("bytes", formats);
   }
   if (named != nullptr) return *named;
-  for (const std::string_view extension : {".parquet", ".bz2", ".xz", ".lz4", ".zip", ".npz", ".xlsx"}) {
+  if (has_inner_extension(path, ".parquet"))
+    fail(Fault::invalid, R"({} is Parquet; state format = "parquet")", quote(path));
+  for (const std::string_view extension : {".bz2", ".xz", ".lz4", ".zip", ".npz", ".xlsx"}) {
     if (has_inner_extension(path, extension)) {
       fail(Fault::invalid,
            R"(Shoal cannot read what is in {}; format = "bytes" gives it to a command as it is)",

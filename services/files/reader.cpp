@@ -75,12 +75,6 @@ class BlockJoiner final : public Sink {
   records::Writer joined_;
 };
 
-/// The range of a file's `size` positions that lies in a part of the axis.
-Range range_in(const ListedFile& listed, Range share, std::uint64_t size) {
-  const auto [begin, end] = listed.place;
-  return {std::max(share.begin, begin) - begin, share.end < end ? share.end - begin : size};
-}
-
 std::string quote_header(std::string_view header) { return quote(header.substr(0, header.size() - 1)); }
 
 }  // namespace
@@ -180,6 +174,8 @@ Reader::Reader(const Input& input, std::string_view listing, const FormatRegistr
     : state_(std::make_unique<State>(input, listing, formats)) {}
 
 Reader::~Reader() = default;
+
+void Reader::deal_among(std::uint32_t tasks) { state_->list.deal_among(tasks); }
 
 void Reader::read(TaskIndex task, Sink& sink) {
   const auto& list = state_->list;

@@ -19,6 +19,9 @@ class Reader {
   Reader(const Input& input, std::string_view listing, const FormatRegistry& formats = built_in_formats());
   ~Reader();
 
+  /// Deals the listing's splits to another number of tasks.
+  void deal_among(std::uint32_t tasks);
+
   /// Gives the task's records to the sink, and stops early once that is satisfied. It does not call `finish`.
   /// Each file must have the header of the input's first, unless `rows_for` has let it have its own.
   void read(TaskIndex task, Sink& sink);

@@ -46,6 +46,7 @@ void Contents::add(const Contents& other) {
   printed = printed || other.printed;
   hides_line_feeds = hides_line_feeds || other.hides_line_feeds;
   elements = elements || other.elements;
+  pairs = pairs || other.pairs;
 }
 
 void Contents::forget_header() {
@@ -102,12 +103,33 @@ Contents contents_after_command(const Contents& input) {
 }
 
 Contents contents_after_operator(Contents input, const Expansion& expansion) {
-  if (expansion.gives_pairs) return {.row_formats = {"tsv"}, .hides_line_feeds = input.hides_line_feeds};
+  if (expansion.gives_pairs)
+    return {.row_formats = {"tsv"}, .hides_line_feeds = input.hides_line_feeds, .pairs = true};
   for (const OperatorStep& step : expansion.main) {
     if (step.row_use != RowUse::keeps) return {};
   }
   if (input.printed) input.forget_header();
   return input;
+}
+
+Contents contents_of_result(Query::Result result) {
+  if (result != Query::Result::csv) return {};
+  return {.row_formats = {"csv"}, .has_header = true, .hides_line_feeds = true};
+}
+
+void complete_table(Table& stated, const Contents& contents) {
+  files::Input& input = stated.input;
+  if (!input.format.empty()) return;
+  if (contents.pairs) {
+    input.format = Table::pairs;
+  } else if (contents.printed || contents.unseen != nullptr) {
+    input.format = "csv";
+  } else if (contents.row_formats.empty()) {
+    input.format = "lines";
+  } else {
+    input.format = *contents.row_formats.begin();
+    if (is_delimited(input.format) && !contents.has_header) input.options.try_emplace("header", "false");
+  }
 }
 
 void check_row_format(const JobStage& stage, const Contents& written) {

@@ -22,6 +22,8 @@ struct Contents {
   bool hides_line_feeds = false;
   /// They are a view's binary numbers.
   bool elements = false;
+  /// They are `key<TAB>value`.
+  bool pairs = false;
 
   void add(const Contents& other);
   void forget_header();
@@ -48,6 +50,11 @@ class FileContents {
 
 Contents contents_after_command(const Contents& input);
 Contents contents_after_operator(Contents input, const Expansion& expansion);
+
+Contents contents_of_result(Query::Result result);
+
+/// How a query reads a stage's output, where `stated` leaves that open.
+void complete_table(Table& stated, const Contents& contents);
 
 /// Refuses an output whose name or format would misstate the rows in it.
 void check_row_format(const JobStage& stage, const Contents& written);

@@ -45,6 +45,7 @@ std::string describe_text(const Plan& plan) {
   if (plan.priority != 0) text += fmt::format(", priority {}", plan.priority);
   text += '\n';
   for (const Stage& stage : plan.stages) {
+    if (is_query_round(stage)) continue;
     const StageSummary summary = summarize(plan, stage);
     text += fmt::format("\n{}: {}\n", stage.name, summary.width);
     if (!summary.settings.empty()) text += fmt::format("  with {}\n", fmt::join(summary.settings, ", "));
@@ -61,7 +62,9 @@ std::string describe_text(const Plan& plan) {
 std::string describe_json(const Plan& plan) {
   using Json = nlohmann::ordered_json;
   Json stages = Json::array();
-  for (const Stage& stage : plan.stages) stages.push_back(stage_as_json(plan, stage));
+  for (const Stage& stage : plan.stages) {
+    if (!is_query_round(stage)) stages.push_back(stage_as_json(plan, stage));
+  }
   const Json all{{"name", plan.name},
                  {"queue", plan.queue.empty() ? Json() : Json(plan.queue)},
                  {"priority", plan.priority},
@@ -73,6 +76,7 @@ std::string describe_dot(const Plan& plan) {
   std::string dot = fmt::format("digraph \"{}\" {{\n  node [shape=box];\n", escape_for_dot(plan.name));
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     const Stage& stage = plan.stages[index];
+    if (is_query_round(stage)) continue;
     const StageSummary summary = summarize(plan, stage);
     std::string label = fmt::format("{}\\n{}\\n", escape_for_dot(stage.name), summary.width);
     for (const std::string& action : summary.actions) label += escape_for_dot(action) + "\\l";

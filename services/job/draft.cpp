@@ -35,7 +35,9 @@ Draft::Draft(const JobStage& owner, std::string_view role, Source source, Record
 
 bool Draft::can_take(const JobStage& stage) const {
   const std::vector<Step>& steps = chain().steps;
-  if (steps.empty()) return true;
+  if (is_bare()) return true;
+  // A query may be planned and run again, which must not repeat a command.
+  if (chain().query && std::holds_alternative<Command>(stage.action)) return false;
   const bool has_command = std::ranges::any_of(
       steps, [](const Step& step) { return std::holds_alternative<Command>(step.action); });
   const bool retry_repeats_command = (stage.retries > 0 && has_command) ||
@@ -46,7 +48,7 @@ bool Draft::can_take(const JobStage& stage) const {
 }
 
 void Draft::take(const JobStage& stage, std::span<const Link> links, const std::string& name) {
-  stage_.name = chain().steps.empty() ? name : fmt::format("{}+{}", stage_.name, name);
+  stage_.name = is_bare() ? name : fmt::format("{}+{}", stage_.name, name);
   stage_.resources = stage.resources;
   stage_.profile = stage.profile;
   stage_.labels = stage.labels;

@@ -36,6 +36,8 @@ class Draft {
   [[nodiscard]] const Chain& chain() const { return std::get<Chain>(stage_.work); }
 
  private:
+  [[nodiscard]] bool is_bare() const { return chain().steps.empty() && !chain().query; }
+
   Stage stage_;
 };
 

@@ -55,9 +55,7 @@ std::string read_path(const TomlValue& value, const Parameters& parameters) {
 std::string read_format(const TomlValue& table) {
   const TomlValue* value = table.find("format");
   if (value == nullptr) return {};
-  if (value->text() == "parquet") {
-    value->where().refuse(R"(format "parquet" is not supported by this version of Shoal)");
-  }
+  if (value->text() == "parquet") return value->text();
   return value->parsed(
       [](std::string_view name) { return files::find_format(name, built_in_formats()).first; });
 }
@@ -128,7 +126,7 @@ bool read_header(const TomlValue& value, const Parameters& parameters) {
 
 files::Input read_file_input(const TomlValue& table, const Parameters& parameters) {
   table.allow_keys({"files", "format", "split", "record_bytes", "key_bytes", "delimiter", "quote", "header",
-                    "skip", "view", "views"});
+                    "skip", "view", "views", "types", "date_format", "decimal", "encoding", "null"});
   files::Input input{.format = read_format(table),
                      .options = read_format_options(table, parameters),
                      .views = read_input_views(table, parameters)};
@@ -145,7 +143,8 @@ files::Input read_file_input(const TomlValue& table, const Parameters& parameter
   return input;
 }
 
-JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool from_command) {
+JobOutput read_output(const TomlValue& table, const Parameters& parameters, const JobStage& stage) {
+  const bool from_command = std::holds_alternative<Command>(stage.action);
   if (table.kind() != TomlValue::Kind::table) table.refuse_as_not(R"({ dir = "PATH" } or { file = "PATH" })");
   table.allow_keys({"dir", "file", "format", "compression", "header", "view", "views"});
   const TomlValue* dir = table.find("dir");
@@ -157,7 +156,14 @@ JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool
   files::Output& target = output.target;
   target.kind = dir != nullptr ? files::Output::Kind::dir : files::Output::Kind::file;
   target.path = read_path(dir != nullptr ? *dir : *file, parameters);
-  if (file != nullptr && output.format != "bytes") refuse_foreign_name(*file, target.path);
+  const bool parquet_by_query = stage.query() != nullptr &&
+                                files::has_inner_extension(target.path, ".parquet") &&
+                                (output.format.empty() || output.format == "parquet");
+  if (file != nullptr && output.format != "bytes" && !parquet_by_query)
+    refuse_foreign_name(*file, target.path);
+  if (output.format == "parquet" && stage.query() == nullptr) {
+    table.where().refuse(R"(only a stage with "sql" writes Parquet; add one, with sql = "FROM input")");
+  }
   if (const TomlValue* compression = table.find("compression")) {
     target.compression = compression->parsed(files::parse_compression);
   } else if (output.format == "bytes") {

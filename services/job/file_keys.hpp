@@ -11,7 +11,7 @@ namespace shoal::job {
 files::Input read_file_input(const TomlValue& table, const Parameters& parameters);
 
 /// Reads `{ dir = … }` or `{ file = … }`.
-JobOutput read_output(const TomlValue& table, const Parameters& parameters, bool from_command);
+JobOutput read_output(const TomlValue& table, const Parameters& parameters, const JobStage& stage);
 
 /// Refuses two outputs at one path, or one inside another.
 void check_outputs_apart(const Job& job);

@@ -22,11 +22,15 @@ struct Upstream {
   JobStageIndex stage = 0;
   Exchange exchange = Exchange::forward;
   bool sorted = false;
+  /// Columns that stand in for a record's key.
+  std::vector<std::string> key;
 };
 
 struct JobInput {
   std::variant<Upstream, files::Input> source;
   Location where;
+  /// Its name, and for a query how to understand it. The files are in `source`.
+  Table table;
 
   /// Null for files.
   [[nodiscard]] const Upstream* upstream() const { return std::get_if<Upstream>(&source); }
@@ -49,7 +53,7 @@ struct JobOperator {
 struct JobStage {
   std::string name;
   Location where;
-  std::variant<Command, JobOperator> action;
+  std::variant<Command, JobOperator, Query> action;
   std::vector<JobInput> inputs;  ///< In the order written.
   std::optional<JobOutput> output;
   std::optional<std::uint32_t> tasks;
@@ -61,6 +65,9 @@ struct JobStage {
   std::uint32_t retries = 0;
   bool rerun = true;
   std::optional<Duration> time_limit;
+
+  /// Null for a command or an operator. It has no tables yet.
+  [[nodiscard]] const Query* query() const { return std::get_if<Query>(&action); }
 };
 
 struct Job {

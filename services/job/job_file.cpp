@@ -1,12 +1,15 @@
 #include "job/job_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <limits>
 
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
+#include "job/implied_queries.hpp"
 #include "job/parameters.hpp"
+#include "job/query_keys.hpp"
 #include "job/resource_names.hpp"
 #include "job/shell_line.hpp"
 #include "job/toml.hpp"
@@ -58,10 +61,10 @@ class StageReader {
  public:
   StageReader(std::span<const TomlValue> tables, const Parameters& parameters) : parameters_(parameters) {
     for (const TomlValue& table : tables) {
-      refuse_unsupported(table, {"sql", "gang", "program"});
+      refuse_unsupported(table, {"gang", "program"});
       table.allow_keys({"name", "command", "operator", "options", "input", "inputs", "output", "tasks",
                         "after", "resources", "profile", "labels", "env", "ok_exit", "retries", "rerun",
-                        "time_limit"});
+                        "time_limit", "sql", "per_partition"});
       const TomlValue& name = table.at("name");
       const auto [first, is_new] = indexes_.emplace(read_name(name), names_.size());
       if (!is_new) {
@@ -77,7 +80,7 @@ class StageReader {
     read_action(table, stage);
     read_inputs(table, stage);
     if (const TomlValue* output = table.find("output")) {
-      stage.output = read_output(*output, parameters_, std::holds_alternative<Command>(stage.action));
+      stage.output = read_output(*output, parameters_, stage);
     }
     if (const TomlValue* tasks = table.find("tasks")) stage.tasks = parameters_.integer(*tasks, 1, max_tasks);
     if (const TomlValue* after = table.find("after")) {
@@ -91,20 +94,24 @@ class StageReader {
 
  private:
   void read_action(const TomlValue& table, JobStage& stage) const {
-    const bool is_command = table.find("command") != nullptr;
-    if (is_command == (table.find("operator") != nullptr)) {
-      table.where().refuse(R"(stage {} must have exactly one of "command" and "operator")",
+    const auto has = [&](const char* key) { return table.find(key) != nullptr; };
+    if (std::ranges::count_if(std::array{"command", "operator", "sql"}, has) != 1) {
+      table.where().refuse(R"(stage {} must have exactly one of "command", "operator" and "sql")",
                            quote(stage.name));
     }
-    if (is_command) {
+    if (!has("command")) refuse_keys_of("a command", table, {"env", "ok_exit"});
+    if (!has("operator")) refuse_keys_of("an operator", table, {"options"});
+    if (!has("sql")) refuse_keys_of("sql", table, {"per_partition"});
+    if (has("command")) {
       stage.action = read_command(table);
-    } else {
+    } else if (has("operator")) {
       stage.action = read_operator(table);
+    } else {
+      stage.action = read_query(table, parameters_);
     }
   }
 
   [[nodiscard]] Command read_command(const TomlValue& table) const {
-    refuse_keys_of("an operator", table, {"options"});
     Command command;
     if (const TomlValue* ok_exit = table.find("ok_exit")) command.ok_exit = read_ok_exit(*ok_exit);
     auto environment = read_environment(table);
@@ -146,7 +153,6 @@ class StageReader {
   }
 
   [[nodiscard]] JobOperator read_operator(const TomlValue& table) const {
-    refuse_keys_of("a command", table, {"env", "ok_exit"});
     const TomlValue& name = table.at("operator");
     JobOperator use{.call = {.name = name.text()}, .where = name.where()};
     if (const TomlValue* options = table.find("options")) {
@@ -173,19 +179,30 @@ class StageReader {
   }
 
   [[nodiscard]] JobInput read_input(const TomlValue& value, const JobStage& stage) const {
-    if (value.kind() == TomlValue::Kind::text)
-      return {Upstream{.stage = index_of(value, stage, "reads")}, value.where()};
+    auto source = read_source(value, stage);
+    const auto* upstream = std::get_if<Upstream>(&source);
+    const bool is_table = stage.query() != nullptr || (upstream != nullptr && !upstream->key.empty());
+    return {std::move(source), value.where(), read_table_keys(value, parameters_, is_table)};
+  }
+
+  [[nodiscard]] decltype(JobInput::source) read_source(const TomlValue& value, const JobStage& stage) const {
+    if (value.kind() == TomlValue::Kind::text) return Upstream{.stage = index_of(value, stage, "reads")};
     if (value.kind() != TomlValue::Kind::table) {
       value.refuse_as_not(R"(a stage's name, { from = "STAGE" } or { files = "PATH" })");
     }
-    if (value.find("files") != nullptr) return {read_file_input(value, parameters_), value.where()};
+    if (value.find("files") != nullptr) return read_file_input(value, parameters_);
 
-    refuse_unsupported(value, {"key"});
-    value.allow_keys({"files", "from", "exchange", "sorted"});
+    value.allow_keys({"files", "from", "exchange", "sorted", "key", "format", "delimiter", "quote", "header",
+                      "skip", "types", "date_format", "decimal", "encoding", "null"});
     Upstream upstream{.stage = index_of(value.at("from"), stage, "reads")};
     if (const TomlValue* exchange = value.find("exchange")) upstream.exchange = read_exchange(*exchange);
     if (const TomlValue* sorted = value.find("sorted")) upstream.sorted = sorted->boolean();
-    return {upstream, value.where()};
+    if (const TomlValue* key = value.find("key")) {
+      for (const TomlValue& column : key->one_or_more()) upstream.key.push_back(column.text());
+      if (!upstream.sorted && upstream.exchange != Exchange::hash && upstream.exchange != Exchange::range)
+        key->where().refuse(R"("key" is for a hash or range exchange, or for sorted = true; remove it)");
+    }
+    return upstream;
   }
 
   void read_placement(const TomlValue& table, JobStage& stage) const {
@@ -269,6 +286,7 @@ Job read_job(const std::string& path, std::span<const std::string> settings) {
   job.stages.reserve(tables.size());
   for (const TomlValue& table : tables) job.stages.push_back(reader.read(table));
   check_outputs_apart(job);
+  add_implied_queries(job);
   return job;
 }
 

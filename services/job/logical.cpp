@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "job/contents.hpp"
 #include "job/graph.hpp"
+#include "job/query_keys.hpp"
 #include "shoal/format.hpp"
 
 namespace shoal::job {
@@ -16,13 +17,16 @@ std::string in_words(RecordFormat format) {
   return fmt::format("records of {} bytes with a key of {}", format.record_bytes, format.key_bytes);
 }
 
+RecordFormat output_format(const LogicalStage& stage) {
+  return stage.query ? RecordFormat{} : stage.main.back().output;
+}
+
 /// The format of all of a stage's inputs.
 RecordFormat input_format(const JobStage& stage, const std::vector<LogicalStage>& resolved) {
   std::optional<RecordFormat> common;
   for (const JobInput& input : stage.inputs) {
-    const RecordFormat format = input.upstream() != nullptr
-                                    ? resolved[input.upstream()->stage].main.back().output
-                                    : std::get<files::Input>(input.source).records;
+    const RecordFormat format = input.upstream() != nullptr ? output_format(resolved[input.upstream()->stage])
+                                                            : std::get<files::Input>(input.source).records;
     if (common && format != *common) {
       input.where.refuse("stage {} mixes {} and {}; its inputs must have one record format",
                          quote(stage.name), in_words(*common), in_words(format));
@@ -213,6 +217,52 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, Contents& 
   return logical;
 }
 
+Table table_of(const JobInput& input, const Query& query, const std::vector<LogicalStage>& resolved,
+               const std::vector<Contents>& given) {
+  Table table = input.table;
+  const Upstream* upstream = input.upstream();
+  if (upstream == nullptr) {
+    table.input = std::get<files::Input>(input.source);
+    return table;
+  }
+  if (query.per_partition &&
+      (upstream->sorted || upstream->exchange == Exchange::hash || upstream->exchange == Exchange::range ||
+       upstream->exchange == Exchange::rebalance)) {
+    input.where.refuse(
+        R"(a table is exchanged by hash or range, and sorted, by its columns; add key = ["NAME"])");
+  }
+  table.broadcast = upstream->exchange == Exchange::broadcast;
+  const LogicalStage& producer = resolved[upstream->stage];
+  table.input.records = output_format(producer);
+  if (producer.query) table.input.format = Table::typed;
+  if (table.input.records.fixed()) table.input.format = "fixed";
+  complete_table(table, given[upstream->stage]);
+  return table;
+}
+
+LogicalStage resolve_query(const JobStage& stage, const std::vector<LogicalStage>& resolved,
+                           const std::vector<Contents>& given) {
+  LogicalStage logical{.stated = &stage, .query = *stage.query()};
+  Query& query = *logical.query;
+  for (const JobInput& input : stage.inputs) {
+    logical.routes.push_back({&input, Exchange::forward});
+    query.tables.push_back(table_of(input, query, resolved, given));
+  }
+  if (stage.tasks > max_query_tasks) {
+    stage.where.refuse(R"(a query may have {} tasks; lower "tasks")", max_query_tasks);
+  }
+  query.tasks =
+      query.per_partition && input_with(Exchange::gather, stage) != nullptr ? 1 : stage.tasks.value_or(0);
+  if (stage.output) {
+    query.result = result_for(*stage.output);
+    query.in_one_piece =
+        query.result == Query::Result::parquet && stage.output->target.kind == files::Output::Kind::file;
+    if (query.in_one_piece && query.per_partition && query.tasks != 1)
+      stage.output->where.refuse(R"(several tasks cannot write one Parquet file; use "dir")");
+  }
+  return logical;
+}
+
 /// Tells the stages that `reader` depends on how they are used.
 void mark_uses(const LogicalStage& reader, const std::vector<bool>& delayed,
                std::vector<LogicalStage>& stages) {
@@ -242,6 +292,11 @@ std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobSt
   std::vector<Contents> contents(job.stages.size());
   for (const JobStageIndex index : order) {
     const JobStage& stage = job.stages[index];
+    if (stage.query() != nullptr) {
+      stages[index] = resolve_query(stage, stages, contents);
+      contents[index] = contents_of_result(stages[index].query->result);
+      continue;
+    }
     contents[index] = input_contents(job, index, files, contents);
     stages[index] = resolve_stage(stage, input_format(stage, stages), contents[index], catalog);
   }

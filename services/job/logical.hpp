@@ -38,8 +38,10 @@ struct LogicalStage {
   std::vector<Route> routes;
   /// Before the shuffle, on each input.
   std::vector<Link> partial;
-  /// In the stage's own tasks. Never empty.
+  /// In the stage's own tasks. Empty only for a query.
   std::vector<Link> main;
+  /// With its tables and its result.
+  std::optional<Query> query;
   /// As stated, or as the inputs demand.
   std::optional<std::uint32_t> tasks;
   bool holds_input = false;

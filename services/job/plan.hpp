@@ -8,6 +8,7 @@
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "files/spec.hpp"
+#include "job/query.hpp"
 #include "resources/named.hpp"
 #include "shoal/operator.hpp"
 
@@ -71,6 +72,7 @@ struct BlockInput {
     share,      ///< Partition 0 of a contiguous share of the producers: forward, and gather with one task.
     partition,  ///< The task's own partition of every producer.
     whole,      ///< Partition `partition` of every producer: broadcast, and samples.
+    chosen,     ///< Whatever the plan of the chain's query says.
   };
   StageIndex stage = 0;
   Mode mode = Mode::share;
@@ -126,6 +128,8 @@ struct Chain {
   RecordFormat output;
   std::variant<ToBlocks, ToTerminal, ToRefinement, files::Output> sink;
   std::optional<RowsAsText> rows_as_text;
+  /// If set, it reads the block inputs, and the steps get its result.
+  std::optional<QueryStep> query;
 
   bool operator==(const Chain&) const = default;
 };
@@ -167,6 +171,7 @@ struct Width {
     listed,     ///< As its `FileSource::listing` says.
     inputs,     ///< As many as the widest of its `share` inputs.
     automatic,  ///< From the cluster's cores and the size of its input, when a producer first needs to know.
+    planned,    ///< As the planning of its query says, which is the stage that refines it.
   };
   Rule rule = Rule::fixed;
   std::uint32_t tasks = 1;
@@ -218,5 +223,15 @@ struct Plan {
 
 /// The stages whose results a stage reads: its block inputs, its listing and `refined_by`. One may repeat.
 std::vector<StageIndex> sources_of(const Stage& stage);
+
+/// Null unless the stage is a step of a query.
+inline const QueryStep* query_of(const Stage& stage) {
+  const auto* chain = std::get_if<Chain>(&stage.work);
+  return chain != nullptr && chain->query ? &*chain->query : nullptr;
+}
+
+inline bool is_query_round(const Stage& stage) {
+  return query_of(stage) != nullptr && query_of(stage)->is_round();
+}
 
 }  // namespace shoal::job

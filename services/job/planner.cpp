@@ -29,6 +29,10 @@ class Planner {
   Plan run() && {
     for (const JobStageIndex index : order_) {
       const LogicalStage& stage = logical_[index];
+      if (stage.query) {
+        deliver(stage, add_query(stage), planned_[index]);
+        continue;
+      }
       Draft draft =
           can_continue_input(stage) ? records_of(stage, stage.routes.front(), "read") : join_inputs(stage);
       draft.take(*stage.stated, stage.main, stage.stated->name);
@@ -37,7 +41,9 @@ class Planner {
       if (!stage.stated->after.empty()) draft.stage().after = awaited_by(stage);
       deliver(stage, std::move(draft), planned_[index]);
     }
-    return std::move(builder_).finish();
+    Plan plan = std::move(builder_).finish();
+    trace_rows(plan, read_as_text_);
+    return plan;
   }
 
  private:
@@ -203,6 +209,40 @@ class Planner {
     return add(std::move(draft));
   }
 
+  /// Adds the query's planning and its rounds, and returns a draft that gives its result.
+  Draft add_query(const LogicalStage& stage) {
+    const JobStage& owner = *stage.stated;
+    std::vector<BlockInput> inputs;
+    for (const Route& route : stage.routes) {
+      if (route.input->upstream() != nullptr)
+        inputs.push_back({table_blocks(stage, route), InputMode::chosen});
+    }
+    std::optional<StageIndex> planning;
+    for (QueryStep step{*stage.query};; ++step.number) {
+      Draft draft(owner, "", inputs, {}, {.rule = step.plans() ? Width::Rule::fixed : Width::Rule::planned});
+      draft.take(owner, {},
+                 step.is_round() ? fmt::format("{}.round{}", owner.name, step.number)
+                                 : owner.name + (step.plans() ? ".plan" : ""));
+      draft.chain().query = step;
+      draft.stage().refined_by = planning;
+      if (step.gives_result()) return draft;
+      if (step.plans()) {
+        draft.chain().sink = ToRefinement{};
+        draft.stage().after = awaited_by(stage);
+        planning = add(std::move(draft));
+      } else {
+        inputs.push_back({add(std::move(draft)), InputMode::chosen});
+      }
+    }
+  }
+
+  /// As `blocks_of`. Rows that operators have passed on get their header and line feeds back.
+  StageIndex table_blocks(const LogicalStage& stage, const Route& route) {
+    if (!std::holds_alternative<JobOperator>(logical_[route.input->upstream()->stage].stated->action))
+      return blocks_of(stage, route);
+    return *read_as_text_.insert(add(records_of(stage, route, "read"))).first;
+  }
+
   /// Sends the stage's records to its readers, its output or the terminal.
   void deliver(const LogicalStage& stage, Draft draft, Planned& planned) {
     const JobStage& owner = *stage.stated;
@@ -242,7 +282,8 @@ class Planner {
   }
 
   [[nodiscard]] bool ends_in_command(StageIndex index) const {
-    return std::holds_alternative<Command>(builder_.chain(index).steps.back().action);
+    const auto& steps = builder_.chain(index).steps;
+    return !steps.empty() && std::holds_alternative<Command>(steps.back().action);
   }
 
   StageIndex add(Draft draft) { return builder_.add(std::move(draft.stage())); }
@@ -251,6 +292,7 @@ class Planner {
   std::vector<LogicalStage> logical_;
   std::vector<Planned> planned_;
   PlanBuilder builder_;
+  std::set<StageIndex> read_as_text_;
   bool overwrite_;
 };
 
@@ -258,7 +300,6 @@ class Planner {
 
 Plan make_plan(const Job& job, const Catalog& catalog, bool overwrite) {
   Plan plan = Planner(job, catalog, overwrite).run();
-  trace_rows(plan);
   validate(plan);
   return plan;
 }

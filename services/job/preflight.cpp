@@ -15,7 +15,8 @@ void preflight(const Job& job, bool overwrite, TaskAccount account) {
       if (delayed[index] || input.upstream() != nullptr) continue;
       input.where.blame([&] {
         const auto& source = std::get<files::Input>(input.source);
-        files::check_input(source);
+        // DuckDB knows more formats, and the query's planning checks them.
+        files::check_input(stage.query() != nullptr ? files::Input{source.patterns, "bytes"} : source);
         if (account == TaskAccount::callers) files::require_readable(source);
       });
     }

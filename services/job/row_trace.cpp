@@ -1,7 +1,5 @@
 #include "job/row_trace.hpp"
 
-#include <set>
-
 namespace shoal::job {
 namespace {
 
@@ -16,7 +14,14 @@ bool may_have_rows(const files::Input& input) {
   return input.views.empty() && !input.records.fixed() && input.format != "lines" && input.format != "bytes";
 }
 
-RowOrigin origin_of_source(const Chain& chain, const std::vector<RowOrigin>& outputs) {
+RowOrigin origin_of_source(const Stage& stage, const std::vector<RowOrigin>& outputs) {
+  const auto& chain = std::get<Chain>(stage.work);
+  // A query's plan starts as a listing does.
+  if (chain.query) {
+    const auto result = chain.query->query.result;
+    const bool has_header = result == Query::Result::csv || result == Query::Result::tsv;
+    return chain.query->gives_result() && has_header ? RowOrigin{{*stage.refined_by}, true} : RowOrigin{};
+  }
   if (const auto* files = std::get_if<FileSource>(&chain.source)) {
     return may_have_rows(files->input) ? RowOrigin{{files->listing}, true} : RowOrigin{};
   }
@@ -30,7 +35,7 @@ RowOrigin origin_of_source(const Chain& chain, const std::vector<RowOrigin>& out
 }
 
 /// Returns the origin of what the chain keeps as blocks.
-RowOrigin trace_chain(Chain& chain, RowOrigin origin) {
+RowOrigin trace_chain(Chain& chain, RowOrigin origin, bool read_as_text) {
   using Header = RowsAsText::Header;
   if (origin.listings.empty()) return {};
   const auto make_text = [&](std::size_t before_step, Header header) {
@@ -48,10 +53,10 @@ RowOrigin trace_chain(Chain& chain, RowOrigin origin) {
     }
     origin.whole = origin.whole && step.row_use == RowUse::keeps;
   }
-  if (std::holds_alternative<ToBlocks>(chain.sink)) return origin;
+  if (std::holds_alternative<ToBlocks>(chain.sink) && !read_as_text) return origin;
   if (!std::holds_alternative<ToRefinement>(chain.sink)) {
     const auto* output = std::get_if<files::Output>(&chain.sink);
-    const bool file_a_task = output != nullptr && output->kind == files::Output::Kind::dir;
+    const bool file_a_task = read_as_text || (output != nullptr && output->kind == files::Output::Kind::dir);
     make_text(chain.steps.size(), file_a_task ? Header::every_task : Header::first_task);
   }
   return {};
@@ -59,11 +64,12 @@ RowOrigin trace_chain(Chain& chain, RowOrigin origin) {
 
 }  // namespace
 
-void trace_rows(Plan& plan) {
+void trace_rows(Plan& plan, const std::set<StageIndex>& read_as_text) {
   std::vector<RowOrigin> outputs(plan.stages.size());
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     if (auto* chain = std::get_if<Chain>(&plan.stages[index].work)) {
-      outputs[index] = trace_chain(*chain, origin_of_source(*chain, outputs));
+      outputs[index] =
+          trace_chain(*chain, origin_of_source(plan.stages[index], outputs), read_as_text.contains(index));
     }
   }
 }

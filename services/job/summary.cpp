@@ -16,6 +16,8 @@ std::string width_in_words(const Width& width) {
       return "tasks as its input has";
     case Width::Rule::automatic:
       return "tasks as the cluster and the data suggest";
+    case Width::Rule::planned:
+      return "tasks as its plan says";
     case Width::Rule::fixed:
       break;
   }
@@ -25,6 +27,7 @@ std::string width_in_words(const Width& width) {
 std::string input_in_words(const BlockInput& input) {
   if (input.mode == BlockInput::Mode::share) return "its share";
   if (input.mode == BlockInput::Mode::partition) return "its partition";
+  if (input.mode == BlockInput::Mode::chosen) return "a table";
   return input.partition == 0 ? "all records" : "samples";
 }
 
@@ -57,9 +60,21 @@ std::string sink_in_words(const Plan& plan, const Stage& stage, const Chain& cha
   if (const auto* output = std::get_if<files::Output>(&chain.sink))
     return "write " + output_in_words(*output) + views_in_words(output->views);
   if (std::holds_alternative<ToTerminal>(chain.sink)) return "print";
+  if (chain.query && chain.query->plans()) return "store the plan";
   std::string words = std::holds_alternative<ToBlocks>(chain.sink) ? "keep blocks" : "store boundaries";
   if (stage.fanout.width_of) words += " for the tasks of " + quote(plan.stages[*stage.fanout.width_of].name);
   return words;
+}
+
+std::vector<std::string> query_in_words(const QueryStep& step) {
+  if (!step.plans()) return step.query.explanation;
+  std::vector<std::string> actions;
+  for (const Table& table : step.query.tables) {
+    if (!table.from_stage())
+      actions.push_back("list" + quoted_list(table.input.patterns) + " as " + quote(table.name));
+  }
+  actions.push_back("plan " + quote(step.query.text));
+  return actions;
 }
 
 void summarize_chain(const Plan& plan, const Stage& stage, const Chain& chain, StageSummary& summary) {
@@ -69,10 +84,13 @@ void summarize_chain(const Plan& plan, const Stage& stage, const Chain& chain, S
         {files->listing, files->sample ? "a sample of the files" : "its share of the files"});
   } else {
     for (const BlockInput& input : std::get<std::vector<BlockInput>>(chain.source)) {
-      summary.sources.push_back({input.stage, input_in_words(input)});
+      if (!is_query_round(plan.stages[input.stage]))
+        summary.sources.push_back({input.stage, input_in_words(input)});
     }
   }
-  if (stage.refined_by) summary.sources.push_back({*stage.refined_by, "boundaries"});
+  if (stage.refined_by)
+    summary.sources.push_back({*stage.refined_by, chain.query ? "its plan" : "boundaries"});
+  if (chain.query) summary.actions = query_in_words(*chain.query);
   for (const Step& step : chain.steps) summary.actions.push_back(step_in_words(step));
   summary.actions.push_back(sink_in_words(plan, stage, chain));
 }

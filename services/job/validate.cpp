@@ -37,6 +37,19 @@ class StageCheck {
     return index < index_ && std::holds_alternative<Listing>(plan_.stages[index].work);
   }
 
+  [[nodiscard]] bool is_earlier_planning(StageIndex index) const {
+    const QueryStep* step = index < index_ ? query_of(plan_.stages[index]) : nullptr;
+    return step != nullptr && step->plans();
+  }
+
+  void check(const QueryStep& step, const Chain& chain) const {
+    require(std::holds_alternative<std::vector<BlockInput>>(chain.source), "a query lists its own files");
+    if (step.plans()) return require(std::holds_alternative<ToRefinement>(chain.sink), "a planning refines");
+    require(stage_.width.rule == Width::Rule::planned && stage_.refined_by == index_ - step.number &&
+                is_earlier_planning(index_ - step.number) && step.number <= query_rounds + 1,
+            "a query's steps follow its planning, in order");
+  }
+
   [[nodiscard]] bool has_tasks(std::size_t tasks) const {
     return stage_.width.rule == Width::Rule::fixed && stage_.width.tasks == tasks;
   }
@@ -75,14 +88,16 @@ class StageCheck {
 
   void check(const Chain& chain) const {
     std::visit([this](const auto& source) { check(source); }, chain.source);
+    if (chain.query) check(*chain.query, chain);
     require(chain.steps.size() <= max_steps, "it has too many steps");
     for (const Step& step : chain.steps) {
       if (const auto* command = std::get_if<Command>(&step.action)) check(*command);
     }
     if (chain.rows_as_text) {
       require(chain.rows_as_text->before_step <= chain.steps.size(), "its rows become text at no step");
-      require(std::ranges::all_of(chain.rows_as_text->listings,
-                                  [&](StageIndex index) { return is_earlier_listing(index); }),
+      require(std::ranges::all_of(
+                  chain.rows_as_text->listings,
+                  [&](StageIndex index) { return is_earlier_listing(index) || is_earlier_planning(index); }),
               "its rows must come from earlier listings");
     }
     const bool refines = std::holds_alternative<ToRefinement>(chain.sink);
@@ -103,7 +118,8 @@ class StageCheck {
     }
     const auto reads = [&](Mode mode) { return std::ranges::count(inputs, mode, &BlockInput::mode) != 0; };
     const Width::Rule rule = stage_.width.rule;
-    require(rule == Width::Rule::fixed || (rule == Width::Rule::inputs && reads(Mode::share)) ||
+    require(rule == Width::Rule::fixed || (rule == Width::Rule::planned && query_of(stage_) != nullptr) ||
+                (rule == Width::Rule::inputs && reads(Mode::share)) ||
                 (rule == Width::Rule::automatic && reads(Mode::partition)),
             "its width does not follow from its inputs");
   }

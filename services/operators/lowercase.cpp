@@ -5,8 +5,8 @@
 #include <cwctype>
 
 #include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "operators/filter.hpp"
-#include "operators/utf8.hpp"
 #include "records/buffer.hpp"
 #include "records/lanes.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "operators/utf8.hpp"
+#include "base/utf8.hpp"
 #include "records/lanes.hpp"
 
 namespace shoal::operators {

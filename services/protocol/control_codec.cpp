@@ -103,6 +103,7 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
     stage.setEnvironment(environment);
     stage.setToken(job.getToken());
     stage.setClusterCores(brief.cluster_cores);
+    stage.setLargestWorkerCores(brief.largest_worker_cores);
     stage.setMeasurePartitions(brief.measure_partitions);
     stage.setListing(as_data(bytes_of(brief.listing)));
     stage.setRefinement(as_data(bytes_of(brief.refinement)));
@@ -157,6 +158,12 @@ Frame encode(const Arenas& arenas, const worker::ReportEnd& end) {
 
 scheduler::Report decode(msg::Report::Reader report) {
   const auto refinement = report.getRefinement();
+  std::vector<StepSize> steps;
+  for (const auto step : refinement.getSteps()) {
+    if (steps.size() > job::query_rounds) break;
+    steps.push_back(
+        {std::min(step.getTasks(), job::max_tasks), std::max(step.getPartitions(), 1U), step.getCores()});
+  }
   return {.lease = wire::decode_lease(report.getLease()),
           .done_end = report.getDoneEnd(),
           .ending = static_cast<Ending>(report.getEnding()),
@@ -168,8 +175,9 @@ scheduler::Report decode(msg::Report::Reader report) {
           .busy = Duration{report.getBusyNanoseconds()},
           .sync = Duration{report.getSyncNanoseconds()},
           .refinement = {std::string(view(refinement.getData())), refinement.getTasks(),
-                         refinement.getInputBytes()},
-          .partition_bytes = numbers_of(report.getPartitionBytes())};
+                         refinement.getInputBytes(), std::move(steps)},
+          .partition_bytes = numbers_of(report.getPartitionBytes()),
+          .lesson = std::string(view(report.getLesson()))};
 }
 
 Frame encode(const Arenas& arenas, const scheduler::Record& record) {

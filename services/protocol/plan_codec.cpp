@@ -103,7 +103,7 @@ decltype(job::Chain::source) decode_chain_source(msg::Chain::Reader in) {
   check_plan_list(list.size(), job::max_physical_stages, "inputs in one stage");
   std::vector<job::BlockInput> inputs;
   for (const auto input : list) {
-    inputs.push_back({input.getStage(), plan_enum_up_to(job::BlockInput::Mode::whole, input.getMode()),
+    inputs.push_back({input.getStage(), plan_enum_up_to(job::BlockInput::Mode::chosen, input.getMode()),
                       input.getPartition(), input.getKeepBytes()});
   }
   return inputs;
@@ -120,6 +120,7 @@ void encode_chain(const job::Chain& chain, msg::Chain::Builder out) {
     wire.setBeforeStep(rows->before_step);
     wire.setHeader(static_cast<msg::RowsAsText::Header>(rows->header));
   }
+  if (chain.query) encode(*chain.query, out.initQuery());
   auto sink = out.getSink();
   if (std::holds_alternative<job::ToTerminal>(chain.sink)) sink.setTerminal();
   if (std::holds_alternative<job::ToRefinement>(chain.sink)) sink.setRefinement();
@@ -147,6 +148,7 @@ job::Chain decode_chain(msg::Chain::Reader in) {
   const auto steps = in.getSteps();
   check_plan_list(steps.size(), job::max_steps, "steps in one stage");
   for (const auto step : steps) chain.steps.push_back(decode_step(step));
+  if (in.hasQuery()) chain.query = job::decode(in.getQuery());
   if (in.hasRowsAsText()) {
     const auto rows = in.getRowsAsText();
     check_plan_list(rows.getListings().size(), job::max_physical_stages, "listings behind one stage");
@@ -243,7 +245,7 @@ void encode(const job::Stage& stage, msg::PlanStage::Builder out) {
 job::Stage decode_stage(msg::PlanStage::Reader in) {
   job::Stage stage{.name = in.getName().cStr(),
                    .work = decode_stage_work(in.getWork()),
-                   .width = {.rule = plan_enum_up_to(job::Width::Rule::automatic, in.getWidthRule()),
+                   .width = {.rule = plan_enum_up_to(job::Width::Rule::planned, in.getWidthRule()),
                              .tasks = in.getTasks(),
                              .holds_input = in.getHoldsInput()},
                    .after = decode_number_list<StageIndex>(in.getAfter()),
@@ -265,15 +267,6 @@ job::Stage decode_stage(msg::PlanStage::Reader in) {
   return stage;
 }
 
-void encode(const Pairs& pairs, capnp::List<msg::Pair>::Builder out) {
-  unsigned index = 0;
-  for (const auto& [name, value] : pairs) {
-    auto pair = out[index++];
-    pair.setName(name);
-    pair.setValue(value);
-  }
-}
-
 void encode(const NamedResources& resources, capnp::List<msg::NamedAmount>::Builder out) {
   unsigned index = 0;
   for (const auto& [name, amount] : resources) {
@@ -283,26 +276,10 @@ void encode(const NamedResources& resources, capnp::List<msg::NamedAmount>::Buil
   }
 }
 
-void encode(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out) {
-  for (unsigned i = 0; i < out.size(); ++i) out.set(i, texts[i]);
-}
-
-Pairs decode_pairs(capnp::List<msg::Pair>::Reader in) {
-  Pairs pairs;
-  for (const auto pair : in) pairs.emplace(pair.getName().cStr(), pair.getValue().cStr());
-  return pairs;
-}
-
 NamedResources decode_resources(capnp::List<msg::NamedAmount>::Reader in) {
   NamedResources resources;
   for (const auto entry : in) resources.emplace(entry.getName().cStr(), entry.getAmount());
   return resources;
-}
-
-std::vector<std::string> decode_texts(capnp::List<capnp::Text>::Reader in) {
-  std::vector<std::string> texts;
-  for (const auto text : in) texts.emplace_back(text.cStr());
-  return texts;
 }
 
 }  // namespace shoal::protocol

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/plan.hpp"
+#include "job/query_codec.hpp"
 #include "resources/named.hpp"
 #include "schema/plan.capnp.h"
 
@@ -20,15 +21,14 @@ void encode(const job::Stage& stage, msg::PlanStage::Builder out);
 job::Stage decode_stage(msg::PlanStage::Reader in);
 
 /// Labels, or an operator's options.
-using Pairs = std::map<std::string, std::string, std::less<>>;
+using Pairs = Options;
+using job::decode_pairs;
+using job::decode_texts;
+using job::encode;
 
 // Each `out` already has the size of what it is to hold: `encode(labels, message.initLabels(labels.size()))`.
-void encode(const Pairs& pairs, capnp::List<msg::Pair>::Builder out);
 void encode(const NamedResources& resources, capnp::List<msg::NamedAmount>::Builder out);
-void encode(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out);
 
-Pairs decode_pairs(capnp::List<msg::Pair>::Reader in);
 NamedResources decode_resources(capnp::List<msg::NamedAmount>::Reader in);
-std::vector<std::string> decode_texts(capnp::List<capnp::Text>::Reader in);
 
 }  // namespace shoal::protocol

@@ -51,7 +51,11 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
               .tasks = graph[stage.index].tasks,
               .partitions = plan.fanout.width_of ? graph[*plan.fanout.width_of].tasks : plan.fanout.count,
               .cluster_cores = cluster.size().cores,
+              .largest_worker_cores = cluster.size().largest_worker_cores,
               .resources = resources};
+  if (job::is_query_round(plan)) brief.partitions = graph.planned_size(stage.index).partitions;
+  if (const auto& lessons = graph[stage.index].lessons; !lessons.empty())
+    brief.refinement = std::make_shared<Refinement>(Refinement{lessons});
   brief.measure_partitions = plan.fanout.width_of && !refines(plan) &&
                              brief.partitions <= max_measured_partitions &&
                              writes_known_sizes(graph.plan().stages[*plan.fanout.width_of]);

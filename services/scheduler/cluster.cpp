@@ -11,6 +11,10 @@ namespace {
 constexpr int lease_serial_bits = 40;
 constexpr std::size_t max_lost_workers = 1000;
 
+std::uint32_t whole_cores(Amount cpu) {
+  return static_cast<std::uint32_t>(std::clamp<Amount>(cpu / whole_unit, 1, job::max_tasks));
+}
+
 }  // namespace
 
 Cluster::Cluster(const ClusterConfig& config, Epoch epoch)
@@ -24,6 +28,7 @@ void Cluster::add(const WorkerOffer& offer, Time now) {
   workers_[offer.id] = {offer, node};
   by_node_[node] = by_name_[offer.name] = offer.id;
   lost_.erase(offer.name);
+  worker_cpus_.insert(amount_of(offer.resources, "cpu"));
   count(offer, 1);
 }
 
@@ -32,6 +37,7 @@ void Cluster::remove(WorkerId worker) {
   allocator.remove_node(node);
   by_node_.erase(node);
   by_name_.erase(offer.name);
+  worker_cpus_.extract(amount_of(offer.resources, "cpu"));
   count(offer, -1);
   if (lost_.size() == max_lost_workers) lost_.erase(lost_.begin());
   lost_[offer.name] = offer;
@@ -43,8 +49,22 @@ const Worker* Cluster::find(WorkerId worker) const {
 }
 
 ClusterSize Cluster::size() const {
-  const auto cores = static_cast<std::uint32_t>(std::clamp<Amount>(cpu_ / whole_unit, 1, job::max_tasks));
-  return {cores, static_cast<std::uint64_t>(memory_) / cores};
+  const auto cores = whole_cores(cpu_);
+  return {cores, static_cast<std::uint64_t>(memory_) / cores,
+          whole_cores(worker_cpus_.empty() ? 0 : *worker_cpus_.rbegin())};
+}
+
+std::uint32_t Cluster::free_cores(std::string_view queue) const {
+  const auto snapshot = allocator.snapshot();
+  Amount free = 0;
+  for (const auto& node : snapshot->nodes) {
+    if (!node.draining && !node.reserved)
+      free = std::max(free, node.capacity[cpu_type] - node.used[cpu_type]);
+  }
+  for (const auto& each : snapshot->queues) {
+    if (each.path == queue) free = std::min(free, each.headroom[cpu_type]);
+  }
+  return whole_cores(free);
 }
 
 void Cluster::count(const WorkerOffer& offer, Amount sign) {

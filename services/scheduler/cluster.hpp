@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "placement/allocator.hpp"
@@ -28,6 +29,9 @@ class Cluster {
   [[nodiscard]] const std::map<std::string, WorkerOffer>& lost() const { return lost_; }
   [[nodiscard]] ClusterSize size() const;
 
+  /// The most whole cores that a task in the queue could have at once on one worker; at least 1.
+  [[nodiscard]] std::uint32_t free_cores(std::string_view queue) const;
+
   LeaseId next_lease() { return LeaseId{++last_lease_}; }
 
   placement::Allocator allocator;
@@ -41,6 +45,7 @@ class Cluster {
   std::unordered_map<placement::NodeId, WorkerId> by_node_;
   std::unordered_map<std::string, WorkerId> by_name_;
   std::map<std::string, WorkerOffer> lost_;
+  std::multiset<Amount> worker_cpus_;
   Amount cpu_ = 0;
   Amount memory_ = 0;
   std::uint64_t last_lease_;

@@ -33,6 +33,7 @@ struct Brief {
   std::uint32_t tasks = 0;
   std::uint32_t partitions = 0;
   std::uint32_t cluster_cores = 0;
+  std::uint32_t largest_worker_cores = 0;
   bool measure_partitions = false;
   NamedResources resources;
   std::shared_ptr<const Refinement> listing;

@@ -18,6 +18,8 @@ struct Refinement {
   std::string bytes;
   std::uint32_t tasks = 0;
   std::uint64_t input_bytes = 0;
+  /// For each step of a query after its planning.
+  std::vector<StepSize> steps;
 };
 
 /// As `msg::Report`.
@@ -33,6 +35,7 @@ struct Report {
   Duration sync{};
   Refinement refinement;
   std::vector<std::uint64_t> partition_bytes;
+  std::string lesson;
 };
 
 struct Submission {

@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint32_t max_losses = 4;
 /// How many outputs are looked at for one that lies on a given worker.
 constexpr int locality_window = 64;
+/// Each lesson is new, so they are few. This guards against a worker that repeats itself.
+constexpr std::size_t max_lesson_bytes = 1 << 20;
 
 Tries next_attempt(Tries tries) {
   ++tries.attempt;
@@ -58,7 +60,13 @@ void JobGraph::set_width(StageIndex stage, std::uint32_t tasks) {
   auto& node = nodes_.at(stage);
   if (node.tasks != 0) return;
   node.tasks = tasks;
-  node.pending.add({{0, tasks}});
+  node.pending.add({{0, tasks}, {.attempt = node.first_valid_attempt}});
+}
+
+StepSize JobGraph::planned_size(StageIndex stage) const {
+  const StageIndex planning = *plan_.stages[stage].refined_by;
+  const auto& steps = nodes_[planning].refinement->steps;
+  return stage - planning <= steps.size() ? steps[stage - planning - 1] : StepSize{};
 }
 
 Tasks JobGraph::take(StageIndex stage, std::uint32_t most, WorkerId worker) {
@@ -125,6 +133,8 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
   const Tasks rest{{report.done_end, report.lease.tasks.end}, tries};
   if (rest.range.empty() || report.ending == Ending::none) {
     // Nothing has gone wrong.
+  } else if (!report.lesson.empty() && plan_again(stage, report.lesson)) {
+    // Its tasks wait for the new plan.
   } else if (report.ending == Ending::input_lost) {
     interrupt(stage, rest, report.failure ? report.failure->what() : "its input was lost");
     for (const auto& input : block_inputs(plan_.stages[stage])) {
@@ -246,17 +256,45 @@ void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
     return fail({Fault::failed, fmt::format("{}; what came of the first is already {}", cause,
                                             node.printed ? "printed" : "published")});
   }
-  node.first_valid_attempt = ++node.highest_attempt;
-  node.pending = node.finished = {};
+  start_afresh(stage);
   node.pending.add({{0, node.tasks}, {.attempt = node.first_valid_attempt}});
-  node.outputs.clear();
-  if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
   restarted_.insert(stage);
   touch_commits();
+}
+
+void JobGraph::start_afresh(StageIndex stage) {
+  auto& node = nodes_[stage];
+  node.first_valid_attempt = ++node.highest_attempt;
+  node.pending = node.finished = {};
+  node.outputs.clear();
+  if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
   node.checksum = node.output_bytes = 0;
   node.succeeded = false;
   released_.push_back(stage);
   unsettled_.push_back(stage);
+}
+
+bool JobGraph::plan_again(StageIndex step, const std::string& lesson) {
+  const auto* query = job::query_of(plan_.stages[step]);
+  if (query == nullptr || query->plans()) return false;
+  const StageIndex planning = *plan_.stages[step].refined_by;
+  std::vector<StageIndex> steps{planning};
+  for (const StageIndex waiter : nodes_[planning].waiters) {
+    if (plan_.stages[waiter].refined_by == planning) steps.push_back(waiter);
+  }
+  // Once the result has been complete, others have seen it.
+  if (nodes_[steps.back()].consumed_checksum || nodes_[planning].lessons.size() > max_lesson_bytes)
+    return false;
+  nodes_[planning].lessons += lesson;
+  for (const StageIndex stage : steps) {
+    start_afresh(stage);
+    auto& node = nodes_[stage];
+    node.tasks = 0;
+    node.started = node.skipped = false;
+    node.consumed_checksum.reset();
+    restarted_.erase(stage);
+  }
+  return true;
 }
 
 void JobGraph::touch_commits() {
@@ -296,7 +334,7 @@ void JobGraph::settle(StageIndex stage) {
   for (unsettled_.push_back(stage); !unsettled_.empty();) {
     const auto next = unsettled_.back();
     unsettled_.pop_back();
-    if (nodes_[next].tasks == 0) set_width(next, derived_width(next));
+    if (nodes_[next].tasks == 0) decide_width(next);
     update_progress(next);
     update_need(next);
     changed_.push_back(next);
@@ -352,6 +390,18 @@ void JobGraph::update_need(StageIndex stage) {
   }
   released_.push_back(stage);
   unsettled_.push_back(stage);
+}
+
+void JobGraph::decide_width(StageIndex stage) {
+  auto& node = nodes_[stage];
+  const auto& plan = plan_.stages[stage];
+  if (plan.width.rule != job::Width::Rule::planned) return set_width(stage, derived_width(stage));
+  if (!nodes_[*plan.refined_by].succeeded) return;
+  const auto tasks = planned_size(stage).tasks;
+  node.skipped = tasks == 0 && job::is_query_round(plan);
+  if (!node.skipped) return set_width(stage, std::max(tasks, 1U));
+  node.tasks = 1;
+  node.finished.add({{0, 1}});
 }
 
 std::uint32_t JobGraph::derived_width(StageIndex stage) const {

@@ -15,6 +15,10 @@ struct StageState {
   /// By first task. Tasks that left no block are absent, as are those whose blocks have been printed.
   std::map<TaskIndex, Output> outputs;
   std::shared_ptr<const Refinement> refinement;
+  /// For the planning of a query: what the tasks of its earlier plans have learnt.
+  std::string lessons;
+  /// A round that its query has no use for.
+  bool skipped = false;
 
   /// All its tasks have succeeded once, though their blocks may be gone by now.
   bool succeeded = false;
@@ -54,6 +58,8 @@ class JobGraph {
   [[nodiscard]] bool runnable(StageIndex stage) const;
   /// The stage whose width must be set before this one can run, if any.
   [[nodiscard]] std::optional<StageIndex> undecided_reader(StageIndex stage) const;
+  /// For a step of a query that is planned.
+  [[nodiscard]] StepSize planned_size(StageIndex stage) const;
   void set_width(StageIndex stage, std::uint32_t tasks);
 
   /// Up to `most` pending tasks; where there is a choice, those whose input the worker holds.
@@ -110,6 +116,10 @@ class JobGraph {
   void count_failure(const Report& report, Tasks tasks, const std::string& worker_name);
   static void forget(Node& node, const Output& output);
   void restart(StageIndex stage, StageIndex changed_input);
+  /// Forgets all that the stage has done, and voids its running attempts.
+  void start_afresh(StageIndex stage);
+  /// Returns false if the query of this step cannot be planned again.
+  bool plan_again(StageIndex step, const std::string& lesson);
   void touch_commits();
 
   /// Brings the stage's flags up to date, and then those of the stages that this affects.
@@ -117,6 +127,7 @@ class JobGraph {
   void update_progress(StageIndex stage);
   void update_need(StageIndex stage);
   [[nodiscard]] bool needed(StageIndex stage) const;
+  void decide_width(StageIndex stage);
   [[nodiscard]] std::uint32_t derived_width(StageIndex stage) const;
 
   job::Plan plan_;

@@ -42,9 +42,25 @@ bool JobRun::is_valid(const Lease& lease) const {
   return lease.attempt >= graph_[lease.stage.index].first_valid_attempt;
 }
 
+void JobRun::choose_cores(StageIndex stage) {
+  const auto& plan = graph_.plan().stages[stage];
+  if (plan.width.rule != job::Width::Rule::planned || plan.resources.contains("cpu") || !plan.profile.empty())
+    return;
+  auto cores = graph_.planned_size(stage).cores;
+  if (cores > 1) cores = std::min(cores, cluster_.free_cores(queue()));
+  // The free ones may be on a worker that lacks the stage's labels.
+  for (;; cores /= 2) {
+    auto wanted = plan.resources;
+    wanted["cpu"] = std::max(cores, 1U) * whole_unit;
+    charges_[stage] = cluster_.allocator.resolve({}, wanted);
+    if (cores <= 1 || !cluster_.allocator.why_impossible(demand_of(stage))) return;
+  }
+}
+
 JobRun::Active& JobRun::activate(StageIndex stage) {
   const auto [entry, added] = active_.try_emplace(stage);
   if (added) {
+    choose_cores(stage);
     entry->second.demand = cluster_.allocator.add_demand(handle_, demand_of(stage));
     cluster_.demand_owners[entry->second.demand] = {id_, stage};
   }
@@ -261,7 +277,7 @@ JobStatus JobRun::status() const {
   JobStatus status{.id = id_,
                    .name = plan.name,
                    .user = user_,
-                   .queue = plan.queue.empty() ? std::string(default_queue) : plan.queue,
+                   .queue = std::string(queue()),
                    .state = state(),
                    .sync = sync_};
   if (status.state == JobState::failed) status.failure = graph_.failure();
@@ -276,6 +292,7 @@ JobStatus JobRun::status() const {
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     const auto& stage = graph_[index];
     if (does<job::Discard>(plan.stages[index]) && !stage.started) continue;
+    if (job::is_query_round(plan.stages[index]) && (stage.skipped || stage.tasks == 0)) continue;
     const auto active = active_.find(index);
     status.stages.push_back(
         {.name = plan.stages[index].name,

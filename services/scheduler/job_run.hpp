@@ -66,6 +66,11 @@ class JobRun {
   [[nodiscard]] placement::DemandSpec demand_of(StageIndex stage) const;
   [[nodiscard]] bool is_valid(const Lease& lease) const;
   [[nodiscard]] JobState state_at_end() const;
+  [[nodiscard]] std::string_view queue() const {
+    return graph_.plan().queue.empty() ? default_queue : std::string_view(graph_.plan().queue);
+  }
+  /// A query that runs as one task takes the cores that it can use, as far as they are free.
+  void choose_cores(StageIndex stage);
   Active& activate(StageIndex stage);
   void hold(const Lease& lease, Tries tries, placement::SlotId slot);
   void drop(LeaseId lease);

@@ -18,6 +18,8 @@ std::optional<Pull> Printer::pull(JobGraph& graph) {
   idle_ = true;
   for (; !finished(); ++position_, next_task_ = 0) {
     const auto& stage = graph[stages_[position_]];
+    // Until then a query may be planned again.
+    if (job::query_of(graph.plan().stages[stages_[position_]]) != nullptr && !stage.succeeded) return {};
     const auto run = stage.finished.first_within({next_task_, stage.tasks});
     const auto done_end = run && run->range.first == next_task_ ? run->range.end : next_task_;
     auto output = stage.outputs.lower_bound(next_task_);

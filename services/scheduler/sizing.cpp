@@ -25,6 +25,7 @@ bool runs_a_command(const job::Stage& stage) {
 std::optional<std::uint64_t> input_bytes(const JobGraph& graph, StageIndex stage) {
   const auto& plan = graph.plan().stages[stage];
   if (const auto listing = listing_of(plan)) return graph[*listing].refinement->input_bytes;
+  if (job::query_of(plan) != nullptr) return graph[*plan.refined_by].refinement->input_bytes;
   std::optional<std::uint64_t> bytes;
   for (const auto& input : block_inputs(plan)) bytes = bytes.value_or(0) + graph[input.stage].output_bytes;
   return bytes;

@@ -8,6 +8,7 @@ namespace shoal::scheduler {
 struct ClusterSize {
   std::uint32_t cores = 1;
   std::uint64_t core_memory_bytes = 0;
+  std::uint32_t largest_worker_cores = 1;
 };
 
 /// For a stage whose width is automatic, when `producer` is about to partition its records for it.

@@ -60,6 +60,8 @@ struct Preamble {
   /// Lines that go above each command's share of the records, and at the top of each output file.
   std::string header;
   std::optional<Array> array;
+  /// What parts the fields of rows.
+  char delimiter = ',';
 };
 
 /// Where to look for the start of a record.

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace shoal::operators {
+namespace shoal {
 
 /// A character of UTF-8 text, or one byte that starts no valid character.
 struct Character {
@@ -34,6 +34,15 @@ inline Character first_character(std::string_view text) {
   return overlong || surrogate || code > 0x10FFFF ? one_byte : Character{.code = code, .bytes = bytes};
 }
 
+inline bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const Character first = first_character(text);
+    if (first.stray()) return false;
+    text.remove_prefix(first.bytes);
+  }
+  return true;
+}
+
 /// Returns the end of what it wrote.
 inline char* write_character(char32_t code, char* out) {
   if (code < 0x80) {
@@ -51,4 +60,4 @@ inline char* write_character(char32_t code, char* out) {
   return out;
 }
 
-}  // namespace shoal::operators
+}  // namespace shoal

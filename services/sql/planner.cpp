@@ -1,0 +1,222 @@
+#include "sql/planner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "sql/distribute.hpp"
+#include "sql/names.hpp"
+
+namespace shoal::sql {
+namespace {
+
+using tables::folded;
+
+/// A core is through with less than this in the time that it takes to hand it the work.
+constexpr double least_values_a_task = 1e6;
+/// What a task takes at once stays near this, so that a lost one costs little and its part may fit in memory.
+constexpr std::uint64_t most_bytes_a_task = 256 * mib;
+
+struct Statement {
+  std::string text;  ///< Without a semicolon, so that it can be a subquery.
+  Json tree;
+};
+
+Statement read_statement(tables::Connection& connection, const job::Query& query) {
+  Statement statement{query.text, parse(connection, query.text)};
+  if (statement.tree.is_null()) {
+    connection.check_syntax(query.text);
+    fail(Fault::invalid, "a query must be one SELECT statement; a PIVOT must list its columns with IN");
+  }
+  for (auto at = statement.text.rfind(';'); at != std::string::npos; at = statement.text.rfind(';')) {
+    if (parse(connection, statement.text.substr(0, at)) != statement.tree) break;
+    statement.text.resize(at);
+  }
+  // DuckDB would open such a file itself, and guess its types from a sample.
+  walk(statement.tree, [&](const Json& each) {
+    const std::string name = is_base_table(each) ? each["table_name"] : "";
+    const auto is_input = [&](const job::Table& table) { return folded(table.name) == folded(name); };
+    if (name.find_first_of("./") != std::string::npos && std::ranges::none_of(query.tables, is_input))
+      fail(Fault::invalid, "{} is not a table; name the file as an input, or with --table NAME=PATH",
+           quote(name));
+    return true;
+  });
+  return statement;
+}
+
+class Planner {
+ public:
+  Planner(const Task& task, ClusterShape cluster, Lessons lessons)
+      : task_(task),
+        query_(task.query),
+        cluster_(cluster),
+        lessons_(std::move(lessons)),
+        session_(task.engine.database, query_.parameters, task.surroundings, 0),
+        statement_(read_statement(session_.connection, query_)) {}
+
+  QueryPlan run() && {
+    settle_tables();
+    const auto columns = describe_result();
+    const auto [tasks, reason] = choose_tasks();
+    plan_.tasks = tasks;
+    plan_.cores = std::clamp<std::uint32_t>(worthwhile_cores(), 1, cluster_.largest_worker_cores);
+    if (query_.per_partition) {
+      plan_.cores = 1;
+      plan_.fragments = {
+          as_it_stands(columns, "run the query on the task's own share, as per_partition says")};
+    } else if (tasks == 1) {
+      plan_.fragments = {as_it_stands(columns, "run the query as one DuckDB, since " + reason)};
+    } else {
+      plan_distributed(columns);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void settle_tables() {
+    const auto text = folded(statement_.text);
+    plan_.tables.resize(query_.tables.size());
+    for (std::uint32_t index = 0; index < query_.tables.size(); ++index) {
+      const auto& name = query_.tables[index].name;
+      if (text.find(folded(name)) == std::string::npos && name.find('"') == std::string::npos) continue;
+      const auto setup = task_.setup_for(index, session_, plan_.tables[index]);
+      tables::list_table(setup, {.tasks = query_.tasks, .for_command = query_.per_partition}, cluster_.cores);
+      sources_[index] = tables::make_source(setup);
+      settle(index);
+    }
+  }
+
+  void settle(std::uint32_t table) {
+    sources_[table]->settle(lessons_[table]);
+    session_.connection.create_view(query_.tables[table].name,
+                                    tables::empty_table(plan_.tables[table].columns));
+  }
+
+  tables::Schema describe_result() {
+    if (!query_.sort_key.empty() || !query_.hash_key.empty()) {
+      const auto names = names_of(plan_.tables[0].columns);
+      for (const auto* key : {&query_.hash_key, &query_.sort_key}) {
+        for (const auto& name : *key) {
+          if (std::ranges::count(names, folded(name), folded) == 0)
+            fail(Fault::invalid, R"("key" names {}, which is no column{})", quote(name),
+                 suggest(name, names));
+        }
+      }
+      std::vector<std::string> orders;
+      std::ranges::transform(query_.sort_key, std::back_inserter(orders), tables::sql_name);
+      if (!orders.empty()) statement_.text += " ORDER BY " + tables::listed(orders);
+      if (query_.hash_key.empty()) statement_.tree = parse(session_.connection, statement_.text);
+    }
+    try {
+      return session_.connection.describe(statement_.text);
+    } catch (const Error&) {
+      // A column with no value in its sample passes for text, and DuckDB suggests only tables that it has
+      // seen.
+      for (std::uint32_t index = 0; index < query_.tables.size(); ++index) {
+        if (!sources_.contains(index)) {
+          session_.connection.create_view(query_.tables[index].name,
+                                          "SELECT error('a table must be named in the query')");
+        } else if (const auto lesson = sources_[index]->look_further(statement_.text)) {
+          lessons_[index].spellings = lesson->spellings;
+          settle(index);
+        }
+      }
+    }
+    return session_.connection.describe(statement_.text);
+  }
+
+  [[nodiscard]] std::uint32_t worthwhile_cores() const {
+    // A query such as `FROM range(…)` has no input to tell by.
+    if (sources_.empty()) return cluster_.largest_worker_cores;
+    double values = 0;
+    for (const auto& table : plan_.tables) {
+      values += table.format == "parquet" ? table.rows * static_cast<double>(table.columns.size())
+                                          : static_cast<double>(table.bytes);
+    }
+    return static_cast<std::uint32_t>(
+        std::min<double>(std::ceil(values / least_values_a_task), cluster_.cores));
+  }
+
+  /// With the reason, if it is one task.
+  [[nodiscard]] std::pair<std::uint32_t, std::string> choose_tasks() const {
+    if (query_.tasks != 0) return {query_.tasks, "one task is stated"};
+    std::uint32_t stated_splits = 0;
+    std::uint64_t bytes = 0;
+    for (const auto& [index, source] : sources_) {
+      const job::Table& table = query_.tables[index];
+      bytes += plan_.tables[index].bytes;
+      if (table.input.split.rule != files::Split::Rule::automatic ||
+          (query_.per_partition && !table.broadcast))
+        stated_splits = std::max(stated_splits, plan_.tables[index].natural_tasks);
+    }
+    if (stated_splits != 0 || query_.per_partition)
+      return {
+          query_.per_partition ? std::max(stated_splits, 1U) : std::min(stated_splits, job::max_query_tasks),
+          "its input is one split"};
+    if (2 * cluster_.largest_worker_cores > cluster_.cores) return {1, "one worker has most of the cores"};
+    const auto cores = worthwhile_cores();
+    if (sources_.empty() || cores <= 2 * cluster_.largest_worker_cores - 1) return {1, "its input is small"};
+    const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
+    return {std::min<std::uint64_t>(round_up(divide_up(bytes, share_bytes), cores), job::max_query_tasks),
+            {}};
+  }
+
+  [[nodiscard]] Fragment as_it_stands(const tables::Schema& columns, std::string note) const {
+    Fragment fragment{.sql = statement_.text,
+                      .columns = columns,
+                      .split = query_.per_partition,
+                      .round = job::query_rounds + 1,
+                      .notes = {std::move(note)}};
+    for (const auto& [index, source] : sources_) {
+      const job::Table& table = query_.tables[index];
+      fragment.reads.push_back({table.name,
+                                fragment.split && !table.broadcast ? Read::Kind::share : Read::Kind::whole,
+                                index, false});
+    }
+    return fragment;
+  }
+
+  void plan_distributed(const tables::Schema& columns) {
+    auto& functions = task_.engine.functions;
+    if (!functions) functions.emplace(session_.connection);
+    const auto ordered_starts = [&](std::uint32_t table, std::size_t column) {
+      return sources_[table]->ordered_starts(column);
+    };
+    Workbench bench(
+        {session_.connection, *functions, plan_.tables, ordered_starts, plan_.tasks, task_.memory_bytes});
+    std::string reason;
+    try {
+      plan_.fragments = distribute(bench, query_, statement_.tree, columns);
+      return;
+    } catch (const Unprovable& problem) {
+      reason = problem.what();
+    } catch (const Error& error) {
+      reason = error.what();
+    }
+    plan_.fragments = {as_it_stands(columns, "run the query as one DuckDB, since " + reason)};
+  }
+
+  const Task& task_;
+  const job::Query& query_;
+  ClusterShape cluster_;
+  Lessons lessons_;
+  tables::Session session_;
+  Statement statement_;
+  QueryPlan plan_;
+  /// For the tables that the query names.
+  std::map<std::uint32_t, std::unique_ptr<tables::Source>> sources_;
+};
+
+}  // namespace
+
+QueryPlan plan_query(const Task& task, ClusterShape cluster, Lessons lessons) {
+  return Planner(task, cluster, std::move(lessons)).run();
+}
+
+void check_syntax(tables::Connection& connection, const job::Query& query) {
+  read_statement(connection, query);
+}
+
+}  // namespace shoal::sql

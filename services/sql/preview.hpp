@@ -1,0 +1,11 @@
+#pragma once
+
+#include "job/plan.hpp"
+
+namespace shoal::sql {
+
+/// Plans each query in this process, as far as its tables are files that can be read now, and throws if one
+/// is wrong. With `explains`, each gets its `explanation`.
+void preview_queries(job::Plan& plan, bool explains);
+
+}  // namespace shoal::sql

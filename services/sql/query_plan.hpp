@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/lease.hpp"
+#include "tables/source.hpp"
+
+/// Distributed SQL: the planner, and the tasks that run its plans.
+namespace shoal::sql {
+
+/// A view that a fragment selects from.
+struct Read {
+  enum class Kind {
+    share,     ///< The task's part of a table.
+    whole,     ///< All of a table.
+    slice,     ///< The rows of a table whose `column` lies between the task's `bounds`.
+    exchange,  ///< What an earlier fragment sent to the task.
+  };
+
+  std::string view;
+  Kind kind = Kind::share;
+  std::uint32_t index = 0;  ///< Of the table or the fragment.
+  /// The view's columns are `c0, c1, …`, instead of the table's own.
+  bool numbered = true;
+  std::uint32_t column = 0;
+  std::vector<std::int64_t> bounds;
+};
+
+/// Where a fragment's rows go.
+enum class Route {
+  hash,      ///< By its last column, which is a hash and is not sent.
+  range,     ///< By its last column, which is a sort key and is not sent. Its first read has samples of them.
+  keep,      ///< To the task of the same number.
+  everyone,  ///< To any task that reads them.
+  result,
+};
+
+/// A query that tasks run on their own.
+struct Fragment {
+  std::string sql;
+  std::vector<Read> reads;
+  tables::Schema columns;
+  bool split = false;  ///< Every task runs it, and otherwise only the first.
+  Route route = Route::result;
+  std::uint32_t round = 0;  ///< From 1.
+  std::uint32_t first_partition = 0;
+  /// What it does and why, for people.
+  std::vector<std::string> notes;
+};
+
+struct QueryPlan {
+  std::uint32_t tasks = 1;
+  /// How many cores a fragment that is not split could use.
+  std::uint32_t cores = 1;
+  /// As in the query. One that it does not name has no format.
+  std::vector<tables::Settled> tables;
+  /// Each follows those that it reads, and the last gives the result.
+  std::vector<Fragment> fragments;
+};
+
+std::string encode(const QueryPlan& plan);
+QueryPlan decode_plan(std::string_view bytes);
+
+/// By table.
+using Lessons = std::map<std::uint32_t, tables::Lesson>;
+
+std::string encode_lesson(std::uint32_t table, const tables::Lesson& lesson);
+/// Joins any number of encoded lessons that follow one another.
+Lessons decode_lessons(std::string_view bytes);
+
+/// For each step after the planning.
+std::vector<StepSize> step_sizes(const QueryPlan& plan, const job::Query& query);
+
+/// The plan in words, as lines.
+std::vector<std::string> explain(const QueryPlan& plan, const job::Query& query);
+
+}  // namespace shoal::sql

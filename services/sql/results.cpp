@@ -1,0 +1,142 @@
+#include "sql/results.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "records/writer.hpp"
+
+namespace shoal::sql {
+namespace {
+
+using Result = job::Query::Result;
+
+char delimiter_of(Result format) { return format == Result::tsv ? '\t' : ','; }
+
+/// `out` has room for twice the text and two quotes. An empty text is quoted, to tell it from NULL.
+char* write_field(std::string_view text, char delimiter, char* out) {
+  const auto is_special = [&](char byte) {
+    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r' || byte == '\0';
+  };
+  if (!text.empty() && std::ranges::none_of(text, is_special)) return std::ranges::copy(text, out).out;
+  *out++ = '"';
+  for (const char byte : text) {
+    if (byte == '\0')
+      fail(Fault::failed,
+           "the result has a NUL character, which CSV cannot hold; write JSON Lines or Parquet");
+    if (byte == '"') *out++ = '"';
+    *out++ = byte == '\n' ? hidden_line_feed : byte;
+  }
+  *out++ = '"';
+  return out;
+}
+
+/// Calls `write(texts, row, out)` for each row, with room for twice its texts and `extra_bytes`.
+template <class Write>
+void write_rows(tables::Connection& connection, const std::string& sql, std::size_t extra_bytes, Sink& sink,
+                Write write) {
+  records::Writer writer(sink);
+  connection.stream(sql, [&](duckdb_data_chunk chunk, std::size_t rows) {
+    std::vector<tables::Texts> columns;
+    while (columns.size() < DUCKDB(data_chunk_get_column_count)(chunk))
+      columns.emplace_back(chunk, columns.size());
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::size_t bytes = extra_bytes;
+      for (const auto& texts : columns)
+        bytes += texts.is_null(row) ? 0 : 2 * tables::text_of(texts[row]).size();
+      writer.commit(write(columns, row, writer.reserve(bytes)));
+    }
+    return !sink.satisfied();
+  });
+  writer.flush();
+}
+
+void write_delimited(tables::Connection& connection, const std::string& sql, std::size_t count,
+                     char delimiter, Sink& sink) {
+  write_rows(connection, tables::select_from(sql, count, "COLUMNS(*)::VARCHAR"), 3 * count, sink,
+             [&](const std::vector<tables::Texts>& columns, std::size_t row, char* out) {
+               for (const auto& texts : columns) {
+                 if (!texts.is_null(row)) out = write_field(tables::text_of(texts[row]), delimiter, out);
+                 *out++ = delimiter;
+               }
+               out[-1] = '\n';
+               return out;
+             });
+}
+
+void write_json_lines(tables::Connection& connection, const std::string& sql, const tables::Schema& columns,
+                      Sink& sink) {
+  std::vector<std::string> values;
+  std::vector<std::string> names;
+  for (const auto& [name, type] : columns) {
+    const auto column = fmt::format("c{}", values.size());
+    const auto json = fmt::format("to_json({})::VARCHAR", column);
+    // JSON has no NaN and no infinity, and a text of JSON may have line feeds.
+    values.push_back(type == "DOUBLE" || type == "FLOAT"
+                         ? fmt::format("if(isfinite({0}), {0}::VARCHAR, '\"' || {0} || '\"')", column)
+                     : tables::is_number_type(type) ? column + "::VARCHAR"
+                     : type == "JSON"               ? fmt::format("json({})::VARCHAR", column)
+                                                    : json);
+    names.push_back(fmt::format("to_json({})::VARCHAR", tables::sql_text(name)));
+  }
+  auto keys = connection.ask("SELECT " + tables::listed(names))[0];
+  std::size_t extra_bytes = 2;
+  for (auto& key : keys) {
+    key = fmt::format("{}{}:", &key == keys.data() ? '{' : ',', key);
+    extra_bytes += key.size() + 4;
+  }
+  write_rows(
+      connection, tables::select_from(sql, columns.size(), tables::listed(values)), extra_bytes, sink,
+      [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+          out = std::ranges::copy(keys[i], out).out;
+          out = std::ranges::copy(texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]), out).out;
+        }
+        return std::ranges::copy(std::string_view("}\n"), out).out;
+      });
+}
+
+void write_parquet(tables::Session& session, const std::string& sql, const tables::Schema& columns,
+                   Sink& sink) {
+  std::vector<std::string> values;
+  for (const auto& [name, type] : columns) {
+    // Parquet has no such integers, and DuckDB would round them to DOUBLE.
+    values.push_back(fmt::format("c{}{} AS {}", values.size(),
+                                 type.ends_with("HUGEINT") ? "::DECIMAL(38,0)" : "", tables::sql_name(name)));
+  }
+  const int scratch = session.add_scratch();
+  session.connection.run(fmt::format("COPY ({}) TO '{}' (FORMAT parquet, USE_TMP_FILE false)",
+                                     tables::select_from(sql, columns.size(), tables::listed(values)),
+                                     path_of(scratch)));
+  records::Buffer buffer(mib);
+  std::uint64_t offset = 0;
+  while (const auto count =
+             read_at(scratch, {buffer.data(), buffer.size()}, offset, "cannot read a spilled result")) {
+    sink.put_bytes({buffer.data(), count});
+    offset += count;
+  }
+  sink.end_bytes();
+}
+
+}  // namespace
+
+files::Rows rows_of_result(const tables::Schema& columns, Result format) {
+  if (format != Result::csv && format != Result::tsv) return {};
+  std::string header;
+  for (const auto& column : columns) {
+    std::string field(2 * column.name.size() + 2, '\0');
+    header.append(field.data(), write_field(column.name, delimiter_of(format), field.data())) +=
+        delimiter_of(format);
+  }
+  header.back() = '\n';
+  return {header, true};
+}
+
+void write_result(tables::Session& session, const std::string& sql, const tables::Schema& columns,
+                  Result format, Sink& sink) {
+  if (format == Result::parquet) return write_parquet(session, sql, columns, sink);
+  if (format == Result::jsonl) return write_json_lines(session.connection, sql, columns, sink);
+  write_delimited(session.connection, sql, columns.size(), delimiter_of(format), sink);
+}
+
+}  // namespace shoal::sql

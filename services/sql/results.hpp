@@ -1,0 +1,15 @@
+#pragma once
+
+#include "files/rows.hpp"
+#include "sql/engine.hpp"
+
+namespace shoal::sql {
+
+/// The header that goes above a result's rows, if its format has one.
+files::Rows rows_of_result(const tables::Schema& columns, job::Query::Result format);
+
+/// Runs a query, and gives the sink its result as text, or as a Parquet file.
+void write_result(tables::Session& session, const std::string& sql, const tables::Schema& columns,
+                  job::Query::Result format, Sink& sink);
+
+}  // namespace shoal::sql

@@ -1,0 +1,114 @@
+#include "tables/block_table.hpp"
+
+#include <sys/mman.h>
+
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace shoal::tables {
+
+BlockTable::BlockTable(Connection& connection, Schema schema, std::uint64_t& room_bytes,
+                       std::function<Fd()> open_scratch)
+    : connection_(connection),
+      schema_(std::move(schema)),
+      storage_(storage_of(connection, schema_)),
+      room_bytes_(room_bytes),
+      open_scratch_(std::move(open_scratch)) {
+  for (const Column& column : schema_) types_.push_back(connection.type_named(column.type));
+}
+
+void BlockTable::add(const Block& block) {
+  std::size_t rows = 0;
+  open_rows(block.bytes, [&](msg::TableRows::Reader message) { rows = message.getRows(); });
+  if (rows == 0) return;
+  rows_ += rows;
+  if (block.owner && !scratch_ && block.bytes.size() <= room_bytes_) {
+    room_bytes_ -= block.bytes.size();
+    blocks_.push_back(block);
+    return;
+  }
+  if (!scratch_) scratch_ = open_scratch_();
+  write_all(scratch_.get(), block.bytes, "cannot spill rows");
+  spilled_sizes_.push_back(block.bytes.size());
+}
+
+std::string BlockTable::scan() {
+  if (scratch_) {
+    const auto size = std::reduce(spilled_sizes_.begin(), spilled_sizes_.end());
+    void* const address = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, scratch_.get(), 0);
+    if (address == MAP_FAILED) throw_system_error("cannot map spilled rows");
+    const std::shared_ptr<void> mapping(address, [size](void* old) { ::munmap(old, size); });
+    const auto* next = static_cast<const char*>(address);
+    for (const auto bytes : spilled_sizes_)
+      blocks_.push_back({{std::exchange(next, next + bytes), bytes}, mapping});
+  }
+  auto& tables = connection_.context().block_tables;
+  tables.push_back(this);
+  return fmt::format("SELECT * FROM shoal_blocks({})", tables.size() - 1);
+}
+
+/// The table function `shoal_blocks(NUMBER)`. One thread runs it, which keeps the order of the rows.
+struct BlockScan {
+  const BlockTable& table;
+  std::vector<idx_t> columns;
+  std::size_t next_block = 0;
+
+  static void bind(duckdb_bind_info info) {
+    const auto& tables = static_cast<Database::Context*>(DUCKDB(bind_get_extra_info)(info))->block_tables;
+    const auto argument = owned(DUCKDB(bind_get_parameter)(info, 0), DUCKDB(destroy_value));
+    const auto number = static_cast<std::size_t>(DUCKDB(get_int64)(argument.get()));
+    if (number >= tables.size()) return DUCKDB(bind_set_error)(info, "there are no such blocks");
+    const BlockTable& table = *tables[number];
+    for (std::size_t i = 0; i < table.schema_.size(); ++i)
+      DUCKDB(bind_add_result_column)(info, table.schema_[i].name.c_str(), table.types_[i].get());
+    DUCKDB(bind_set_cardinality)(info, table.rows_, true);
+    DUCKDB(bind_set_bind_data)(info, const_cast<BlockTable*>(&table), nullptr);
+  }
+
+  static void start(duckdb_init_info info) {
+    auto* const scan = new BlockScan{*static_cast<const BlockTable*>(DUCKDB(init_get_bind_data)(info))};
+    DUCKDB(init_set_init_data)(info, scan, [](void* old) { delete static_cast<BlockScan*>(old); });
+    for (idx_t i = 0; i < DUCKDB(init_get_column_count)(info); ++i)
+      scan->columns.push_back(DUCKDB(init_get_column_index)(info, i));
+  }
+
+  static void next(duckdb_function_info info, duckdb_data_chunk out) {
+    try {
+      static_cast<BlockScan*>(DUCKDB(function_get_init_data)(info))->fill(out);
+    } catch (const std::exception& error) {
+      DUCKDB(function_set_error)(info, error.what());
+    }
+  }
+
+  void fill(duckdb_data_chunk out) {
+    if (next_block == table.blocks_.size()) return DUCKDB(data_chunk_set_size)(out, 0);
+    open_rows(table.blocks_[next_block++].bytes, [&](msg::TableRows::Reader rows) {
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        // A query that only counts asks for a column that does not exist.
+        if (columns[i] >= table.storage_.size()) continue;
+        const auto column = rows.getColumns()[columns[i]];
+        if (column.getRows() != rows.getRows() || rows.getRows() > vector_rows)
+          fail(Fault::failed, "a block's columns have the wrong length");
+        fill_vector(DUCKDB(data_chunk_get_vector)(out, i), table.storage_[columns[i]], column);
+      }
+      DUCKDB(data_chunk_set_size)(out, rows.getRows());
+    });
+  }
+};
+
+void register_block_scan(duckdb_connection connection, Database::Context& context) {
+  const auto owner = owned(DUCKDB(create_table_function)(), DUCKDB(destroy_table_function));
+  auto* const function = owner.get();
+  DUCKDB(table_function_set_name)(function, "shoal_blocks");
+  DUCKDB(table_function_add_parameter)(function, simple_type(DUCKDB_TYPE_BIGINT).get());
+  DUCKDB(table_function_set_extra_info)(function, &context, nullptr);
+  DUCKDB(table_function_set_bind)(function, BlockScan::bind);
+  DUCKDB(table_function_set_init)(function, BlockScan::start);
+  DUCKDB(table_function_set_function)(function, BlockScan::next);
+  DUCKDB(table_function_supports_projection_pushdown)(function, true);
+  if (DUCKDB(register_table_function)(connection, function) != DuckDBSuccess)
+    fail(Fault::failed, "DuckDB refuses Shoal's table function");
+}
+
+}  // namespace shoal::tables

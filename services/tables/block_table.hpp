@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/system.hpp"
+#include "tables/columns.hpp"
+
+namespace shoal::tables {
+
+/// Blocks of rows that a query can scan, as often as it likes. They stay where they lie while a budget lasts,
+/// and go to a scratch file after that.
+class BlockTable {
+ public:
+  /// `room_bytes` is shared with the task's other tables. It and the connection outlive the table.
+  BlockTable(Connection& connection, Schema schema, std::uint64_t& room_bytes,
+             std::function<Fd()> open_scratch);
+  BlockTable(const BlockTable&) = delete;
+  BlockTable& operator=(const BlockTable&) = delete;
+
+  [[nodiscard]] const std::vector<Storage>& storage() const { return storage_; }
+
+  void add(const Block& block);
+
+  /// Ends the adding, and returns a query for the rows, in order.
+  std::string scan();
+
+ private:
+  friend struct BlockScan;
+
+  Connection& connection_;
+  Schema schema_;
+  std::vector<LogicalType> types_;
+  std::vector<Storage> storage_;
+  std::uint64_t& room_bytes_;
+  std::function<Fd()> open_scratch_;
+
+  std::uint64_t rows_ = 0;
+  std::vector<Block> blocks_;
+  Fd scratch_;
+  std::vector<std::size_t> spilled_sizes_;
+};
+
+void register_block_scan(duckdb_connection connection, Database::Context& context);
+
+}  // namespace shoal::tables

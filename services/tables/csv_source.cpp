@@ -1,0 +1,162 @@
+// CSV and TSV. The columns' types are settled on a sample, and checked in every row that is scanned.
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "tables/column_types.hpp"
+#include "tables/csv_fields.hpp"
+
+namespace shoal::tables {
+namespace {
+
+constexpr std::uint64_t sample_bytes = 256 * kib;
+
+job::Table with_text_keys(job::Table table, const std::string& format) {
+  if (format == job::Table::pairs) table.types.try_emplace("key", "VARCHAR");
+  return table;
+}
+
+class CsvSource final : public Source {
+ public:
+  explicit CsvSource(const Setup& setup) : Source(setup), fields_(setup) {}
+
+  void settle(const Lesson& learnt) override {
+    settled_.columns.clear();
+    fields_.settle_names();
+    settled_.spellings = learnt.spellings;
+    settled_.spellings.resize(settled_.columns.size(), all_spellings);
+    settled_.untidy = learnt.untidy;
+    const auto rows = survey({}, settled_.spellings, sample_bytes);
+    settled_.rows = static_cast<double>(rows) * static_cast<double>(settled_.bytes) /
+                    static_cast<double>(std::max<std::uint64_t>(fields_.copied_bytes(), 1));
+    const auto all = readers();
+    for (std::size_t i = 0; i < all.size(); ++i) settled_.columns[i].type = all[i].type;
+    require_header_unlike_rows(all);
+  }
+
+  std::string scan(Share share) override {
+    std::vector<std::string> values;
+    for (auto& reader : readers()) {
+      const auto name = sql_name(reader.column);
+      values.push_back(field_readers().expression(std::move(reader), fmt::format("r.c{}", values.size())) +
+                       " AS " + name);
+    }
+    return fmt::format("SELECT {} FROM ({}) AS r", listed(values), fields_.scan(share, witness()));
+  }
+
+  std::optional<Lesson> diagnose(const Error& error, Share share) override {
+    const auto misfit = field_readers().misfit();
+    if (!misfit) {
+      if (fields_.blames_untidiness(error)) return Lesson{.untidy = true};
+      fields_.blame_row(error, share);
+      return {};
+    }
+    const FieldReader& reader = misfit->reader;
+    if (reader.table != table_.name) return {};
+    const auto column =
+        std::ranges::find(settled_.columns, reader.column, &Column::name) - settled_.columns.begin();
+    // Only all of the table can show that a spelling stays ambiguous.
+    const bool is_ambiguous = reader.spelling == Spelling::nothing && !reader.problem.empty();
+    if (auto lesson = learn(is_ambiguous ? Share{} : share)) return lesson;
+    fail(Fault::invalid, "{}: {} in the column {} {}", fields_.locate(share, column, misfit->field),
+         quote(misfit->field), quote(reader.column),
+         reader.problem.empty() ? "is no " + reader.type : reader.problem);
+  }
+
+  std::optional<Lesson> look_further(const std::string& query_text) override {
+    const auto text = folded(query_text);
+    for (std::size_t i = 0; i < settled_.columns.size(); ++i) {
+      if (allows(settled_.spellings[i], Spelling::nothing) &&
+          text.find(folded(settled_.columns[i].name)) != std::string::npos)
+        return learn({});
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] FieldReaders& field_readers() const { return *session_.connection.context().field_readers; }
+
+  [[nodiscard]] std::vector<FieldReader> readers() const {
+    return choose_readers(session_.connection, with_text_keys(table_, settled_.format), settled_.delimiter,
+                          settled_.columns, settled_.spellings);
+  }
+
+  /// A column that has always had a value, so that a row without one is likely to be blank.
+  [[nodiscard]] std::optional<std::size_t> witness() const {
+    const auto& all = settled_.spellings;
+    const auto found =
+        std::ranges::find_if(all, [](Spellings each) { return allows(each, Spelling::present); });
+    // With one column, DuckDB would take a line of spaces for a value.
+    if (settled_.untidy || found == all.end() || all.size() == 1) return {};
+    return found - all.begin();
+  }
+
+  /// Narrows the spellings to those that a share allows, and returns how many rows it has.
+  std::uint64_t survey(Share share, std::vector<Spellings>& spellings, std::uint64_t most_bytes) {
+    const auto date_format = option_of(table_.values, "date_format");
+    std::uint64_t seen = 0;
+    bool repeats_header = false;
+    const auto look_at = [&](duckdb_data_chunk chunk, std::size_t rows) {
+      std::vector<std::size_t> fields_like_header(rows);
+      for (std::size_t column = 0; column < spellings.size(); ++column) {
+        const Texts texts(chunk, column);
+        for (std::size_t row = 0; row < rows; ++row) {
+          const auto field = texts.is_null(row) ? "" : trimmed(text_of(texts[row]));
+          spellings[column] = spellings_of(field, spellings[column], date_format);
+          if (field == settled_.columns[column].name) ++fields_like_header[row];
+        }
+      }
+      seen += rows;
+      repeats_header = spellings.size() > 1 && std::ranges::count(fields_like_header, spellings.size()) != 0;
+      return !repeats_header || table_.input.options.contains("header");
+    };
+    const auto query = fields_.scan(share, std::nullopt, most_bytes);
+    try {
+      session_.connection.stream(query, look_at);
+    } catch (const Error& error) {
+      fields_.blame_row(error, share);
+      throw;
+    }
+    if (repeats_header && !table_.input.options.contains("header")) {
+      fail(Fault::invalid,
+           "{}: the header stands here again; remove it, or state header = true if it is a row",
+           fields_.locate_repeated_header(share));
+    }
+    return seen;
+  }
+
+  std::optional<Lesson> learn(Share share) {
+    Lesson lesson{settled_.spellings};
+    survey(share, lesson.spellings, ~std::uint64_t{});
+    return lesson.spellings != settled_.spellings ? std::optional(lesson) : std::nullopt;
+  }
+
+  /// Otherwise a file with no header would lose its first row.
+  void require_header_unlike_rows(const std::vector<FieldReader>& all) const {
+    if (input_of(table_, settled_.format).options.contains("header")) return;
+    std::optional<std::string> example;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Spellings kinds = settled_.spellings[i] & (bit_of(Spelling::text) - 1);
+      if (kinds == 0 || allows(kinds, Spelling::nothing)) continue;
+      if (spellings_of(all[i].column, kinds, all[i].date_format) == 0) return;
+      example = all[i].column;
+    }
+    if (!example) return;
+    fail(Fault::invalid,
+         "the first row of the table {} looks like the others, with {} above such values; state header = "
+         "false, or header = true if it names the columns",
+         quote(table_.name), quote(*example));
+  }
+
+  CsvFields fields_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_csv_source(const Source::Setup& setup) {
+  return std::make_unique<CsvSource>(setup);
+}
+
+}  // namespace shoal::tables

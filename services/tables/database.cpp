@@ -1,0 +1,167 @@
+#include "tables/database.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tables/block_table.hpp"
+#include "tables/field_readers.hpp"
+
+namespace shoal::tables {
+namespace {
+
+std::vector<std::pair<const char*, std::string>> settings_for(const Database::Limits& limits) {
+  return {{"threads", std::to_string(limits.threads)},
+          {"memory_limit", fmt::format("{}B", limits.memory_bytes)},
+          {"temp_directory", limits.spill_folder}};
+}
+
+void check_result(duckdb_result* result) {
+  const char* message = DUCKDB(result_error)(result);
+  if (message == nullptr) return;
+  const auto type = DUCKDB(result_error_type)(result);
+  const bool is_wrong =
+      type == DUCKDB_ERROR_BINDER || type == DUCKDB_ERROR_PARSER || type == DUCKDB_ERROR_CATALOG;
+  throw Error(is_wrong ? Fault::invalid : Fault::failed, message);
+}
+
+void fetch_all(duckdb_result& result, const std::function<bool(duckdb_data_chunk, std::size_t)>& take) {
+  while (auto* const next = DUCKDB(fetch_chunk)(result)) {
+    const auto chunk = owned(next, DUCKDB(destroy_data_chunk));
+    if (!take(next, DUCKDB(data_chunk_get_size)(next))) return;
+  }
+  check_result(&result);
+}
+
+}  // namespace
+
+Database::Database(const Limits& limits) : context_(std::make_unique<Context>()) {
+  duckdb_config config = nullptr;
+  DUCKDB(create_config)(&config);
+  const auto config_owner = owned(config, DUCKDB(destroy_config));
+  auto settings = settings_for(limits);
+  // The kernel caches files already, and the next job may find other bytes under a name.
+  settings.insert(settings.end(), {{"async_threads", "0"},
+                                   {"autoinstall_known_extensions", "false"},
+                                   {"autoload_known_extensions", "false"},
+                                   {"enable_external_file_cache", "false"}});
+  for (const auto& [name, value] : settings) DUCKDB(set_config)(config, name, value.c_str());
+  duckdb_database database = nullptr;
+  char* problem = nullptr;
+  if (DUCKDB(open_ext)(nullptr, &database, config, &problem) != DuckDBSuccess) {
+    const std::unique_ptr<char, void (*)(void*)> owner(problem, DUCKDB(free));
+    fail(Fault::failed, "cannot start DuckDB: {}", problem);
+  }
+  handle_ = owned(database, DUCKDB(close));
+
+  Connection connection(*this);
+  // All workers must agree on it.
+  connection.run("SET GLOBAL TimeZone = 'UTC'");
+  register_block_scan(connection.handle_, *context_);
+  register_field_readers(connection.handle_, *context_);
+}
+
+Database::~Database() = default;
+
+bool Database::set_limits(const Limits& limits) {
+  Connection connection(*this);
+  try {
+    for (const auto& [name, value] : settings_for(limits))
+      connection.run(fmt::format("SET GLOBAL {} = {}", name, sql_text(value)));
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
+Connection::Connection(Database& database, Options parameters)
+    : database_(database), parameters_(std::move(parameters)) {
+  if (DUCKDB(connect)(database.handle_.get(), &handle_) != DuckDBSuccess)
+    fail(Fault::failed, "cannot connect to DuckDB");
+  context() = {.field_readers = std::make_unique<FieldReaders>()};
+}
+
+Connection::~Connection() { DUCKDB(disconnect)(&handle_); }
+
+std::shared_ptr<std::remove_pointer_t<duckdb_prepared_statement>> Connection::prepare(
+    const std::string& sql) const {
+  duckdb_prepared_statement statement = nullptr;
+  const auto state = DUCKDB(prepare)(handle_, sql.c_str(), &statement);
+  auto owner = owned(statement, DUCKDB(destroy_prepare));
+  if (state != DuckDBSuccess) throw Error(Fault::invalid, DUCKDB(prepare_error)(statement));
+  for (idx_t index = 1; index <= DUCKDB(nparams)(statement); ++index) {
+    const std::unique_ptr<const char, void (*)(const char*)> name(
+        DUCKDB(parameter_name)(statement, index),
+        [](const char* text) { DUCKDB(free)(const_cast<char*>(text)); });
+    const auto value = parameters_.find(folded(name.get()));
+    if (value == parameters_.end()) {
+      fail(Fault::invalid, "the query uses the parameter {}, which has no value", quote(name.get()));
+    }
+    if (DUCKDB(bind_varchar)(statement, index, value->second.c_str()) != DuckDBSuccess)
+      fail(Fault::invalid, "the parameter {} is not UTF-8 text", quote(name.get()));
+  }
+  return owner;
+}
+
+std::shared_ptr<duckdb_result> Connection::execute(const std::string& sql, bool streaming) const {
+  const auto statement = prepare(sql);
+  const std::shared_ptr<duckdb_result> result(new duckdb_result{}, [statement](duckdb_result* old) {
+    DUCKDB(destroy_result)(old);
+    delete old;
+  });
+  (streaming ? DUCKDB(execute_prepared_streaming) : DUCKDB(execute_prepared))(statement.get(), result.get());
+  check_result(result.get());
+  return result;
+}
+
+void Connection::check_syntax(const std::string& sql) const {
+  duckdb_extracted_statements statements = nullptr;
+  DUCKDB(extract_statements)(handle_, sql.c_str(), &statements);
+  const auto owner = owned(statements, DUCKDB(destroy_extracted));
+  if (const char* message = DUCKDB(extract_statements_error)(statements))
+    throw Error(Fault::invalid, message);
+}
+
+void Connection::run(const std::string& sql) { static_cast<void>(execute(sql, false)); }
+
+std::vector<std::vector<std::string>> Connection::ask(const std::string& sql) {
+  std::vector<std::vector<std::string>> answer;
+  fetch_all(*execute(sql, false), [&](duckdb_data_chunk chunk, std::size_t rows) {
+    const auto first = answer.size();
+    answer.resize(first + rows);
+    for (std::size_t column = 0; column < DUCKDB(data_chunk_get_column_count)(chunk); ++column) {
+      const Texts texts(chunk, column);
+      for (std::size_t row = 0; row < rows; ++row)
+        answer[first + row].emplace_back(texts.is_null(row) ? "" : text_of(texts[row]));
+    }
+    return true;
+  });
+  return answer;
+}
+
+void Connection::stream(const std::string& sql,
+                        const std::function<bool(duckdb_data_chunk, std::size_t)>& take) {
+  fetch_all(*execute(sql, true), take);
+}
+
+Schema Connection::describe(const std::string& sql) {
+  Schema schema;
+  try {
+    for (auto& row : ask("DESCRIBE " + sql)) schema.push_back({std::move(row[0]), std::move(row[1])});
+  } catch (const Error&) {
+    static_cast<void>(prepare(sql));  // Its message shows the query as it was written.
+    throw;
+  }
+  return schema;
+}
+
+const LogicalType& Connection::type_named(const std::string& type) {
+  auto& known = database_.types_;
+  if (const auto found = known.find(type); found != known.end()) return found->second;
+  const auto result = execute(fmt::format("SELECT NULL::{} WHERE false", type), false);
+  return known[type] = own_type(DUCKDB(column_logical_type)(result.get(), 0));
+}
+
+void Connection::create_view(const std::string& name, const std::string& sql) {
+  run(fmt::format("CREATE OR REPLACE TEMP VIEW {} AS {}", sql_name(name), sql));
+}
+
+}  // namespace shoal::tables

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <duckdb.h>
+
+#include <memory>
+#include <string_view>
+
+/// DuckDB's C interface. Loading the library costs 35 ms and 46 MB, so it waits until the first call.
+namespace shoal::tables {
+
+void* find_duckdb_symbol(const char* name);
+
+/// `DUCKDB(query)` is the function `duckdb_query`.
+#define DUCKDB(name)                                                                                      \
+  ([] {                                                                                                   \
+    static auto* const function =                                                                         \
+        reinterpret_cast<decltype(&duckdb_##name)>(::shoal::tables::find_duckdb_symbol("duckdb_" #name)); \
+    return function;                                                                                      \
+  }())
+
+/// Owns one of DuckDB's handles, whose `destroy` function takes its address.
+template <class Handle>
+auto owned(Handle handle, void (*destroy)(Handle*)) {
+  return std::shared_ptr<std::remove_pointer_t<Handle>>(handle, [destroy](Handle old) { destroy(&old); });
+}
+
+using LogicalType = std::shared_ptr<std::remove_pointer_t<duckdb_logical_type>>;
+
+inline LogicalType own_type(duckdb_logical_type type) { return owned(type, DUCKDB(destroy_logical_type)); }
+inline LogicalType simple_type(duckdb_type id) { return own_type(DUCKDB(create_logical_type)(id)); }
+
+/// The most rows in a vector.
+inline constexpr std::size_t vector_rows = 2048;
+inline constexpr std::size_t most_inlined_bytes = 12;
+
+inline std::string_view text_of(const duckdb_string_t& text) {
+  const auto size = text.value.inlined.length;
+  return {size <= most_inlined_bytes ? text.value.inlined.inlined : text.value.pointer.ptr, size};
+}
+
+/// A flat vector, to be read.
+template <class Value>
+class Values {
+ public:
+  explicit Values(duckdb_vector vector)
+      : data_(static_cast<const Value*>(DUCKDB(vector_get_data)(vector))),
+        validity_(DUCKDB(vector_get_validity)(vector)) {}
+  Values(duckdb_data_chunk chunk, std::size_t column)
+      : Values(DUCKDB(data_chunk_get_vector)(chunk, column)) {}
+
+  [[nodiscard]] bool may_have_nulls() const { return validity_ != nullptr; }
+  [[nodiscard]] bool is_null(std::size_t row) const {
+    return validity_ != nullptr && (validity_[row / 64] >> row % 64 & 1) == 0;
+  }
+  const Value& operator[](std::size_t row) const { return data_[row]; }
+
+ private:
+  const Value* data_;
+  const std::uint64_t* validity_;
+};
+
+using Texts = Values<duckdb_string_t>;
+
+}  // namespace shoal::tables

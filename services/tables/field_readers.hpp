@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "tables/database.hpp"
+#include "tables/spellings.hpp"
+
+namespace shoal::tables {
+
+/// How one column's text becomes its values.
+struct FieldReader {
+  std::string table;
+  std::string column;
+  std::string type;
+  Spelling spelling = Spelling::text;
+  std::string date_format;
+  /// For a stated type of number: any spelling will do, with at most so many digits after the point.
+  std::optional<std::size_t> scale;
+  /// What to say of a value that does not fit, if reading more of the table brings no other type.
+  std::string problem;
+};
+
+/// The functions that read fields during a scan, and stop it at the first that does not fit.
+class FieldReaders {
+ public:
+  struct Misfit {
+    FieldReader reader;
+    std::string field;
+  };
+
+  /// An expression for the value of a field, which is an expression for its text.
+  std::string expression(FieldReader reader, const std::string& field);
+
+  /// Once a query has failed.
+  [[nodiscard]] const std::optional<Misfit>& misfit() const { return misfit_; }
+
+ private:
+  friend struct FieldFunction;
+
+  std::deque<FieldReader> readers_;
+  std::mutex mutex_;
+  std::optional<Misfit> misfit_;
+};
+
+void register_field_readers(duckdb_connection connection, Database::Context& context);
+
+}  // namespace shoal::tables

@@ -1,0 +1,52 @@
+#include "tables/schema.hpp"
+
+#include <fmt/format.h>
+
+namespace shoal::tables {
+namespace {
+
+std::string enclosed(std::string_view text, char mark) {
+  std::string result(1, mark);
+  for (const char byte : text) result.append(byte == mark ? 2 : 1, byte);
+  return result + mark;
+}
+
+}  // namespace
+
+std::string sql_name(std::string_view name) { return enclosed(name, '"'); }
+std::string sql_text(std::string_view text) { return enclosed(text, '\''); }
+
+std::string folded(std::string_view name) {
+  std::string result(name);
+  for (char& byte : result) {
+    if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
+  }
+  return result;
+}
+
+bool is_number_type(std::string_view type) {
+  return type.ends_with("INT") || type.ends_with("INTEGER") || type == "DOUBLE" || type == "FLOAT" ||
+         (type.starts_with("DECIMAL(") && type.ends_with(')'));
+}
+
+std::string listed(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
+
+std::string numbered_columns(std::size_t count) {
+  std::string names;
+  for (std::size_t i = 0; i < count; ++i) names += fmt::format("{}c{}", i == 0 ? "" : ", ", i);
+  return names;
+}
+
+std::string empty_table(const Schema& schema) {
+  std::vector<std::string> columns;
+  for (const auto& [name, type] : schema)
+    columns.push_back(fmt::format("NULL::{} AS {}", type, sql_name(name)));
+  return fmt::format("SELECT {} WHERE false", listed(columns));
+}
+
+std::string select_from(const std::string& query, std::size_t columns, const std::string& selection) {
+  // The line feed ends any comment.
+  return fmt::format("SELECT {} FROM ({}\n) AS r({})", selection, query, numbered_columns(columns));
+}
+
+}  // namespace shoal::tables

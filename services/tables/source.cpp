@@ -1,0 +1,150 @@
+#include "tables/source.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "files/file_list.hpp"
+#include "files/formats.hpp"
+#include "files/input_file.hpp"
+#include "files/listing.hpp"
+#include "files/pattern.hpp"
+
+namespace shoal::tables {
+namespace {
+
+bool is_csv(std::string_view format) {
+  return format == "csv" || format == "tsv" || format == job::Table::pairs;
+}
+
+/// The listing finds it too, but must be told how to treat titles first.
+std::string format_of_files(const files::Input& input) {
+  std::string path;
+  files::for_each_match(input.patterns.front(), [&](files::Match match) {
+    path = std::move(match.path);
+    return false;
+  });
+  return files::choose_format(input, path, table_formats()).first;
+}
+
+}  // namespace
+
+Session::Session(Database& database, Options parameters, Surroundings& its_surroundings,
+                 std::uint64_t room_bytes)
+    : connection(database, std::move(parameters)), surroundings(its_surroundings), free_bytes_(room_bytes) {}
+
+BlockTable& Session::add_block_table(Schema schema) {
+  return block_tables_.emplace_back(connection, std::move(schema), free_bytes_,
+                                    [this] { return surroundings.open_scratch(); });
+}
+
+int Session::add_scratch() { return scratch_files_.emplace_back(surroundings.open_scratch()).get(); }
+
+void Source::require_unchanged(Share share) {
+  if (table_.from_stage()) return;
+  files::FileList list(settled_.listing);
+  list.deal_among(share.count);
+  const auto [first, end] = list.files_in(list.deal().share(share.index));
+  for (auto i = first; i < end; ++i) files::InputFile(list[i].path, list[i].stamp).require_unchanged(0);
+}
+
+void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::uint32_t cluster_cores) {
+  const job::Table& table = setup.table;
+  Settled& settled = setup.settled;
+  if (table.from_stage()) {
+    settled = {.format = table.input.format,
+               .bytes = setup.session.surroundings.bytes(setup.block_input),
+               .natural_tasks = setup.session.surroundings.producers(setup.block_input)};
+  } else {
+    const auto format = format_of_files(table.input);
+    auto input = input_of(table, format);
+    input.format = table.input.format;  // So that files of another format are noticed.
+    auto listing = files::list_input(input, goal, cluster_cores, table_formats());
+    settled = {format, std::move(listing.bytes), listing.total_bytes, listing.tasks};
+  }
+  if (!is_csv(settled.format) &&
+      (!table.values.empty() || (!table.types.empty() && settled.format != "jsonl"))) {
+    fail(Fault::invalid, "the table {} is {}, which takes no {}", quote(table.name), settled.format,
+         quote(table.values.empty() ? "types" : table.values.begin()->first));
+  }
+}
+
+std::unique_ptr<Source> make_source(const Source::Setup& setup) {
+  const std::string& format = setup.settled.format;
+  if (is_csv(format)) return make_csv_source(setup);
+  if (format == "jsonl") return make_json_source(setup);
+  if (format == "parquet" && !setup.table.from_stage()) return make_parquet_source(setup);
+  if (format == job::Table::typed) return make_typed_source(setup);
+  const bool is_viewed = !setup.table.input.views.empty() || (format == "npy" && !setup.table.from_stage());
+  if (format == "lines" || format == "fixed" || is_viewed) return make_record_source(setup);
+  fail(Fault::invalid,
+       R"(the table {} cannot be read as {}; state format = "csv", "tsv", "jsonl" or "lines")",
+       quote(setup.table.name), quote(format));
+}
+
+const FormatRegistry& table_formats() {
+  static const FormatRegistry formats = [] {
+    FormatRegistry all = built_in_formats();
+    all["parquet"] = {.kind = FormatDefinition::Kind::divisible,
+                      .extensions = {".parquet"},
+                      .make = [](const Options& options, RecordFormat) {
+                        files::allow_options(options, {});
+                        return std::make_unique<Format>();
+                      }};
+    return all;
+  }();
+  return formats;
+}
+
+files::Input input_of(const job::Table& table, const std::string& format) {
+  files::Input input = table.input;
+  input.format = format;
+  if (format == job::Table::pairs) {
+    input.format = "tsv";
+    input.options = {{"header", "false"}, {"quote", ""}};
+  } else if (is_csv(format)) {
+    input.options.try_emplace("skip", "titles");
+  }
+  return input;
+}
+
+std::string option_of(const Options& options, std::string_view name) {
+  const auto found = options.find(name);
+  return found == options.end() ? "" : found->second;
+}
+
+std::vector<std::string> stated_types(Connection& connection, const job::Table& table,
+                                      const Schema& columns) {
+  const auto spelt = [&](const std::string& type) {
+    // As a value, it cannot be taken for more SQL.
+    return connection
+        .describe(fmt::format("FROM read_csv('/dev/null', auto_detect = false, columns = {{'c': {}}})",
+                              sql_text(type)))[0]
+        .type;
+  };
+  std::vector<std::string> names;
+  for (const Column& column : columns) names.push_back(column.name);
+  std::vector<std::string> types(columns.size(), table.types.contains("*") ? spelt(table.types.at("*")) : "");
+  for (const auto& [name, type] : table.types) {
+    if (name == "*") continue;
+    const auto found = std::ranges::find(names, folded(name), folded);
+    if (found == names.end()) {
+      fail(Fault::invalid, R"("types" names {}, which is no column of the table {}{})", quote(name),
+           quote(table.name), suggest(name, names));
+    }
+    types[found - names.begin()] = spelt(type);
+  }
+  return types;
+}
+
+std::string sql_path(std::string_view path) {
+  std::string pattern = path.starts_with('/') ? "" : "./";
+  for (const char byte : path) {
+    pattern += std::string_view("*?[").find(byte) == std::string_view::npos ? std::string(1, byte)
+                                                                            : fmt::format("[{}]", byte);
+  }
+  return sql_text(pattern);
+}
+
+}  // namespace shoal::tables

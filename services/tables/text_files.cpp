@@ -1,0 +1,132 @@
+#include "tables/text_files.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "files/file_list.hpp"
+#include "files/formats.hpp"
+#include "files/names.hpp"
+
+namespace shoal::tables {
+namespace {
+
+/// Calls `take` with each row of the file's share, until it returns false.
+void for_each_row(TextFile& file, const std::function<bool(std::string_view)>& take) {
+  RowBlocks sink([&](std::string_view rows) {
+    for (std::size_t end = 0; !rows.empty(); rows.remove_prefix(end + 1)) {
+      end = rows.find('\n');
+      if (!take(rows.substr(0, end))) return false;
+    }
+    return true;
+  });
+  file.feed(sink);
+}
+
+/// No task knows how many lines come before its share, so the row is sought again from the file's start.
+std::uint64_t line_of(files::InputFile& file, std::string_view row) {
+  row = row.substr(0, row.find(hidden_line_feed));
+  if (row.ends_with('\r')) row.remove_suffix(1);
+  files::Decoder lines({}, built_in_formats().at("lines"));
+  std::uint64_t number = 0;
+  TextFile all{file, {}, lines.open(file), false, [&](Sink& sink) { lines.feed_all(sink); }};
+  for_each_row(all, [&](std::string_view line) { return ++number, line != row; });
+  return number;
+}
+
+}  // namespace
+
+TextFiles::TextFiles(const Source::Setup& setup)
+    : setup_(setup),
+      input_(input_of(setup.table, setup.settled.format)),
+      decoder_(input_, files::find_format(input_.format, built_in_formats()).second) {}
+
+bool TextFiles::visit_file(const char* path, const files::Stamp& stamp, std::string name, files::Range range,
+                           const std::function<bool(TextFile&)>& visit) {
+  files::InputFile file(path, stamp);
+  const bool compressed = files::compression_of(path) != files::Compression::none;
+  const bool whole = range.begin == 0 && range.end == file.size();
+  TextFile text{file, std::move(name), decoder_.open(file),
+                whole && !compressed && !setup_.table.from_stage(),
+                [&](Sink& sink) { compressed ? decoder_.feed_all(sink) : decoder_.feed(range, sink); }};
+  return visit(text);
+}
+
+void TextFiles::for_each(Share share, const std::function<bool(TextFile&)>& visit) {
+  if (setup_.table.from_stage()) return for_each_output(share, visit);
+  files::FileList list(setup_.settled.listing);
+  list.deal_among(share.count);
+  const auto part = list.deal().share(share.index);
+  const auto [first, end] = list.files_in(part);
+  for (auto i = first; i < end; ++i) {
+    const auto listed = list[i];
+    const auto range = files::range_in(listed, part, listed.stamp.size_bytes);
+    if (!visit_file(listed.path, listed.stamp, quote(listed.path), range, visit)) return;
+  }
+}
+
+/// Each task's output has a header of its own, so it is made a file and read as one.
+void TextFiles::for_each_output(Share share, const std::function<bool(TextFile&)>& visit) {
+  Surroundings& surroundings = setup_.session.surroundings;
+  Fd scratch;
+  TaskIndex last = 0;
+  const auto visit_last = [&] {
+    const Fd file = std::move(scratch);
+    struct stat status{};
+    checked(::fstat(file.get(), &status), "cannot spill a table");
+    const auto path = path_of(file.get());
+    const auto name = fmt::format("the table {}, as task {} printed it", quote(setup_.table.name), last);
+    try {
+      return visit_file(path.c_str(), files::stamp_of(status), name,
+                        {0, static_cast<std::uint64_t>(status.st_size)}, visit);
+    } catch (const Error& error) {
+      const std::string_view message = error.what();
+      if (!message.starts_with(quote(path))) throw;
+      fail(error.fault(), "{}{}", name, message.substr(quote(path).size()));
+    }
+  };
+  surroundings.read(setup_.block_input, 0, share, [&](TaskIndex producer, const Block& block) {
+    if (scratch && producer != last && !visit_last()) return false;
+    if (!scratch) scratch = surroundings.open_scratch();
+    last = producer;
+    write_all(scratch.get(), block.bytes, "cannot spill a table");
+    return true;
+  });
+  if (scratch) visit_last();
+}
+
+std::string TextFiles::locate(Share share,
+                              const std::function<bool(const TextFile&, std::string_view)>& is_sought) {
+  std::string place;
+  for_each(share, [&](TextFile& file) {
+    std::optional<std::string> found;
+    for_each_row(file, [&](std::string_view row) {
+      if (is_sought(file, row)) found = row;
+      return !found;
+    });
+    if (found) place = fmt::format("{}, line {}", file.name, line_of(file.file, *found));
+    return !found;
+  });
+  return place.empty() ? "the table " + quote(setup_.table.name) : place;
+}
+
+std::vector<std::string> split_fields(std::string_view row, char delimiter, std::optional<char> quote) {
+  std::vector<std::string> fields(1);
+  bool inside = false;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const char byte = row[i] == hidden_line_feed ? '\n' : row[i];
+    if (byte == quote && inside && i + 1 < row.size() && row[i + 1] == quote) {
+      fields.back() += row[++i];
+    } else if (byte == quote && (inside || trimmed(fields.back()).empty())) {
+      inside = !inside;
+      if (inside) fields.back().clear();
+    } else if (byte == delimiter && !inside) {
+      fields.emplace_back();
+    } else {
+      fields.back() += byte;
+    }
+  }
+  return fields;
+}
+
+}  // namespace shoal::tables

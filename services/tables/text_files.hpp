@@ -1,0 +1,58 @@
+#pragma once
+
+#include "files/decoder.hpp"
+#include "records/writer.hpp"
+#include "tables/source.hpp"
+
+namespace shoal::tables {
+
+/// One file of a text table, or one task's output, as far as it lies in a share.
+struct TextFile {
+  files::InputFile& file;
+  std::string name;  ///< For messages.
+  const Preamble& preamble;
+  /// DuckDB could read it where it lies: it is a user's file, not compressed, and all in the share.
+  bool is_whole_and_plain = false;
+  /// Gives a sink the share's rows. It may be called once.
+  std::function<void(Sink&)> feed;
+};
+
+/// Reads a text table's files with Shoal's own reader, which splits and tidies them.
+class TextFiles {
+ public:
+  explicit TextFiles(const Source::Setup& setup);
+
+  /// In order, until `visit` returns false.
+  void for_each(Share share, const std::function<bool(TextFile&)>& visit);
+
+  /// Such as `"a.csv", line 7`, for the share's first row that `is_sought`.
+  std::string locate(Share share,
+                     const std::function<bool(const TextFile&, std::string_view row)>& is_sought);
+
+ private:
+  bool visit_file(const char* path, const files::Stamp& stamp, std::string name, files::Range range,
+                  const std::function<bool(TextFile&)>& visit);
+  void for_each_output(Share share, const std::function<bool(TextFile&)>& visit);
+
+  Source::Setup setup_;
+  files::Input input_;
+  files::Decoder decoder_;
+};
+
+/// Calls a function with each block of whole rows, until it returns false.
+class RowBlocks final : public records::BlockSink {
+ public:
+  explicit RowBlocks(std::function<bool(std::string_view)> take) : BlockSink({}), take_(std::move(take)) {}
+
+  void put_block(const Block& block) override { satisfied_ = satisfied_ || !take_(block.bytes); }
+  [[nodiscard]] bool satisfied() const override { return satisfied_; }
+
+ private:
+  std::function<bool(std::string_view)> take_;
+  bool satisfied_ = false;
+};
+
+/// The fields of a row, without their quotes.
+std::vector<std::string> split_fields(std::string_view row, char delimiter, std::optional<char> quote);
+
+}  // namespace shoal::tables
