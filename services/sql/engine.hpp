@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "sql/functions.hpp"
 #include "sql/query_plan.hpp"
 

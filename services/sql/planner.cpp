@@ -159,8 +159,8 @@ class Planner {
     const auto cores = worthwhile_cores();
     if (sources_.empty() || cores <= 2 * cluster_.largest_worker_cores - 1) return {1, "its input is small"};
     const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
-    return {std::min<std::uint64_t>(round_up(divide_up(bytes, share_bytes), cores), job::max_query_tasks),
-            {}};
+    const auto tasks = round_up(divide_up(bytes, share_bytes), cores);
+ return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
   }
 
   [[nodiscard]] Fragment as_it_stands(const tables::Schema& columns, std::string note) const {

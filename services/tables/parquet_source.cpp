@@ -20,6 +20,8 @@ std::string read_parquet(const std::vector<std::string>& paths) {
 class ParquetSource final : public Source {
  public:
   explicit ParquetSource(const Setup& setup) : Source(setup), list_(settled_.listing) {}
+  /// Cap'n Proto's destructors may throw, though a reader's does not.
+  ~ParquetSource() noexcept override = default;
 
   void settle(const Lesson& /*learnt*/) override {
     if (list_.size() == 0)

@@ -6,6 +6,7 @@
 
 #include "base/ids.hpp"
 #include "job/query.hpp"
+#include "shoal/format.hpp"
 #include "tables/block_table.hpp"
 #include "tables/spellings.hpp"
 
