@@ -47,7 +47,8 @@ class Executor {
     if (frame->isStage()) {
       runner_.reset();
       if (frame->getStage().getWork().isChain() && !has_query(frame->getStage())) warm_.reset();
-      ::malloc_trim(0);  // What the last stage used must not count against the next one's memory.
+      // What the last stage used must not count against the next one's memory. DuckDB uses it again.
+      if (!warm_) ::malloc_trim(0);
       stage_ = frame;
     } else if (frame->isSlot()) {
       slot_ = frame;

@@ -201,9 +201,8 @@ class JoinPlanner {
   Relation with_partners(Relation rows, ColumnId key, std::size_t position, const Deal& deal) {
     for (const Deal& key_class : graph_.key_classes()) {
       for (const ColumnId other : key_class.keys) {
-        const bool is_whole = std::ranges::count(deal.keys, other.member, &ColumnId::member) == 0;
-        if (!is_whole || graph_.filters[other.member].empty() ||
-            rereading_cost(other.member) > passing_values(key.member) ||
+        if (graph_.filters[other.member].empty() ||
+            4 * rereading_cost(other.member) > passing_values(key.member) ||
             !graph_.needs_partner(key, other, deal.type)) {
           continue;
         }

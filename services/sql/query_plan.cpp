@@ -32,6 +32,21 @@ std::string read_in_words(const Read& read, const QueryPlan& plan, const job::Qu
 
 }  // namespace
 
+std::string relation_name(std::size_t id) { return fmt::format("{}{}", relation_prefix, id); }
+
+std::string replace_relations(std::string_view sql,
+                              const std::function<std::string(std::size_t)>& replacement) {
+  const std::string start = fmt::format("\"{}", relation_prefix);
+  std::string result;
+  for (std::size_t at = 0; (at = sql.find(start)) != std::string_view::npos;) {
+    const auto end = sql.find('"', at + 1);
+    result += sql.substr(0, at);
+    result += replacement(std::stoul(std::string(sql.substr(at + start.size(), end - at - start.size()))));
+    sql.remove_prefix(end + 1);
+  }
+  return result.append(sql);
+}
+
 std::string encode(const QueryPlan& plan) {
   std::string bytes;
   nlohmann::json::to_cbor(plan, bytes);

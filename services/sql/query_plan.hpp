@@ -10,7 +10,15 @@
 /// Distributed SQL: the planner, and the tasks that run its plans.
 namespace shoal::sql {
 
-/// A view that a fragment selects from.
+/// In the planner's SQL, a relation is a quoted name that starts with this. A user's query may not hold it.
+inline constexpr std::string_view relation_prefix = "shoal:";
+
+std::string relation_name(std::size_t id);
+/// Puts what `replacement` returns in the place of each relation's name.
+std::string replace_relations(std::string_view sql,
+                              const std::function<std::string(std::size_t id)>& replacement);
+
+/// What a fragment selects from.
 struct Read {
   enum class Kind {
     share,     ///< The task's part of a table.
@@ -22,7 +30,7 @@ struct Read {
   std::string view;
   Kind kind = Kind::share;
   std::uint32_t index = 0;  ///< Of the table or the fragment.
-  /// The view's columns are `c0, c1, …`, instead of the table's own.
+  /// It is a relation, with the columns `c0, c1, …`. Otherwise it is a view, as the user's query names it.
   bool numbered = true;
   std::uint32_t column = 0;
   std::vector<std::int64_t> bounds;

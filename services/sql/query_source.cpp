@@ -1,5 +1,6 @@
 #include "sql/query_source.hpp"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -37,6 +38,9 @@ class StepSource final : public executor::QuerySource, tables::Surroundings {
     const tables::Database::Limits limits{threads(), memory_bytes_ / 5 * 4, spill_folder_};
     if (warm_ && !engine().database.set_limits(limits)) warm_.reset();
     if (!warm_) warm_ = std::make_shared<Engine>(limits);
+    // DuckDB frees and takes large blocks all the time, and fresh pages are slow.
+    ::mallopt(M_MMAP_THRESHOLD, 32 * mib);
+    ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min(memory_bytes_ / 8, 256 * mib)));
   }
 
   void feed(TaskIndex index, Sink& sink, Partitions* partitions, executor::TaskResult& result) override {

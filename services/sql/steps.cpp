@@ -54,8 +54,16 @@ class FragmentRun {
   void run(Sink& sink, Partitions* partitions) {
     for (const Read& read : fragment_.reads) {
       auto scan = read.kind == Read::Kind::exchange ? receive(plan_.fragments[read.index]) : scan_table(read);
-      session_.connection.create_view(read.view, scan);
+      if (read.numbered) {
+        relations_[read.view] = '(' + scan + ')';
+      } else {
+        session_.connection.create_view(read.view, scan);
+      }
     }
+    // Views would be bound once more each, and a Parquet file's footer read with them.
+    sql_ = relations_.empty() ? fragment_.sql : replace_relations(fragment_.sql, [&](std::size_t id) {
+      return relations_.at(relation_name(id));
+    });
     try {
       deliver(sink, partitions);
     } catch (const Error& error) {
@@ -103,7 +111,7 @@ class FragmentRun {
   void deliver(Sink& sink, Partitions* partitions) {
     const Route route = fragment_.route;
     if (route == Route::result && task_.query.result != job::Query::Result::typed)
-      return write_result(session_, fragment_.sql, fragment_.columns, task_.query.result, sink);
+      return write_result(session_, sql_, fragment_.columns, task_.query.result, sink);
     if (route == Route::result && index_ == 0)
       partitions->put_message(0, tables::encode_schema(fragment_.columns));
 
@@ -112,7 +120,7 @@ class FragmentRun {
     const auto last_column = fragment_.columns.size();
     Scatter scatter(session_.connection, fragment_.columns, *partitions,
                     fragment_.first_partition + (route == Route::keep ? index_ : 0), deals ? plan_.tasks : 1);
-    session_.connection.stream(fragment_.sql, [&](duckdb_data_chunk chunk, std::size_t rows) {
+    session_.connection.stream(sql_, [&](duckdb_data_chunk chunk, std::size_t rows) {
       if (route == Route::hash) {
         // Mixed again, since DuckDB's own tables would be lopsided if a task's hashes shared some bits.
         scatter.add(chunk, rows,
@@ -133,7 +141,7 @@ class FragmentRun {
   /// Every task has the same samples, and so finds the same bounds.
   std::vector<std::string> range_bounds() {
     const auto samples = session_.connection.ask(
-        fmt::format("FROM {} ORDER BY 1", tables::sql_name(fragment_.reads.front().view)));
+        fmt::format("FROM {} ORDER BY 1", relations_.at(fragment_.reads.front().view)));
     std::vector<std::string> bounds;
     for (std::size_t task = 1; task < plan_.tasks && !samples.empty(); ++task)
       bounds.push_back(samples[samples.size() * task / plan_.tasks][0]);
@@ -146,6 +154,8 @@ class FragmentRun {
   TaskIndex index_;
   tables::Session session_;
   std::vector<Scan> scans_;
+  std::map<std::string, std::string> relations_;
+  std::string sql_;
 };
 
 }  // namespace

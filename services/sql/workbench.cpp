@@ -20,23 +20,9 @@ std::vector<std::string> types_of(const tables::Schema& schema) {
   return types;
 }
 
-/// Puts what `replacement` returns in the place of each relation's name.
-std::string replace_relations(std::string_view sql,
-                              const std::function<std::string(std::size_t)>& replacement) {
-  const std::string start = fmt::format("\"{}", relation_prefix);
-  std::string result;
-  for (std::size_t at = 0; (at = sql.find(start)) != std::string_view::npos;) {
-    const auto end = sql.find('"', at + 1);
-    result += sql.substr(0, at);
-    result += replacement(std::stoul(std::string(sql.substr(at + start.size(), end - at - start.size()))));
-    sql.remove_prefix(end + 1);
-  }
-  return result.append(sql);
-}
-
 }  // namespace
 
-std::string Relation::name() const { return fmt::format("{}{}", relation_prefix, id); }
+std::string Relation::name() const { return relation_name(id); }
 
 tables::Schema Workbench::describe(const std::string& sql) {
   return setup.connection.describe(replace_relations(sql, [&](std::size_t id) {

@@ -33,9 +33,6 @@ struct Relation {
   [[nodiscard]] std::string in_sql() const { return tables::sql_name(name()); }
 };
 
-/// A query may not hold this itself.
-inline constexpr std::string_view relation_prefix = "shoal:";
-
 /// Makes relations from others, and in the end the fragments that compute one of them.
 class Workbench {
  public:

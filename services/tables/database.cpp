@@ -1,5 +1,7 @@
 #include "tables/database.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "tables/block_table.hpp"
@@ -8,7 +10,7 @@
 namespace shoal::tables {
 namespace {
 
-std::vector<std::pair<const char*, std::string>> settings_for(const Database::Limits& limits) {
+std::vector<std::pair<std::string_view, std::string>> settings_for(const Database::Limits& limits) {
   return {{"threads", std::to_string(limits.threads)},
           {"memory_limit", fmt::format("{}B", limits.memory_bytes)},
           {"temp_directory", limits.spill_folder}};
@@ -33,7 +35,7 @@ void fetch_all(duckdb_result& result, const std::function<bool(duckdb_data_chunk
 
 }  // namespace
 
-Database::Database(const Limits& limits) : context_(std::make_unique<Context>()) {
+Database::Database(const Limits& limits) : limits_(limits), context_(std::make_unique<Context>()) {
   duckdb_config config = nullptr;
   DUCKDB(create_config)(&config);
   const auto config_owner = owned(config, DUCKDB(destroy_config));
@@ -43,7 +45,7 @@ Database::Database(const Limits& limits) : context_(std::make_unique<Context>())
                                    {"autoinstall_known_extensions", "false"},
                                    {"autoload_known_extensions", "false"},
                                    {"enable_external_file_cache", "false"}});
-  for (const auto& [name, value] : settings) DUCKDB(set_config)(config, name, value.c_str());
+  for (const auto& [name, value] : settings) DUCKDB(set_config)(config, name.data(), value.c_str());
   duckdb_database database = nullptr;
   char* problem = nullptr;
   if (DUCKDB(open_ext)(nullptr, &database, config, &problem) != DuckDBSuccess) {
@@ -64,8 +66,11 @@ Database::~Database() = default;
 bool Database::set_limits(const Limits& limits) {
   Connection connection(*this);
   try {
-    for (const auto& [name, value] : settings_for(limits))
-      connection.run(fmt::format("SET GLOBAL {} = {}", name, sql_text(value)));
+    const auto old = settings_for(std::exchange(limits_, limits));
+    for (const auto& setting : settings_for(limits)) {
+      if (std::ranges::count(old, setting) == 0)
+        connection.run(fmt::format("SET GLOBAL {} = {}", setting.first, sql_text(setting.second)));
+    }
   } catch (const Error&) {
     return false;
   }
@@ -102,12 +107,18 @@ std::shared_ptr<std::remove_pointer_t<duckdb_prepared_statement>> Connection::pr
 }
 
 std::shared_ptr<duckdb_result> Connection::execute(const std::string& sql, bool streaming) const {
-  const auto statement = prepare(sql);
+  // A prepared statement that reads files is bound twice.
+  const auto statement = streaming || sql.find('$') != std::string::npos ? prepare(sql) : nullptr;
   const std::shared_ptr<duckdb_result> result(new duckdb_result{}, [statement](duckdb_result* old) {
     DUCKDB(destroy_result)(old);
     delete old;
   });
-  (streaming ? DUCKDB(execute_prepared_streaming) : DUCKDB(execute_prepared))(statement.get(), result.get());
+  if (statement) {
+    (streaming ? DUCKDB(execute_prepared_streaming) : DUCKDB(execute_prepared))(statement.get(),
+                                                                                result.get());
+  } else {
+    DUCKDB(query)(handle_, sql.c_str(), result.get());
+  }
   check_result(result.get());
   return result;
 }

@@ -37,6 +37,7 @@ class Database {
  private:
   friend class Connection;
 
+  Limits limits_;
   std::unique_ptr<Context> context_;
   std::shared_ptr<std::remove_pointer_t<duckdb_database>> handle_;
   std::map<std::string, LogicalType> types_;

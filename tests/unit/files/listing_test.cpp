@@ -101,7 +101,7 @@ TEST_CASE("what cannot be an input is refused by name") {
   CHECK(contains(refusal_of("pipe"), "\"pipe\" is a pipe"));
   CHECK(contains(refusal_of("/dev/stdin"), "regular file"));
   CHECK(contains(refusal_of("broken"), "cannot read \"broken\""));
-  CHECK(contains(refusal_of("t.parquet"), "format = \"bytes\""));
+  CHECK(contains(refusal_of("t.parquet"), "format = \"parquet\""));
   CHECK(contains(error_of([] { matches_of({"/proc/version"}); }), "reports a size of 0"));
   CHECK(read_whole({.patterns = {"t.CSV"}, .format = "lines"}) == "t.CSV\n");
 }

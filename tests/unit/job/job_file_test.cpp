@@ -135,7 +135,8 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"input={files='~'}", "write the full path"},
       {"output={file='s3://bucket/out'}", "is a URL"},
       {"output={dir='a', file='b'}", "exactly one"},
-      {"input={files='x', format='parquet'}", "not supported by this version"},
+      {"input={files='x', types={a='INT'}}", "only for an input of a stage with"},
+      {"output={dir='x', format='parquet'}", "only a stage with \"sql\" writes Parquet"},
       {"input={files='x', format='cvs'}", "did you mean \"csv\""},
       {"input={files='x', view={etype='int33'}}", "did you mean"},
       {"input={files='x', view={extent=4, blocks=[0, 1]}}", "[[offset, length]]"},
@@ -151,7 +152,7 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"output={dir='x', header=true}", "only for a command's"},
       {"output={file='x', header=1}", "true or false"},
       {"gang=true", "not supported by this version"},
-      {"sql='select 1'", "not supported by this version"},
+      {"per_partition=true", "only for a stage with sql"},
   };
   for (const auto& [key, clue] : cases) {
     const std::string message = refusal_of(stages({"name='words'; command='ls'; " + key}));
