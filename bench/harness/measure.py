@@ -1,7 +1,6 @@
 """Timing one side, and comparing two."""
 import hashlib
 import shutil
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,8 @@ from pathlib import Path
 from harness import sandbox
 from harness.report import Row
 from harness.settings import BenchError, Settings
+
+SAMPLE_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,13 @@ def shell_side(line: str, *arguments: str | Path, result: object = None) -> Iter
     yield lambda: Trial(time_command(["sh", "-c", line, "sh", *arguments]), result)
 
 
-def _peak_mib(run: Callable[[], Trial]) -> float:
+def sample_peak_mib(run: Callable[[], Trial], pause_seconds: float = SAMPLE_SECONDS) -> float:
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(run)
         peak = 0.0
         while not running.done():
             peak = max(peak, sandbox.memory_mib(sandbox.processes()))
-            time.sleep(0.002)
+            time.sleep(pause_seconds)
         running.result()
     return peak
 
@@ -97,6 +98,10 @@ class Measurement:
     answer: object
 
 
+def median_trial(trials: Sequence[Trial]) -> Trial:
+    return sorted(trials, key=lambda trial: trial.seconds)[len(trials) // 2]
+
+
 def measure(settings: Settings, side: Side, answer: Answer) -> Measurement:
     """A run to warm up, one in which memory is sampled, and then the timed ones, which nothing disturbs."""
     try:
@@ -106,11 +111,9 @@ def measure(settings: Settings, side: Side, answer: Answer) -> Measurement:
                 return run()
 
             afresh()
-            peak_mib = _peak_mib(afresh)
+            peak_mib = sample_peak_mib(afresh)
             trials = [afresh() for _ in range(settings.runs)]
-        median = statistics.median_high(trial.seconds for trial in trials)
-        return Measurement(next(trial for trial in trials if trial.seconds == median), peak_mib,
-                           answer(settings.output, trials[-1]))
+        return Measurement(median_trial(trials), peak_mib, answer(settings.output, trials[-1]))
     finally:
         sandbox.await_empty()
 

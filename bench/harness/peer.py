@@ -23,19 +23,26 @@ def _command(settings: Settings, peer: str) -> Iterator[list[str | Path]]:
 
 
 @contextmanager
-def warm_side(settings: Settings, peer: str, workload: str, *arguments: object) -> Iterator[Callable[[], Trial]]:
-    """Starts the peer once, and lets it time a method of its own for each run."""
+def start_peer(settings: Settings, peer: str) -> Iterator[Callable[..., Trial]]:
+    """Gives a function that takes the name of a method and its arguments. The peer runs and times that method."""
     log_file = settings.scratch / f"{peer}.log"
     with (_command(settings, peer) as command, open(log_file, "w") as log,
-          subprocess.Popen([*command, workload, json.dumps(arguments, default=str)], stdin=subprocess.PIPE,
-                           stdout=subprocess.PIPE, stderr=log, bufsize=0) as process):
-        def run() -> Trial:
+          subprocess.Popen([*command, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log,
+                           bufsize=0) as process):
+        def call(method: str, *arguments: object) -> Trial:
             assert process.stdin and process.stdout
-            process.stdin.write(b"\n")
+            process.stdin.write(json.dumps([method, *arguments], default=str).encode() + b"\n")
             if not (reply := process.stdout.readline()):
                 raise BenchError(f"{peer} failed:\n{log_file.read_text(errors='replace')[-2000:]}")
             return Trial(*json.loads(reply))
-        yield run
+        yield call
+
+
+@contextmanager
+def warm_side(settings: Settings, peer: str, workload: str, *arguments: object) -> Iterator[Callable[[], Trial]]:
+    """Starts the peer once, and lets it time a method of its own for each run."""
+    with start_peer(settings, peer) as call:
+        yield lambda: call(workload, *arguments)
 
 
 @contextmanager

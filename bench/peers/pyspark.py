@@ -15,6 +15,11 @@ class Peer:
         self.session = SparkSession.builder.master(f"local[{CORES}]").config(map={
             "spark.driver.memory": "4g",
             "spark.local.dir": tempfile.gettempdir(),
+            # Broadcast or hash a join's side once its true size is known, rather than sort both.
+            "spark.sql.adaptive.autoBroadcastJoinThreshold": "64m",
+            "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "256m",
+            # The default of 100 would drop a query's compiled code before its next turn.
+            "spark.sql.codegen.cache.maxEntries": 5000,
             "spark.sql.shuffle.partitions": 2 * CORES,
             "spark.sql.warehouse.dir": tempfile.gettempdir(),
             "spark.ui.enabled": False,
@@ -26,3 +31,12 @@ class Peer:
 
     def sort(self, file: str, key_bytes: int, output: str) -> None:
         self.session.read.text(file).sort(functions.substring("value", 1, key_bytes)).write.text(output)
+
+    def add_table(self, name: str, file: str, schema: str | None) -> None:
+        """Without its schema, Spark would read all of a CSV file to find the types."""
+        read = self.session.read
+        table = read.csv(file, schema, header=True) if file.endswith(".csv") else read.parquet(file)
+        table.createTempView(name)
+
+    def query(self, text: str) -> object:
+        return self.session.sql(text).collect()

@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator
 
 from harness.report import Row
 from harness.settings import Settings
-from workloads import files, footprint, placements, sort, tasks, word_count
+from workloads import files, footprint, placements, sort, sql, tasks, word_count
 
 WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "start": tasks.start,
@@ -14,6 +14,9 @@ WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "sort": sort.embedded,
     "sort_cluster": sort.on_cluster,
     "sort_beyond_memory": sort.beyond_memory,
+    "sql": sql.group_and_join,
+    "tpch": sql.tpch,
+    "join_beyond_memory": sql.join_beyond_memory,
     "views": files.views,
     "splitting": files.splitting,
     "small_files": files.small_files,
