@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+
+#include "cluster/cluster.hpp"
+
+namespace shoal::test {
+namespace {
+
+std::string sql(std::string_view query) { return fmt::format("sql = '''{}'''", query); }
+
+/// `k` is `i % 10`, and `v` is `i`, for each `i` below 1,000.
+void write_numbers() {
+  std::string text = "k,v\n";
+  for (int i = 0; i < 1000; ++i) text += fmt::format("{},{}\n", i % 10, i);
+  write_text("numbers.csv", text);
+}
+
+constexpr const char* numbers_input = R"(input = { files = "numbers.csv" })";
+
+TEST_CASE("shoal sql prints CSV, JSON or an aligned table") {
+  const auto site = either_site();
+  write_text("t.csv", "name,price\n\"a, \"\"b\"\"\nc\",1.5\npear,\n");
+  const auto print = [&](const char* format, const char* query = "FROM t; -- all") {
+    return site->output_of({"sql", query, "--table", "t=t.csv", "--format", format, "--tasks", "2"});
+  };
+  CHECK(print("csv") == "name,price\n\"a, \"\"b\"\"\nc\",1.5\npear,\n");
+  CHECK(print("json") ==
+        "[\n{\"name\":\"a, \\\"b\\\"\\nc\",\"price\":1.5},\n{\"name\":\"pear\",\"price\":null}\n]\n");
+  CHECK(print("table") == "name      price\n--------  -----\na, \"b\" c    1.5\npear\n");
+  CHECK(print("csv", "FROM t WHERE false") == "name,price\n");
+  CHECK(print("json", "FROM t WHERE false") == "[]\n");
+}
+
+TEST_CASE("a wrong query is refused with DuckDB's message before any task runs") {
+  const auto site = either_site();
+  write_numbers();
+  const auto outcome = site->try_run(stage("early", {shell("touch ran")}) +
+                                     stage("q", {numbers_input, sql("SELECT vv FROM input")}));
+  CHECK(outcome.status == 2);
+  CHECK_MENTIONS(outcome.err, R"(stage "q": Binder Error)");
+  CHECK_MENTIONS(outcome.err, "LINE 1: SELECT vv FROM input");
+  CHECK_FALSE(std::filesystem::exists("ran"));
+}
+
+TEST_CASE("a query is planned again when a type must widen, and prints only its last result") {
+  const auto site = either_site();
+  std::string text = "x,y\n";
+  for (int i = 0; i < 100'000; ++i) text += fmt::format("{},7\n", i);
+  write_text("t.csv", text + "0.5,007\n");
+  for (const char* tasks : {"1", "5"}) {
+    CHECK(site->output_of({"sql", "FROM t WHERE x < 1", "--table", "t=t.csv", "--tasks", tasks}) ==
+          "x,y\n0.0,7\n0.5,007\n");
+    CHECK(site->output_of({"sql", "SELECT y, count(*) n FROM t GROUP BY y ORDER BY y", "--table", "t=t.csv",
+                           "--tasks", tasks}) == "y,n\n007,1\n7,100000\n");
+  }
+}
+
+TEST_CASE("a result feeds an output, a command and another query at once, with its types") {
+  const auto site = either_site();
+  write_numbers();
+  const auto printed = site->run(
+      stage("sums", {numbers_input, "tasks = 3", R"(output = { dir = "sums", format = "parquet" })",
+                     sql("SELECT k, sum(v)::DECIMAL(9,1) AS total, [k] AS ks FROM input WHERE k < 2 GROUP BY "
+                         "k ORDER BY k")}) +
+      stage("shown", {R"(input = { from = "sums", exchange = "gather" })", R"(command = ["cat"])"}) +
+      stage("typed", {R"(input = "sums")",
+                      sql("SELECT typeof(total) AS t, sum(ks[1]) AS s FROM input GROUP BY ALL")}) +
+      stage("again",
+            {R"(input = { files = "sums", format = "parquet" })", R"(after = "sums")", shell("tail -1")}));
+  CHECK_MENTIONS(printed, "k,total,ks\n0,49500.0,[0]\n1,49600.0,[1]\n");
+  CHECK_MENTIONS(printed, "t,s\n\"DECIMAL(9,1)\",1\n");
+  CHECK(printed.ends_with("1\n1,49600.0,[1]\n"));
+  CHECK(parts_of("sums").size() == 3);
+}
+
+TEST_CASE("a query reads what commands and operators give") {
+  const auto site = either_site();
+  write_text("words.txt", "a 007 a\nb a\n");
+  CHECK(site->run(stage("words", {R"(input = { files = "words.txt" })", R"(operator = "words")"}) +
+                  stage("counts", {R"(input = "words")", R"(operator = "count")"}) +
+                  stage("weights", {"tasks = 2", shell("echo word,weight; echo a,$((SHOAL_TASK + 1)).5")}) +
+                  stage("q", {R"(inputs = { c = "counts", w = "weights" })", "tasks = 2",
+                              sql("SELECT key, sum(value * weight) AS s FROM c LEFT JOIN w ON key = word "
+                                  "GROUP BY key ORDER BY key")})) == "key,s\n007,\na,12.0\nb,\n");
+}
+
+TEST_CASE("a key brings equal values to one task, sorted by their type") {
+  const auto site = either_site();
+  write_numbers();
+  const auto printed = site->run(
+      stage("q", {numbers_input, "tasks = 2", sql("SELECT v % 12 AS m FROM input")}) +
+      stage("runs", {R"(input = { from = "q", exchange = "hash", key = ["m"], sorted = true })", "tasks = 3",
+                     shell("tail -n +2 | uniq | tee part.$SHOAL_TASK; sort -nc part.$SHOAL_TASK")}));
+  CHECK(std::ranges::count(printed, '\n') == 12);
+}
+
+TEST_CASE("per_partition runs the query on each share, and parameters stay data") {
+  Site site;
+  write_text("in/a.csv", "x\n1\n2\n");
+  write_text("in/b.csv", "x\n3\n");
+  CHECK(site.run("[params]\nnote = \"'); --\"\n" +
+                 stage("q", {R"(input = { files = "in", split = "file" })", "per_partition = true",
+                             sql("SELECT count(*) AS n, $note AS note FROM input")})) ==
+        "n,note\n2,'); --\n1,'); --\n");
+}
+
+TEST_CASE("status shows only the rounds that a query has, and check says why") {
+  Cluster cluster;
+  write_numbers();
+  const auto job = stage("q", {numbers_input, "tasks = 2", sql("SELECT k, sum(v) FROM input GROUP BY k")});
+  const auto id = cluster.submit(job);
+  cluster.output_of({"wait", id});
+  Words names;
+  const auto status = cluster.report({"status", id});
+  for (const auto& each : status["stages"]) names.push_back(each["name"]);
+  CHECK(names == Words{"q.plan", "q.round1", "q"});
+  CHECK_MENTIONS(cluster.output_of({"check", cluster.job_file(job)}), "merge the tasks' aggregates");
+}
+
+TEST_CASE("a query's rounds are computed again when their worker is lost") {
+  Cluster cluster(0);
+  cluster.add_worker();
+  write_numbers();
+  const auto id = cluster.submit(
+      stage("q", {numbers_input, "tasks = 3",
+                  sql("SELECT k, count(DISTINCT v) AS n FROM input GROUP BY k ORDER BY k LIMIT 1")}) +
+      stage("held", {R"(input = { from = "q", exchange = "gather" })",
+                     shell("touch started.0; " + await_file("go") + "; cat")}));
+  await_marks("started", 1);
+  cluster.worker("w0").kill_with_descendants();
+  write_text("go", "");
+  cluster.add_worker();
+  CHECK(cluster.output_of({"output", id}) == "k,n\n0,100\n");
+}
+
+}  // namespace
+}  // namespace shoal::test
