@@ -24,7 +24,7 @@ shoal_layer(services/resources USES base)
 shoal_layer(services/job USES files resources tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 shoal_layer(services/operators USES job PkgConfig::re2)
 shoal_layer(services/tables USES job duckdb)
-shoal_layer(services/sql USES tables executor)
+shoal_layer(services/sql USES tables executor PkgConfig::re2)
 shoal_layer(services/placement USES resources absl::function_ref absl::inlined_vector)
 # A placement crosses most of these files in small calls, which only one unit can inline.
 set_target_properties(shoal_placement PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

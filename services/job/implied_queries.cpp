@@ -59,7 +59,8 @@ JobStage arranger(const Job& job, const JobStage& owner, const JobInput& input) 
   JobInput source = input;
   source.source = Upstream{.stage = upstream.stage};
   // Text that only passes through must not be spelt anew.
-  if (job.stages[upstream.stage].query() == nullptr) source.table.types.try_emplace("*", "VARCHAR");
+  if (job.stages[upstream.stage].query() == nullptr && owner.query() == nullptr)
+    source.table.types.try_emplace("*", "VARCHAR");
   JobStage stage = copying_stage(owner, "arrange", std::move(source));
   auto& query = std::get<Query>(stage.action);
   if (upstream.exchange == Exchange::hash) query.hash_key = upstream.key;

@@ -25,7 +25,8 @@ StageIndex PlanBuilder::add(Stage stage) {
       if (input.mode != BlockInput::Mode::partition) continue;
       Stage& producer = plan_.stages[input.stage];
       producer.fanout.width_of = index;
-      if (producer.refined_by) plan_.stages[*producer.refined_by].fanout.width_of = index;
+      if (producer.refined_by && query_of(producer) == nullptr)
+        plan_.stages[*producer.refined_by].fanout.width_of = index;
     }
   }
   plan_.stages.push_back(std::move(stage));

@@ -164,7 +164,7 @@ class Planner {
   StageIndex add_partitioner(const LogicalStage& stage, const Route& route, Draft draft,
                              std::optional<StageIndex> bounds = {}) {
     draft.append(*stage.stated, link_of(route.shuffle()->partition));
-    draft.stage().refined_by = bounds;
+    if (bounds) draft.stage().refined_by = bounds;
     return add(std::move(draft));
   }
 

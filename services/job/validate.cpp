@@ -45,9 +45,9 @@ class StageCheck {
   void check(const QueryStep& step, const Chain& chain) const {
     require(std::holds_alternative<std::vector<BlockInput>>(chain.source), "a query lists its own files");
     if (step.plans()) return require(std::holds_alternative<ToRefinement>(chain.sink), "a planning refines");
-    require(stage_.width.rule == Width::Rule::planned && stage_.refined_by == index_ - step.number &&
-                is_earlier_planning(index_ - step.number) && step.number <= query_rounds + 1,
-            "a query's steps follow its planning, in order");
+    require(stage_.width.rule == Width::Rule::planned && stage_.refined_by &&
+                is_earlier_planning(*stage_.refined_by) && step.number <= query_rounds + 1,
+            "a query's steps follow its planning");
   }
 
   [[nodiscard]] bool has_tasks(std::size_t tasks) const {

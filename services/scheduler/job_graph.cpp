@@ -64,9 +64,9 @@ void JobGraph::set_width(StageIndex stage, std::uint32_t tasks) {
 }
 
 StepSize JobGraph::planned_size(StageIndex stage) const {
-  const StageIndex planning = *plan_.stages[stage].refined_by;
-  const auto& steps = nodes_[planning].refinement->steps;
-  return stage - planning <= steps.size() ? steps[stage - planning - 1] : StepSize{};
+  const auto& steps = nodes_[*plan_.stages[stage].refined_by].refinement->steps;
+  const auto number = job::query_of(plan_.stages[stage])->number;
+  return number <= steps.size() ? steps[number - 1] : StepSize{};
 }
 
 Tasks JobGraph::take(StageIndex stage, std::uint32_t most, WorkerId worker) {

@@ -263,10 +263,7 @@ Relation arranged_by_key(Workbench& bench, Relation result, const job::Query& qu
   if (query.hash_key.empty()) return result;
   const auto key = positions_of(query.hash_key, columns);
   // The stage's other inputs are planned apart, and may spell the same number in another type.
-  std::vector<std::string> types;
-  for (const auto column : key)
-    types.emplace_back(tables::is_number_type(result.types[column]) ? "DOUBLE" : "VARCHAR");
-  result = bench.hashed(result, key, types);
+  result = bench.hashed(result, key, std::vector(key.size(), std::string(any_type)));
   std::vector<std::string> orders;
   for (const auto column : positions_of(query.sort_key, columns))
     orders.push_back(fmt::format("c{}", column));

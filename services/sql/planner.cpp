@@ -111,14 +111,17 @@ class Planner {
     }
     try {
       return session_.connection.describe(statement_.text);
-    } catch (const Error&) {
-      // A column with no value in its sample passes for text, and DuckDB suggests only tables that it has
-      // seen.
+    } catch (const Error& error) {
+      // The types may be only the sample's, and DuckDB suggests only tables that it has seen.
+      const std::string_view message = error.what();
+      const bool blames_types =
+          message.find("explicit") != std::string_view::npos && message.starts_with("Binder");
       for (std::uint32_t index = 0; index < query_.tables.size(); ++index) {
         if (!sources_.contains(index)) {
           session_.connection.create_view(query_.tables[index].name,
                                           "SELECT error('a table must be named in the query')");
-        } else if (const auto lesson = sources_[index]->look_further(statement_.text)) {
+        } else if (const auto lesson =
+                       blames_types ? sources_[index]->look_further(statement_.text) : std::nullopt) {
           lessons_[index].spellings = lesson->spellings;
           settle(index);
         }
@@ -160,7 +163,7 @@ class Planner {
     if (sources_.empty() || cores <= 2 * cluster_.largest_worker_cores - 1) return {1, "its input is small"};
     const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
     const auto tasks = round_up(divide_up(bytes, share_bytes), cores);
- return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
+    return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
   }
 
   [[nodiscard]] Fragment as_it_stands(const tables::Schema& columns, std::string note) const {

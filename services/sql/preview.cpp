@@ -52,12 +52,11 @@ std::vector<std::string> preview(Engine& engine, job::Query query, bool explains
 
 void preview_queries(job::Plan& plan, bool explains) {
   std::optional<Engine> engine;
-  for (std::size_t index = 0; index < plan.stages.size(); ++index) {
-    const job::Stage& stage = plan.stages[index];
-    const job::QueryStep* step = job::query_of(stage);
-    if (step == nullptr || !step->plans()) continue;
+  for (job::Stage& last : plan.stages) {
+    const job::QueryStep* step = job::query_of(last);
+    if (step == nullptr || !step->gives_result()) continue;
     if (!engine) engine.emplace(tables::Database::Limits{.memory_bytes = preview_memory_bytes});
-    job::Stage& last = plan.stages[index + job::query_rounds + 1];
+    const job::Stage& stage = plan.stages[*last.refined_by];
     auto& explanation = std::get<job::Chain>(last.work).query->query.explanation;
     try {
       if (can_see_tables(stage, step->query)) {

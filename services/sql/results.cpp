@@ -1,5 +1,7 @@
 #include "sql/results.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -96,13 +98,25 @@ void write_json_lines(tables::Connection& connection, const std::string& sql, co
       });
 }
 
+/// DuckDB would round a HUGEINT to a DOUBLE, and an INTERVAL to milliseconds.
+std::string fit_for_parquet(const std::string& column, const std::string& type) {
+  if (type == "INTERVAL") {
+    return fmt::format(
+        "if(microsecond({0}) % 1000 <> 0, error('Parquet keeps no microseconds of an INTERVAL; cast it'), "
+        "{0})",
+        column);
+  }
+  static const RE2 huge(R"(\bU?HUGEINT($|[,)\[]))");
+  std::string fitting = type;
+  return RE2::GlobalReplace(&fitting, huge, R"(DECIMAL(38,0)\1)") == 0 ? column : column + "::" + fitting;
+}
+
 void write_parquet(tables::Session& session, const std::string& sql, const tables::Schema& columns,
                    Sink& sink) {
   std::vector<std::string> values;
   for (const auto& [name, type] : columns) {
-    // Parquet has no such integers, and DuckDB would round them to DOUBLE.
-    values.push_back(fmt::format("c{}{} AS {}", values.size(),
-                                 type.ends_with("HUGEINT") ? "::DECIMAL(38,0)" : "", tables::sql_name(name)));
+    values.push_back(fmt::format("{} AS {}", fit_for_parquet(fmt::format("c{}", values.size()), type),
+                                 tables::sql_name(name)));
   }
   const int scratch = session.add_scratch();
   session.connection.run(fmt::format("COPY ({}) TO '{}' (FORMAT parquet, USE_TMP_FILE false)",

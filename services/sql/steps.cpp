@@ -72,7 +72,11 @@ class FragmentRun {
         if (const auto lesson = source->diagnose(error, share))
           throw executor::Replan(error.what(), encode_lesson(table, *lesson));
       }
-      throw;
+      // DuckDB's own advice is about settings that a query cannot change.
+      const std::string_view message = error.what();
+      if (!message.starts_with("Out of Memory")) throw;
+      fail(Fault::failed, R"({}; state more "tasks", or more memory in "resources")",
+           message.substr(0, message.find('\n')));
     }
     for (const auto& scan : scans_) scan.source->require_unchanged(scan.share);
   }

@@ -76,9 +76,14 @@ Relation Workbench::hashed(const Relation& from, const std::vector<std::size_t>&
       (types.empty() || types == std::vector{from.hashed_as}))
     return from;
   std::vector<std::string> values;
-  for (std::size_t i = 0; i < key.size(); ++i)
-    values.push_back(types.empty() ? fmt::format("c{}", key[i])
-                                   : fmt::format("TRY_CAST(c{} AS {})", key[i], types[i]));
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    const auto column = fmt::format("c{}", key[i]);
+    values.push_back(
+        types.empty() ? column
+        : types[i] == any_type
+            ? fmt::format("coalesce(TRY_CAST({0}::VARCHAR AS DOUBLE)::VARCHAR, {0}::VARCHAR)", column)
+            : fmt::format("TRY_CAST({} AS {})", column, types[i]));
+  }
   Relation relation = exchange(from, Route::hash, fmt::format("hash({})", tables::listed(values)));
   relation.key = key;
   if (key.size() == 1) relation.hashed_as = types.empty() ? from.types[key[0]] : types[0];

@@ -33,6 +33,9 @@ struct Relation {
   [[nodiscard]] std::string in_sql() const { return tables::sql_name(name()); }
 };
 
+/// Values that are hashed as this meet if they are the same number, or else the same text.
+inline constexpr std::string_view any_type = "ANY";
+
 /// Makes relations from others, and in the end the fragments that compute one of them.
 class Workbench {
  public:

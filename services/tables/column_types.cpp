@@ -41,7 +41,8 @@ char likelier_point(Spellings spellings, char delimiter) {
 std::string type_of(Spelling spelling, const std::string& date_format) {
   switch (spelling) {
     case stated_date:
-      for (const char* part : {"%H", "%I", "%T", "%R", "%r", "%s"}) {
+      if (date_format.find("%z") != std::string::npos) return "TIMESTAMP WITH TIME ZONE";
+      for (const char* part : {"%H", "%I", "%T", "%R", "%X", "%c", "%k", "%l", "%r", "%s"}) {
         if (date_format.find(part) != std::string::npos) return "TIMESTAMP";
       }
       return "DATE";
@@ -85,7 +86,7 @@ void infer(FieldReader& reader, Spellings spellings, char point, char delimiter,
   if (point != '\0' && (either_point || point_is_binding))
     spellings &= ~(point == '.' ? comma_numbers : dot_numbers);
   reader.spelling = static_cast<Spelling>(std::countr_zero(spellings));
-  reader.type = type_of(reader.spelling, reader.date_format);
+  reader.type = spellings == surely_empty ? "\"NULL\"" : type_of(reader.spelling, reader.date_format);
   if ((bit_of(reader.spelling) & dot_numbers) != 0 && either_point && point == '\0') {
     reader.spelling = nothing;
     reader.problem = R"(could have a decimal point or a mark between thousands; state decimal = "." or ",")";

@@ -4,6 +4,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "base/error.hpp"
@@ -14,7 +15,8 @@
 namespace shoal::tables {
 namespace {
 
-constexpr const char* blank_row_mark = "shoal: a row may be blank";
+constexpr const char* blank_row_mark = "shoal: a row may be blank, or the header";
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 /// A smaller file costs less to copy than a scan of its own.
 constexpr std::uint64_t least_in_place_bytes = 256 * kib;
 /// DuckDB's buffers are a multiple of the longest row that it allows.
@@ -29,9 +31,27 @@ bool starts_plainly(const TextFile& file) {
   const auto& [bytes, header, array, delimiter] = file.preamble;
   std::string start(bytes, '\0');
   file.file.read(start, 0);
-  if (start.starts_with("\xEF\xBB\xBF")) start.erase(0, 3);
+  if (start.starts_with(byte_order_mark)) start.erase(0, 3);
   if (start.ends_with("\r\n")) start.erase(start.size() - 2, 1);
   return start == header;
+}
+
+/// As where files were joined by `cat`.
+void refuse_repeated_header(const TextFile& file, std::string_view rows) {
+  const std::string& header = file.preamble.header;
+  if (header.find(file.preamble.delimiter) == std::string::npos)
+    return;  // With one column it may well be a value.
+  const char* end = rows.data() + rows.size();
+  for (const char* at = rows.data();
+       (at = static_cast<const char*>(::memmem(at, end - at, header.data(), header.size()))) != nullptr;
+       ++at) {
+    const std::string_view before(rows.data(), at);
+    if (!before.empty() && !before.ends_with('\n') && !before.ends_with(byte_order_mark)) continue;
+    const auto start = before.rfind('\n') + 1;
+    fail(Fault::invalid,
+         "{}, line {}: the header stands here again; remove it, or state header = true if it is a row",
+         file.name, line_of(file, rows.substr(start, before.size() + header.size() - 1 - start)));
+  }
 }
 
 }  // namespace
@@ -39,6 +59,7 @@ bool starts_plainly(const TextFile& file) {
 CsvFields::CsvFields(const Source::Setup& setup) : setup_(setup), files_(setup) {
   const auto options = input_of(setup.table, setup.settled.format).options;
   has_header_ = option_of(options, "header") != "false";
+  refuses_repeated_header_ = !options.contains("header");
   const auto quote = options.contains("quote") ? options.at("quote") : "\"";
   if (!quote.empty()) quote_ = quote[0];
   const auto encoding = option_of(setup.table.values, "encoding");
@@ -127,6 +148,7 @@ std::vector<std::size_t> CsvFields::positions_in(const TextFile& file) const {
 
 void CsvFields::copy_rows(TextFile& file, Run& run, std::uint64_t most_bytes) {
   RowBlocks copy([&](std::string_view rows) {
+    if (refuses_repeated_header_) refuse_repeated_header(file, rows);
     std::string changed;
     if (converter_ || rows.find(hidden_line_feed) != std::string_view::npos) {
       changed = as_utf8(rows, file.name);
@@ -194,8 +216,9 @@ std::string CsvFields::query_for(const Run& run, std::optional<std::size_t> witn
       std::max(2 * run.longest_row_bytes, 16 * usual_longest_row_bytes), listed(fields),
       in_place ? "" : R"(, new_line = '\n')");
   if (!in_place) return query;
-  return fmt::format("{} WHERE CASE WHEN c{} IS NULL THEN error('{}') ELSE true END", query, *witness,
-                     blank_row_mark);
+  const auto name = sql_text(setup_.settled.columns[*witness].name);
+  return fmt::format("{} WHERE CASE WHEN coalesce(c{}, {}) = {} THEN error('{}') ELSE true END", query,
+                     *witness, name, name, blank_row_mark);
 }
 
 bool CsvFields::blames_untidiness(const Error& error) const {
@@ -247,10 +270,11 @@ std::string CsvFields::locate(Share share, std::size_t column, const std::string
   });
 }
 
-std::string CsvFields::locate_repeated_header(Share share) {
-  return files_.locate(share, [](const TextFile& file, std::string_view row) {
-    return file.preamble.header.size() == row.size() + 1 && file.preamble.header.starts_with(row);
-  });
+void CsvFields::refuse_titles() {
+  auto input = input_of(setup_.table, setup_.settled.format);
+  if (setup_.table.input.options.contains("skip") || input.options.erase("skip") == 0) return;
+  files::Decoder strict(input, built_in_formats().at(input.format));
+  files_.for_each({}, [&](TextFile& file) { return strict.open(file.file).header.empty(); });
 }
 
 }  // namespace shoal::tables

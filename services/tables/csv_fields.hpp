@@ -14,8 +14,8 @@ class CsvFields {
   void settle_names();
 
   /// A query for a share's fields, which are `c0, c1, …`. It stops after about `most_bytes`. With a
-  /// `witness`, files that look tidy are read where they lie, and a row in which that column is empty fails
-  /// the query.
+  /// `witness`, files that look tidy are read where they lie, and a row in which that column is empty or its
+  /// name fails the query.
   std::string scan(Share share, std::optional<std::size_t> witness,
                    std::uint64_t most_bytes = ~std::uint64_t{});
 
@@ -29,8 +29,9 @@ class CsvFields {
 
   /// The file and line of the first row that has this field in a column.
   std::string locate(Share share, std::size_t column, const std::string& field);
-  /// The file and line of the first row that repeats its file's header.
-  std::string locate_repeated_header(Share share);
+
+  /// Throws if a title was passed over that the user has not asked to skip.
+  void refuse_titles();
 
  private:
   /// Files that follow one another and have one layout.
@@ -52,6 +53,7 @@ class CsvFields {
   Source::Setup setup_;
   TextFiles files_;
   bool has_header_;
+  bool refuses_repeated_header_;
   std::optional<char> quote_;
   std::shared_ptr<void> converter_;  ///< Null for UTF-8.
   std::vector<Run> runs_;

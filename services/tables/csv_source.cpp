@@ -1,6 +1,8 @@
 // CSV and TSV. The columns' types are settled on a sample, and checked in every row that is scanned.
 
 #include <algorithm>
+#include <bit>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -34,6 +36,9 @@ class CsvSource final : public Source {
     const auto all = readers();
     for (std::size_t i = 0; i < all.size(); ++i) settled_.columns[i].type = all[i].type;
     require_header_unlike_rows(all);
+    // Where all is text, nothing shows that the row below a title is a header.
+    if (std::ranges::all_of(all, [](const FieldReader& each) { return each.type == "VARCHAR"; }))
+      fields_.refuse_titles();
   }
 
   std::string scan(Share share) override {
@@ -51,7 +56,8 @@ class CsvSource final : public Source {
     if (!misfit) {
       if (fields_.blames_untidiness(error)) return Lesson{.untidy = true};
       fields_.blame_row(error, share);
-      return {};
+      // A query may compare with text that only later rows make right.
+      return std::string_view(error.what()).starts_with("Conversion Error") ? learn({}) : std::nullopt;
     }
     const FieldReader& reader = misfit->reader;
     if (reader.table != table_.name) return {};
@@ -67,17 +73,20 @@ class CsvSource final : public Source {
 
   std::optional<Lesson> look_further(const std::string& query_text) override {
     const auto text = folded(query_text);
-    for (std::size_t i = 0; i < settled_.columns.size(); ++i) {
-      if (allows(settled_.spellings[i], Spelling::nothing) &&
-          text.find(folded(settled_.columns[i].name)) != std::string::npos)
-        return learn({});
+    const auto could_change = [&](std::size_t i) {
+      return std::countr_zero(settled_.spellings[i]) != static_cast<int>(Spelling::text) &&
+             text.find(folded(settled_.columns[i].name)) != std::string::npos;
+    };
+    if (std::ranges::none_of(std::views::iota(std::size_t{}, settled_.columns.size()), could_change))
+      return {};
+    Lesson lesson = learn({}).value_or(Lesson{settled_.spellings});
+    for (Spellings& each : lesson.spellings) {
+      if (allows(each, Spelling::nothing)) each = surely_empty;
     }
-    return {};
+    return lesson;
   }
 
  private:
-  [[nodiscard]] FieldReaders& field_readers() const { return *session_.connection.context().field_readers; }
-
   [[nodiscard]] std::vector<FieldReader> readers() const {
     return choose_readers(session_.connection, with_text_keys(table_, settled_.format), settled_.delimiter,
                           settled_.columns, settled_.spellings);
@@ -97,32 +106,16 @@ class CsvSource final : public Source {
   std::uint64_t survey(Share share, std::vector<Spellings>& spellings, std::uint64_t most_bytes) {
     const auto date_format = option_of(table_.values, "date_format");
     std::uint64_t seen = 0;
-    bool repeats_header = false;
-    const auto look_at = [&](duckdb_data_chunk chunk, std::size_t rows) {
-      std::vector<std::size_t> fields_like_header(rows);
-      for (std::size_t column = 0; column < spellings.size(); ++column) {
-        const Texts texts(chunk, column);
-        for (std::size_t row = 0; row < rows; ++row) {
-          const auto field = texts.is_null(row) ? "" : trimmed(text_of(texts[row]));
-          spellings[column] = spellings_of(field, spellings[column], date_format);
-          if (field == settled_.columns[column].name) ++fields_like_header[row];
-        }
-      }
-      seen += rows;
-      repeats_header = spellings.size() > 1 && std::ranges::count(fields_like_header, spellings.size()) != 0;
-      return !repeats_header || table_.input.options.contains("header");
-    };
     const auto query = fields_.scan(share, std::nullopt, most_bytes);
     try {
-      session_.connection.stream(query, look_at);
+      session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
+        narrow_spellings(chunk, rows, spellings, date_format);
+        seen += rows;
+        return true;
+      });
     } catch (const Error& error) {
       fields_.blame_row(error, share);
       throw;
-    }
-    if (repeats_header && !table_.input.options.contains("header")) {
-      fail(Fault::invalid,
-           "{}: the header stands here again; remove it, or state header = true if it is a row",
-           fields_.locate_repeated_header(share));
     }
     return seen;
   }

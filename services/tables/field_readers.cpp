@@ -13,7 +13,10 @@ char point_of(Spelling spelling) {
 std::optional<std::string> checked_text(std::string_view field, const FieldReader& reader) {
   const Spelling spelling = reader.spelling;
   if (reader.scale) return read_number(field, point_of(spelling), *reader.scale);
-  if (spelling == Spelling::stated_date) return read_stated_date(field, reader.date_format);
+  if (spelling == Spelling::stated_date) {
+    const auto moment = read_stated_date(field, reader.date_format);
+    return moment && reader.type == "DATE" && !moment->ends_with(" 00:00:00") ? std::nullopt : moment;
+  }
   if (spellings_of(field, bit_of(spelling), {}) == 0) return {};
   if (spelling != Spelling::decimal_dot && spelling != Spelling::decimal_comma) return std::string(field);
   return read_number(field, point_of(spelling), std::string::npos);
@@ -28,15 +31,29 @@ std::string FieldReaders::expression(FieldReader reader, const std::string& fiel
     return fmt::format("shoal_read_{}({}, {})", function, field, readers_.size() - 1);
   };
   const Spelling spelling = reader.spelling;
-  if (spelling == text) {
-    if (reader.type == "VARCHAR") return field;
+  if (spelling == text && reader.type == "VARCHAR") return field;
+  if (spelling == text || reader.scale) {
+    // What DuckDB cannot cast goes on to a reader that accepts nothing, and so gets its file and line.
+    const auto text_to_cast = spelling == text ? field : call("text");
     reader.spelling = nothing;
-    return fmt::format("coalesce(TRY_CAST({0} AS {1}), CAST({2} AS {1}))", field, reader.type, call("text"));
+    reader.scale.reset();
+    return fmt::format("coalesce(TRY_CAST({0} AS {1}), CAST({2} AS {1}))", text_to_cast, reader.type,
+                       call("text"));
   }
   if (spelling == integer) return call("integer");
-  if ((spelling == real_dot || spelling == real_comma) && !reader.scale) return call("real");
+  if (spelling == real_dot || spelling == real_comma) return call("real");
   if (spelling == iso_date || spelling == day_first_date || spelling == month_first_date) return call("date");
   return fmt::format("CAST({} AS {})", call("text"), reader.type);
+}
+
+void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spellings> spellings,
+                      const std::string& date_format) {
+  for (std::size_t column = 0; column < spellings.size(); ++column) {
+    const Texts texts(chunk, column);
+    for (std::size_t row = 0; row < rows; ++row)
+      spellings[column] = spellings_of(texts.is_null(row) ? "" : trimmed(text_of(texts[row])),
+                                       spellings[column], date_format);
+  }
 }
 
 /// The functions `shoal_read_…(FIELD, READER)`. They are volatile, so that no filter keeps a row from them: a

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <mutex>
+#include <span>
 
 #include "tables/database.hpp"
 #include "tables/spellings.hpp"
@@ -42,6 +43,10 @@ class FieldReaders {
   std::mutex mutex_;
   std::optional<Misfit> misfit_;
 };
+
+/// Keeps, for each column of a chunk of text, the spellings that its rows allow.
+void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spellings> spellings,
+                      const std::string& date_format);
 
 void register_field_readers(duckdb_connection connection, Database::Context& context);
 

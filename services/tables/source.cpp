@@ -9,6 +9,7 @@
 #include "files/formats.hpp"
 #include "files/input_file.hpp"
 #include "files/listing.hpp"
+#include "files/names.hpp"
 #include "files/pattern.hpp"
 
 namespace shoal::tables {
@@ -25,6 +26,11 @@ std::string format_of_files(const files::Input& input) {
     path = std::move(match.path);
     return false;
   });
+  if (input.format.empty() && input.views.empty() &&
+      files::is_part_name(std::filesystem::path(path).filename().native()))
+    fail(Fault::invalid,
+         R"({} does not say what it holds; state its format, such as "csv", "parquet" or "lines")",
+         quote(path));
   return files::choose_format(input, path, table_formats()).first;
 }
 

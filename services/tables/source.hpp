@@ -102,7 +102,7 @@ class Source {
   /// planned again, throws a better error if the table is at fault, and otherwise returns nothing.
   virtual std::optional<Lesson> diagnose(const Error& /*error*/, Share /*share*/) { return {}; }
 
-  /// What all of the table shows, if a column that the text may name has had no value in the sample.
+  /// What all of the table shows, if that could change the type of a column that the text may name.
   virtual std::optional<Lesson> look_further(const std::string& /*query_text*/) { return {}; }
 
   /// If the table is stored in the order of a column of integers that has no NULL, and a filter on it can
@@ -113,6 +113,8 @@ class Source {
   virtual void require_unchanged(Share share);
 
  protected:
+  [[nodiscard]] FieldReaders& field_readers() const { return *session_.connection.context().field_readers; }
+
   Session& session_;
   const job::Table& table_;
   std::uint32_t block_input_;

@@ -67,7 +67,8 @@ struct Numeral {
   }
 
   [[nodiscard]] std::string in_sql() const {
-    std::string text = negative ? "-0" : "0";
+    std::string text = negative ? "-" : "";
+    if (whole.empty()) text += '0';
     std::ranges::copy_if(whole, std::back_inserter(text), is_digit);
     return text.append(fraction.empty() ? "" : ".").append(fraction).append(exponent);
   }
@@ -123,6 +124,19 @@ std::optional<double> read_short_real(std::string_view field, char point) {
   }
   const double value = static_cast<double>(digits) / powers[scale];
   return negative ? -value : value;
+}
+
+bool is_printed_as(double value, Numeral numeral) {
+  numeral.fraction = numeral.fraction.substr(0, numeral.scale());
+  const auto wanted = numeral.in_sql();
+  std::array<char, 400> text{};
+  const auto fits = [&](auto... precision) {
+    return std::string_view(
+               text.data(),
+               std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, precision...).ptr) ==
+           wanted;
+  };
+  return fits() || fits(static_cast<int>(numeral.scale()));
 }
 
 /// Those of DECIMAL(38, 18).
@@ -233,14 +247,14 @@ std::optional<double> read_real(std::string_view field, char point) {
     return field.size() <= 9 && std::ranges::count(specials, folded(field)) != 0 ? parse_double(field)
                                                                                  : std::nullopt;
   }
-  // A DOUBLE is printed with up to 17 digits, and holds whole numbers of 15. An exponent shows that it was
-  // one.
-  const std::size_t most_digits = numeral->fraction.empty() ? 15 : 17;
-  if (!numeral->looks_like_quantity() ||
-      (numeral->exponent.empty() && numeral->significant_digits() > most_digits))
-    return {};
+  if (!numeral->looks_like_quantity()) return {};
   const bool is_plain = point == '.' && !numeral->has_plus && numeral->whole.size() == numeral->whole_digits;
-  return is_plain ? parse_double(field) : parse_double(numeral->in_sql());
+  const auto value = is_plain ? parse_double(field) : parse_double(numeral->in_sql());
+  // A DOUBLE holds any 15 digits. More must be as it would be printed, unless an exponent shows that it was
+  // one.
+  const auto digits = numeral->significant_digits();
+  if (!value || digits <= 15 || !numeral->exponent.empty()) return value;
+  return digits <= 17 && !numeral->fraction.empty() && is_printed_as(*value, *numeral) ? value : std::nullopt;
 }
 
 std::optional<std::int32_t> read_date(std::string_view field, Spelling order) {
@@ -266,8 +280,11 @@ std::optional<std::string> read_stated_date(std::string_view field, const std::s
   const char* end = ::strptime(text.c_str(), format.c_str(), &time);
   const int year = time.tm_year + 1900;
   if (end == nullptr || *end != '\0' || !day_number(year, time.tm_mon + 1, time.tm_mday)) return {};
-  return fmt::format("{:04}-{:02}-{:02} {:02}:{:02}:{:02}", year, time.tm_mon + 1, time.tm_mday, time.tm_hour,
-                     time.tm_min, time.tm_sec);
+  const auto zone_minutes = std::abs(time.tm_gmtoff) / 60;
+  const auto zone =
+      fmt::format("{}{:02}:{:02}", time.tm_gmtoff < 0 ? '-' : '+', zone_minutes / 60, zone_minutes % 60);
+  return fmt::format("{:04}-{:02}-{:02} {:02}:{:02}:{:02}{}", year, time.tm_mon + 1, time.tm_mday,
+                     time.tm_hour, time.tm_min, time.tm_sec, time.tm_gmtoff == 0 ? "" : zone);
 }
 
 std::optional<std::string> read_number(std::string_view field, char point, std::size_t scale) {

@@ -38,6 +38,9 @@ using Spellings = std::uint32_t;
 inline constexpr Spellings all_spellings = ~Spellings{};
 
 constexpr Spellings bit_of(Spelling spelling) { return Spellings{1} << static_cast<int>(spelling); }
+/// For a column that has no value in all of its table, and so can stand for any type.
+inline constexpr Spellings surely_empty = bit_of(Spelling::nothing);
+
 constexpr bool allows(Spellings spellings, Spelling spelling) { return (spellings & bit_of(spelling)) != 0; }
 
 /// Without the spaces around it.

@@ -23,18 +23,20 @@ void for_each_row(TextFile& file, const std::function<bool(std::string_view)>& t
   file.feed(sink);
 }
 
+}  // namespace
+
 /// No task knows how many lines come before its share, so the row is sought again from the file's start.
-std::uint64_t line_of(files::InputFile& file, std::string_view row) {
+std::uint64_t line_of(const TextFile& file, std::string_view row) {
+  const std::string_view header = file.preamble.header;
+  int to_pass = header.starts_with(row) && header.size() == row.size() + 1 ? 1 : 0;
   row = row.substr(0, row.find(hidden_line_feed));
   if (row.ends_with('\r')) row.remove_suffix(1);
   files::Decoder lines({}, built_in_formats().at("lines"));
   std::uint64_t number = 0;
-  TextFile all{file, {}, lines.open(file), false, [&](Sink& sink) { lines.feed_all(sink); }};
-  for_each_row(all, [&](std::string_view line) { return ++number, line != row; });
+  TextFile all{file.file, {}, lines.open(file.file), false, [&](Sink& sink) { lines.feed_all(sink); }};
+  for_each_row(all, [&](std::string_view line) { return ++number, line != row || to_pass-- > 0; });
   return number;
 }
-
-}  // namespace
 
 TextFiles::TextFiles(const Source::Setup& setup)
     : setup_(setup),
@@ -104,7 +106,7 @@ std::string TextFiles::locate(Share share,
       if (is_sought(file, row)) found = row;
       return !found;
     });
-    if (found) place = fmt::format("{}, line {}", file.name, line_of(file.file, *found));
+    if (found) place = fmt::format("{}, line {}", file.name, line_of(file, *found));
     return !found;
   });
   return place.empty() ? "the table " + quote(setup_.table.name) : place;

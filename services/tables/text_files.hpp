@@ -17,6 +17,9 @@ struct TextFile {
   std::function<void(Sink&)> feed;
 };
 
+/// The line on which a row first stands below the header, counted from 1.
+std::uint64_t line_of(const TextFile& file, std::string_view row);
+
 /// Reads a text table's files with Shoal's own reader, which splits and tidies them.
 class TextFiles {
  public:

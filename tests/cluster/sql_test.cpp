@@ -96,6 +96,47 @@ TEST_CASE("a key brings equal values to one task, sorted by their type") {
   CHECK(std::ranges::count(printed, '\n') == 12);
 }
 
+TEST_CASE("a stage reads several queries, and a query feeds an exchange") {
+  const auto site = either_site();
+  const auto two = stage("a", {sql("SELECT 1 AS k, 2 AS x")}) + stage("b", {sql("SELECT 1.0 AS k, 3 AS y")});
+  CHECK(site->run(two + stage("r", {R"(inputs = { a = "a", b = "b" })",
+                                    sql("SELECT x * y AS p FROM a JOIN b USING (k)")})) == "p\n6\n");
+  CHECK(site->run(stage("q", {sql("SELECT range % 1 AS n FROM range(3)")}) +
+                  stage("c", {R"(input = "q")", R"(operator = "count")"})) == "0\t3\n");
+  CHECK(site->run(stage("a", {shell("printf 'k,v\\n1,9\\n1,10\\n'")}) + stage("b", {sql("SELECT 1.0 AS k")}) +
+                  stage("r", {R"(inputs.a = { from = "a", exchange = "hash", key = "k" })",
+                              R"(inputs.b = { from = "b", exchange = "hash", key = "k" })", "tasks = 5",
+                              "per_partition = true",
+                              sql("SELECT max(v) AS most FROM a JOIN b USING (k) GROUP BY k")})) ==
+        "most\n10\n");
+}
+
+TEST_CASE("files give their values exactly, or a message that names the cause") {
+  Site site;
+  std::string many;
+  for (int i = 0; i < 60'000; ++i) many += "12345,1\n";
+  struct Case {
+    std::string file, text, query, answer;
+  };
+  for (const auto& [file, text, query, answer] : std::vector<Case>{
+           {"t.csv", "a\n99999999999999.99\n", "SELECT a::DECIMAL(16,2) FROM t", "\n99999999999999.99\n"},
+           {"t.csv", "a\n0.30000000000000004\n", "SELECT typeof(a) FROM t", "\nDOUBLE\n"},
+           {"t.csv", "a,b\n", "SELECT sum(a), count(*) FROM t", "\n,0\n"},
+           {"t.csv", "z,v\n" + many + "00501,1\n", "SELECT count(*) FROM t WHERE z LIKE '00%'", "\n1\n"},
+           {"t.csv", "z,v\n" + many + "none,1\n", "SELECT count(*) FROM t WHERE z = 'none'", "\n1\n"},
+           {"t.csv", "z,v\n" + many + "z,v\n1,1\n", "SELECT count(*) FROM t",
+            "line 60002: the header stands here again"},
+           {"t.csv", "name,\nann,x\nbo,y\ncy,z\n", "FROM t", "state skip = 1"},
+           {"t.jsonl", "{\"a\":9007199254740993}\n{\"a\":1.5}\n", "SELECT max(a)::BIGINT FROM t",
+            "\n9007199254740993\n"},
+           {"t.jsonl", "{\"a\":\"1-2-3\",\"z\":1}\n{\"z\":\"007\"}\n", "FROM t", "\n1-2-3,1\n,007\n"},
+           {"t.jsonl", "{\"id\":1}\n{\"ID\":2}\n", "FROM t", "which SQL cannot tell apart"}}) {
+    write_text(file, text);
+    const auto outcome = site.shoal({"sql", query, "--table", "t=" + file});
+    CHECK_MENTIONS(outcome.out + outcome.err, answer);
+  }
+}
+
 TEST_CASE("per_partition runs the query on each share, and parameters stay data") {
   Site site;
   write_text("in/a.csv", "x\n1\n2\n");
