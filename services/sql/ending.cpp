@@ -60,6 +60,20 @@ std::string order_clause(const Ending& ending) {
   return orders.empty() ? "" : " ORDER BY " + tables::listed(orders);
 }
 
+/// An expression whose bytes sort as the rows do. Nothing for types that ORDER BY first brings to a normal
+/// form.
+std::optional<std::string> sort_key_of(const Relation& rows, const Ending& ending) {
+  std::vector<std::string> arguments;
+  for (const auto& [column, direction] : ending.orders) {
+    for (const char* type : {"INTERVAL", "TIME WITH TIME ZONE", "BIT", "VARIANT"}) {
+      if (rows.types[column].find(type) != std::string::npos) return {};
+    }
+    arguments.push_back(fmt::format("c{}, '{}'", column, direction));
+  }
+  // Without a text, a key of up to eight bytes would be a BIGINT and not a BLOB.
+  return fmt::format("create_sort_key({}, '', 'ASC NULLS LAST')", tables::listed(arguments));
+}
+
 Relation apply_distinct(Workbench& bench, Relation rows, const Ending& ending) {
   std::vector<std::size_t> key = ending.distinct_on;
   std::vector<std::string> names;
@@ -130,16 +144,15 @@ Relation apply_ending(Workbench& bench, Relation rows, const Ending& ending, boo
                                     offset.empty() ? "0" : offset),
                         rows, "keep the task's first rows, as many as the LIMIT could want");
   }
-  if (rows.spread == Spread::split && !counts && !orders.empty() && may_split_order) {
-    std::vector<std::string> arguments;
-    for (const auto& [column, direction] : orders)
-      arguments.push_back(fmt::format("c{}, '{}'", column, direction));
-    rows = bench.ranged(rows, fmt::format("create_sort_key({})", tables::listed(arguments)));
+  const auto sort_key = sort_key_of(rows, ending);
+  if (rows.spread == Spread::split && !counts && !orders.empty() && may_split_order && sort_key) {
+    rows = bench.ranged(rows, *sort_key);
     note = "sort the task's range";
   } else if (rows.spread == Spread::split && (counts || !orders.empty())) {
     rows = in_one_task(bench.gathered(rows));
-    note = counts ? "take the rows that the LIMIT or OFFSET wants"
-                  : "sort in one task, since the rows are few or are not the result yet";
+    note = counts      ? "take the rows that the LIMIT or OFFSET wants"
+           : !sort_key ? "sort in one task, since a key's type has no ranges of bytes"
+                       : "sort in one task, since the rows are few or are not the result yet";
   }
   if (!limit.empty() && limit.find('$') == std::string::npos)
     rows.rows = rows.unfiltered_rows = std::min(rows.rows, std::stod(limit));

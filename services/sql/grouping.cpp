@@ -317,10 +317,19 @@ class Aggregation {
     return merged;
   }
 
+  /// The type that DuckDB casts the argument to, by which it knows the state.
   [[nodiscard]] std::string argument_type(const Json& call) const {
-    Exports argument(scope_);
-    argument.append(call["arguments"][0]["expression"]);
-    return bench_.describe(bench_.text_of(argument.lower_half(node_)))[0].type;
+    if (name_of(call) != "avg" && name_of(call) != "mean") return "DOUBLE";
+    Exports exports(scope_);
+    exports.append(call["arguments"][0]["expression"]);
+    const auto type = bench_.describe(bench_.text_of(exports.lower_half(node_)))[0].type;
+    static const std::map<std::string, std::string, std::less<>> widened{
+        {"TINYINT", "BIGINT"},        {"UTINYINT", "BIGINT"},        {"USMALLINT", "BIGINT"},
+        {"UINTEGER", "BIGINT"},       {"UBIGINT", "HUGEINT"},        {"UHUGEINT", "DOUBLE"},
+        {"BIGNUM", "DOUBLE"},         {"FLOAT", "DOUBLE"},           {"DATE", "TIMESTAMP"},
+        {"TIMESTAMP_S", "TIMESTAMP"}, {"TIMESTAMP_MS", "TIMESTAMP"}, {"TIMESTAMP_NS", "TIMESTAMP"}};
+    const auto found = widened.find(type);
+    return found == widened.end() ? type : found->second;
   }
 
   [[nodiscard]] std::string grouping_clause(const std::vector<std::string>& columns) const {
@@ -386,7 +395,13 @@ Relation compute_list(Workbench& bench, const Scope& scope, Json node, const Row
   if (rows.like.spread != Spread::split) return in_place(bench, scope, node, rows);
 
   Exports exports(scope);
-  for (const Json& entry : node["group_expressions"]) exports.append(grouped_expression(scope, node, entry));
+  for (const Json& entry : node["group_expressions"]) {
+    const Json group = grouped_expression(scope, node, entry);
+    // A set may leave out one of the two, and which of them the list then shows goes by their spelling.
+    if (node["group_sets"].size() > 1 && exports.find(group))
+      throw Unprovable("its grouping sets name one expression in two ways");
+    exports.append(group);
+  }
   const Json groups = exports.list;
   for (const char* clause : upper_clauses) {
     exports.redirect(node[clause], [&](const Json& each) {
