@@ -1,0 +1,75 @@
+// To search further, set SHOAL_SQL_SEEDS to a number of queries, and SHOAL_SQL_FIRST_SEED to where they
+// start.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "generator.hpp"
+#include "support/errors.hpp"
+
+namespace shoal::sql {
+namespace {
+
+std::uint32_t setting(const char* name, std::uint32_t otherwise) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text == nullptr ? otherwise : std::stoul(text);
+}
+
+/// Returns the explanation.
+std::string check_answer(Rig& rig, const RandomQuery& query, const Lines& expected, std::uint32_t tasks) {
+  INFO("at ", tasks, " tasks");
+  Outcome outcome;
+  const auto error = test::error_of([&] { outcome = rig.run(query.text, tasks); });
+  INFO(outcome.explanation);
+  const auto difference =
+      error != "no error"
+          ? error
+          : first_difference(query.is_ordered ? outcome.rows : sorted(outcome.rows), expected);
+  CHECK(difference == "");
+  CHECK_FALSE(test::contains(outcome.explanation, "Error"));
+  CHECK_FALSE(test::contains(outcome.explanation, "cannot be cut"));
+  return outcome.explanation;
+}
+
+}  // namespace
+
+TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
+  Rig rig;
+  add_random_tables(rig);
+  const auto first = setting("SHOAL_SQL_FIRST_SEED", 0);
+  const auto seeds = setting("SHOAL_SQL_SEEDS", 24);
+  Lines plans;
+  for (auto seed = first; seed < first + seeds; ++seed) {
+    const RandomQuery query = random_query(seed);
+    INFO("seed ", seed, ": ", query.text);
+    Lines expected;
+    const auto error = test::error_of([&] { expected = rig.reference(query.text); });
+    // About one query in a thousand is too much for the reference.
+    if (error.starts_with("Out of Memory")) continue;
+    REQUIRE(error == "no error");
+    if (!query.is_ordered) expected = sorted(std::move(expected));
+    rig.memory_bytes = seed % 4 == 3 ? kib : 256 * mib;
+    if (seed % 4 == 0) check_answer(rig, query, expected, 1);
+    for (const std::uint32_t tasks : {2, 7}) plans.push_back(check_answer(rig, query, expected, tasks));
+    if (seed % 100 == 0) check_answer(rig, query, expected, 257);
+  }
+
+  // The planner falls back to one task where it fails, so right answers alone would prove little.
+  const auto percent_with = [&](std::string_view words) {
+    const auto count =
+        std::ranges::count_if(plans, [&](const std::string& plan) { return test::contains(plan, words); });
+    return 100.0 * static_cast<double>(count) / static_cast<double>(plans.size());
+  };
+  CHECK(percent_with("as one DuckDB") < 2);
+  CHECK(percent_with("a part of the query in one task") < 8);
+  CHECK(percent_with("join in one task") < 10);
+  for (const char* words : {"with all of the rest", "divided alike", "a range of",
+                            "merge the tasks' aggregates", "sort the task's range"}) {
+    INFO(std::string(words));
+    CHECK(percent_with(words) > 2);
+  }
+}
+
+}  // namespace shoal::sql

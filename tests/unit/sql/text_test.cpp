@@ -1,0 +1,185 @@
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include "rig.hpp"
+#include "support/errors.hpp"
+
+namespace shoal::sql {
+namespace {
+
+struct TextTables : Rig {
+  /// It is the only table.
+  job::Table& only(std::string_view text, const std::string& file = "t.csv") {
+    query.tables.clear();
+    return add_text(file, text);
+  }
+
+  Lines rows(const std::string& sql = "FROM t") { return run(sql, 3).rows; }
+
+  void check_refusal(std::string_view place, std::string_view remedy) {
+    for (const std::uint32_t tasks : {1, 3}) {
+      const auto message = test::error_of([&] { run("FROM t", tasks); });
+      INFO(message);
+      CHECK(test::contains(message, place));
+      CHECK(test::contains(message, remedy));
+    }
+  }
+};
+
+constexpr int rows_past_sample = 60'000;
+
+/// Lines of `n,n`, from 1. The sample that types are chosen on ends with a whole block, before they do.
+std::string rows_of_numbers() {
+  std::string text;
+  for (int n = 1; n <= rows_past_sample; ++n) text += fmt::format("{0},{0}\n", n);
+  REQUIRE(text.size() > 2 * 256 * kib);
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(TextTables, "a CSV column gets the first type that all of its values fit") {
+  struct Case {
+    const char* first;
+    const char* second;
+    const char* type;
+    const char* values;
+  };
+  for (const auto& [first, second, type, values] : std::initializer_list<Case>{
+           {"true", "FALSE", "BOOLEAN", "true|false"},
+           {" 12 ", "-3", "BIGINT", "12|-3"},
+           {"1", "9223372036854775808", "HUGEINT", "1|9223372036854775808"},
+           {"1", "007", "VARCHAR", "1|007"},
+           {"1", "+4930123", "VARCHAR", "1|+4930123"},
+           {"1.5", "2e3", "DOUBLE", "1.5|2000.0"},
+           {"1,234.5", "2", "DOUBLE", "1234.5|2.0"},
+           {"1.234,5", "0,25", "DOUBLE", "1234.5|0.25"},
+           {"1234567890.123456789", "1", "DECIMAL(38,18)",
+            "1234567890.123456789000000000|1.000000000000000000"},
+           {"2024-12-31", "2024-01-02", "DATE", "2024-12-31|2024-01-02"},
+           {"31.12.2024", "02.01.2024", "DATE", "2024-12-31|2024-01-02"},
+           {"31/12/2024", "02/01/2024", "DATE", "2024-12-31|2024-01-02"},
+           {"12/31/2024", "02/01/2024", "DATE", "2024-12-31|2024-02-01"},
+           {"2024-12-31T01:02:03.000004", "2024-01-02", "TIMESTAMP",
+            "2024-12-31 01:02:03.000004|2024-01-02 00:00:00"},
+           {"2024-12-31T01:00:00+02:00", "2024-01-02T00:00:00Z", "TIMESTAMP WITH TIME ZONE",
+            "2024-12-30 23:00:00+00|2024-01-02 00:00:00+00"},
+           {"01:02:03", "23:59:59.5", "TIME", "01:02:03|23:59:59.5"},
+           {"01:02:03.1234567", "01:02:03", "VARCHAR", "01:02:03.1234567|01:02:03"},
+           {"2024-02-30", "2024-01-02", "VARCHAR", "2024-02-30|2024-01-02"},
+       }) {
+    INFO(std::string(first));
+    only(fmt::format("id;x\n1;{}\n2;{}\n3;\n", first, second));
+    const Outcome outcome =
+        run("SELECT string_agg(x::VARCHAR, '|' ORDER BY id), count(*) - count(x) FROM t", 2);
+    CHECK(outcome.plan.tables[0].columns[1].type == type);
+    CHECK(outcome.rows == Lines{fmt::format("{},1", values)});
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "a file as a spreadsheet saves it reads like a clean one") {
+  only("\xEF\xBB\xBFSales in May\r\n\r\nzip;price;note\r\n01067;1,5;\"a;\nb\"\r\n;;\r\n\r\n80331;2;\r\n");
+  CHECK(rows() == Lines{"01067,1.5,\"a;\nb\"", "80331,2.0,"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a value past the sample widens its column, and the query is planned again") {
+  for (const std::uint32_t tasks : {1, 7}) {
+    only("id,x\n" + rows_of_numbers() + "0,0.5\n");
+    const Outcome outcome = run("SELECT sum(x), count(*) FROM t", tasks);
+    CHECK(outcome.rows == Lines{"1800030000.5,60001"});
+    CHECK(outcome.plannings == 2);
+  }
+  add_text("u.csv", "id,x\n-1,007\n");
+  CHECK(rows("SELECT x FROM t WHERE id < 2 ORDER BY id") == Lines{"007", "0.5", "1"});
+  CHECK(run("SELECT count(id) FROM t", 3).plannings == 1);
+}
+
+TEST_CASE_FIXTURE(TextTables, "blank rows past the sample are no rows") {
+  for (const char* blank : {"\n", ",\n", "  \n", "\r\n"}) {
+    only("id,x\n" + rows_of_numbers() + blank + ",5\n" + blank);
+    for (const std::uint32_t tasks : {1, 3}) {
+      CHECK(run("SELECT count(*) FROM t", tasks).rows == Lines{"60001"});
+      CHECK(run("SELECT count(*), count(id), sum(x) FROM t", tasks).rows == Lines{"60001,60000,1800030005"});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "a second file may have its columns in another order") {
+  only("id,name\n1,a\n2,b\n");
+  add_text("u.csv", "name,id\nc,3\n");
+  for (const std::uint32_t tasks : {1, 2, 7}) CHECK(run("FROM t", tasks).rows == Lines{"1,a", "2,b", "3,c"});
+}
+
+TEST_CASE_FIXTURE(TextTables,
+                  "a damaged row is refused with its file, its line and the key that may settle it") {
+  for (const auto& [row, key] : {std::pair{"1,2,3\n", "\"delimiter\""},
+                                 {"1\n", "\"skip\""},
+                                 {"1,\"a\"b\n", "quote"},
+                                 {"1,caf\xE9\n", "encoding"},
+                                 {"id,x\n", "header = true"}}) {
+    only(fmt::format("id,x\n1,2\n3,4\n{}5,6\n", row));
+    check_refusal(R"("t.csv", line 4:)", key);
+    only("id,x\n" + rows_of_numbers() + row + "5,6\n");
+    check_refusal(R"("t.csv", line 60002:)", key);
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "what is ambiguous is refused until the key that the message names is stated") {
+  job::Table* table = &only("id,day\n1,01/02/2024\n");
+  check_refusal(R"("t.csv", line 2:)", "date_format");
+  CHECK(rows("SELECT id FROM t") == Lines{"1"});
+  table->values["date_format"] = "%d/%m/%Y";
+  CHECK(rows() == Lines{"1,2024-02-01"});
+
+  table = &only("id;x\n1;1.234\n");
+  check_refusal(R"("t.csv", line 2:)", "decimal");
+  table->values["decimal"] = ",";
+  CHECK(rows() == Lines{"1,1234.0"});
+
+  table = &only("1,2\n3,4\n");
+  check_refusal("first row", "header = false");
+  table->input.options["header"] = "false";
+  CHECK(rows() == Lines{"1,2", "3,4"});
+
+  table = &only("id,x\n1,caf\xE9\n");
+  check_refusal(R"("t.csv", line 2:)", "encoding");
+  table->values["encoding"] = "windows-1252";
+  CHECK(rows() == Lines{"1,café"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a value is not rounded or cut to fit a stated type") {
+  for (const auto& [type, fits, misfit] : {std::tuple{"INTEGER", "1", "1.5"},
+                                           {"DECIMAL(4,1)", "1.5", "1.25"},
+                                           {"TINYINT", "1", "300"},
+                                           {"DATE", "2024-01-02", "2024-01-02 03:04:05"}}) {
+    job::Table& table = only(fmt::format("id,x\n1,{}\n2,{}\n", fits, misfit));
+    table.types["x"] = type;
+    check_refusal(R"("t.csv", line 3:)", "types");
+    table.types = {{"*", "VARCHAR"}};
+    CHECK(rows("SELECT x FROM t") == Lines{fits, misfit});
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "a further spelling of NULL keeps a column's numbers") {
+  only("id,x\n1,NA\n2,5\n3,\n").values["null"] = "NA";
+  CHECK(rows("SELECT sum(x), count(x) FROM t") == Lines{"5,1"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "JSON Lines has the keys and types of all its rows, however late they come") {
+  std::string text;
+  for (int n = 0; n < rows_past_sample; ++n) text += "{\"n\":1}\n";
+  only(text + R"({"n":0.5,"late":{"tags":["a",null]}})" + '\n', "t.jsonl");
+  CHECK(rows("SELECT sum(n), count(late), max(late.tags[1]) FROM t") == Lines{"60000.5,1,a"});
+
+  query.result = job::Query::Result::jsonl;
+  CHECK(rows("FROM t WHERE n < 1") == Lines{R"({"n":0.5,"late":{"tags":["a",null]}})"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a line that is no JSON object is refused with its line") {
+  for (const char* line : {R"({"n":})", "[1]", R"({"n":2)"}) {
+    only(fmt::format("{{\"n\":1}}\n\n{}\n{{\"n\":3}}\n", line), "t.jsonl");
+    check_refusal("line 3", "JSON");
+  }
+}
+
+}  // namespace shoal::sql
