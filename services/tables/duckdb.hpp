@@ -13,9 +13,9 @@ void* find_duckdb_symbol(const char* name);
 /// `DUCKDB(query)` is the function `duckdb_query`.
 #define DUCKDB(name)                                                                                      \
   ([] {                                                                                                   \
-    static auto* const symbol =                                                                         \
+    static auto* const symbol =                                                                           \
         reinterpret_cast<decltype(&duckdb_##name)>(::shoal::tables::find_duckdb_symbol("duckdb_" #name)); \
-    return symbol;                                                                                       \
+    return symbol;                                                                                        \
   }())
 
 /// Owns one of DuckDB's handles, whose `destroy` function takes its address.

@@ -1,6 +1,7 @@
 #include "tables/field_readers.hpp"
 
 #include "base/error.hpp"
+#include "tables/short_numeral.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -59,9 +60,11 @@ void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spell
 /// The functions `shoal_read_…(FIELD, READER)`. They are volatile, so that no filter keeps a row from them: a
 /// column's type must not depend on which rows a plan happens to look at.
 struct FieldFunction {
-  /// `read(field, reader, row)` stores the value and returns true, or returns false.
-  template <class Read>
-  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Read read) {
+  /// `read(field, reader, row)` stores the value and returns true, or returns false. `read_quickly` is tried
+  /// first, on the text as DuckDB has it.
+  template <class Read, class ReadQuickly>
+  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Read read,
+                    ReadQuickly read_quickly) {
     auto& all = *static_cast<Database::Context*>(DUCKDB(scalar_function_get_extra_info)(info))->field_readers;
     const auto rows = DUCKDB(data_chunk_get_size)(in);
     if (rows == 0) return;
@@ -69,8 +72,10 @@ struct FieldFunction {
     if (numbers.is_null(0) || static_cast<std::size_t>(numbers[0]) >= all.readers_.size())
       return DUCKDB(scalar_function_set_error)(info, "there is no such reader");
     const FieldReader& reader = all.readers_[numbers[0]];
+    const char point = point_of(reader.spelling);
     const Texts fields(in, 0);
     for (std::size_t row = 0; row < rows; ++row) {
+      if (!fields.is_null(row) && read_quickly(fields[row], point, row)) continue;
       const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
       if (field.empty()) {
         DUCKDB(vector_ensure_validity_writable)(out);
@@ -86,11 +91,24 @@ struct FieldFunction {
   template <class Value, class Parse>
   static void parse_all(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Parse parse) {
     auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out));
-    apply(info, in, out, [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-      const std::optional<Value> value = parse(field, reader.spelling);
-      values[row] = value.value_or(0);
-      return value.has_value();
-    });
+    apply(
+        info, in, out,
+        [&](std::string_view field, const FieldReader& reader, std::size_t row) {
+          const std::optional<Value> value = parse(field, reader.spelling);
+          values[row] = value.value_or(0);
+          return value.has_value();
+        },
+        [values](const duckdb_string_t& field, char point, std::size_t row) {
+          const ShortNumeral numeral(field, point);
+          if constexpr (std::is_same_v<Value, double>) {
+            if (numeral.valid) values[row] = numeral.real();
+            return numeral.valid;
+          } else if constexpr (std::is_same_v<Value, std::int64_t>) {
+            values[row] = numeral.integer();
+            return numeral.valid && numeral.scale == 0;
+          }
+          return false;
+        });
   }
 
   static void integers(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
@@ -109,11 +127,14 @@ struct FieldFunction {
   }
 
   static void texts(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    apply(info, in, out, [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-      const auto text = checked_text(field, reader);
-      if (text) DUCKDB(vector_assign_string_element_len)(out, row, text->data(), text->size());
-      return text.has_value();
-    });
+    apply(
+        info, in, out,
+        [&](std::string_view field, const FieldReader& reader, std::size_t row) {
+          const auto text = checked_text(field, reader);
+          if (text) DUCKDB(vector_assign_string_element_len)(out, row, text->data(), text->size());
+          return text.has_value();
+        },
+        [](const duckdb_string_t&, char, std::size_t) { return false; });
   }
 };
 

@@ -83,7 +83,8 @@ class JsonSource final : public Source {
     if (!invalid.empty()) first_invalid_ = invalid[0][0];
     fail(Fault::invalid, "{}: each line must be a JSON object that fits the columns; {}",
          files_.locate(share, is_bad),
-         has_other_values ? "this one is another kind of value" : message.substr(std::min(message.find(": ", named), message.size() - 2) + 2));
+         has_other_values ? "this one is another kind of value"
+                          : message.substr(std::min(message.find(": ", named), message.size() - 2) + 2));
   }
 
   void require_unchanged(Share /*share*/) override {}

@@ -103,29 +103,6 @@ std::optional<double> parse_double(std::string_view text) {
   return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-/// Most reals are a few digits and a point. Their quotient by a power of ten is rounded correctly.
-std::optional<double> read_short_real(std::string_view field, char point) {
-  constexpr std::array<double, 15> powers{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-  const bool negative = field.starts_with('-');
-  field.remove_prefix(negative ? 1 : 0);
-  if (field.empty() || field.size() > powers.size() || !is_digit(field.back())) return {};
-  if (field.size() > 1 && field[0] == '0' && field[1] != point) return {};
-  std::int64_t digits = 0;
-  std::size_t scale = 0;
-  for (std::size_t i = 0; i < field.size(); ++i) {
-    if (is_digit(field[i])) {
-      digits = digits * 10 + (field[i] - '0');
-    } else if (field[i] == point && scale == 0) {
-      scale = field.size() - 1 - i;
-    } else {
-      return {};
-    }
-  }
-  const double value = static_cast<double>(digits) / powers[scale];
-  return negative ? -value : value;
-}
-
 bool is_printed_as(double value, Numeral numeral) {
   numeral.fraction = numeral.fraction.substr(0, numeral.scale());
   const auto wanted = numeral.in_sql();
@@ -240,7 +217,6 @@ std::optional<std::int64_t> read_integer(std::string_view field) {
 }
 
 std::optional<double> read_real(std::string_view field, char point) {
-  if (const auto value = read_short_real(field, point)) return value;
   const auto numeral = numeral_of(field, point);
   if (!numeral) {
     constexpr std::array specials{"nan", "inf", "-inf", "infinity", "-infinity"};
