@@ -131,10 +131,9 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
   if (report.done_end > report.lease.tasks.first) add_output(report, tries);
 
   const Tasks rest{{report.done_end, report.lease.tasks.end}, tries};
-  if (rest.range.empty() || report.ending == Ending::none) {
-    // Nothing has gone wrong.
-  } else if (!report.lesson.empty() && plan_again(stage, report.lesson)) {
-    // Its tasks wait for the new plan.
+  if (rest.range.empty() || report.ending == Ending::none ||
+      (!report.lesson.empty() && plan_again(stage, report.lesson))) {
+    // Nothing has gone wrong, or the tasks wait for a new plan.
   } else if (report.ending == Ending::input_lost) {
     interrupt(stage, rest, report.failure ? report.failure->what() : "its input was lost");
     for (const auto& input : block_inputs(plan_.stages[stage])) {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "sql/ending.hpp"
 #include "sql/grouping.hpp"
+#include "sql/join_turns.hpp"
 #include "sql/names.hpp"
 
 namespace shoal::sql {
@@ -59,7 +60,7 @@ class Distributor {
   Relation relation_of(const Json& ref) {
     NamedTable& table = tables_.at(ref["table_name"]);
     if (table.relation) return *table.relation;
-    const Relation relation = plan_on_its_own(table.node)->relation;
+    Relation relation = plan_on_its_own(table.node)->relation;
     if (table.uses == 1) return relation;
     // All who read it must see the same rows.
     return *(table.relation =
@@ -203,6 +204,7 @@ class Distributor {
         return true;
       });
     }
+    join_in_turns(bench_, scope, node);
     const Rows rows = arrange_joins(bench_, scope, node);
     const Relation body = compute_list(bench_, scope, std::move(node), rows);
     return apply_ending(bench_, body, ending, body.rows >= least_split_rows);
@@ -252,6 +254,7 @@ class Distributor {
 std::vector<std::size_t> positions_of(const std::vector<std::string>& key, const tables::Schema& columns) {
   const auto names = names_of(columns);
   std::vector<std::size_t> positions;
+  positions.reserve(key.size());
   for (const auto& name : key)
     positions.push_back(std::ranges::find(names, tables::folded(name), tables::folded) - names.begin());
   return positions;

@@ -55,6 +55,7 @@ std::string count_in_sql(const Json& expression) {
 
 std::string order_clause(const Ending& ending) {
   std::vector<std::string> orders;
+  orders.reserve(ending.orders.size());
   for (const auto& [column, direction] : ending.orders)
     orders.push_back(fmt::format("c{} {}", column, direction));
   return orders.empty() ? "" : " ORDER BY " + tables::listed(orders);
@@ -77,6 +78,7 @@ std::optional<std::string> sort_key_of(const Relation& rows, const Ending& endin
 Relation apply_distinct(Workbench& bench, Relation rows, const Ending& ending) {
   std::vector<std::size_t> key = ending.distinct_on;
   std::vector<std::string> names;
+  names.reserve(key.size());
   for (const auto column : key) names.push_back(fmt::format("c{}", column));
   const auto query_on = [&](const Relation& from) {
     return names.empty() ? "SELECT DISTINCT * FROM " + from.in_sql()

@@ -193,7 +193,7 @@ class Aggregation {
     const auto is_divisible = [&](const Json& call) {
       return !call["distinct"].get<bool>() && merging_of(call) != Merging::none;
     };
-    if (std::all_of(calls_.begin(), calls_.end(), is_divisible)) return in_two_phases(rows);
+    if (std::ranges::all_of(calls_, is_divisible)) return in_two_phases(rows);
 
     // The rows themselves must travel.
     Exports exports(scope_);
@@ -205,8 +205,7 @@ class Aggregation {
     Json calls = calls_;
     exports.redirect_columns(calls);
     Json lower = exports.lower_half(node_);
-    if (std::all_of(calls_.begin(), calls_.end(),
-                    [](const Json& call) { return call["distinct"].get<bool>(); }))
+    if (std::ranges::all_of(calls_, [](const Json& call) { return call["distinct"].get<bool>(); }))
       lower["modifiers"].push_back({{"type", "DISTINCT_MODIFIER"}});
 
     const Relation below = brought_together(bench_, in_place(bench_, scope_, lower, rows), key);

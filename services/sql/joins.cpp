@@ -71,6 +71,16 @@ class JoinPlanner {
     return rows;
   }
 
+  [[nodiscard]] std::vector<std::size_t> members_to_join_first() const {
+    const auto choice = choose();
+    std::vector<std::size_t> keyed;
+    if (choice) std::ranges::transform(choice->deal.keys, std::back_inserter(keyed), &ColumnId::member);
+    for (std::size_t member = 0; member < members_.size(); ++member) {
+      if (is_too_much(member) && std::ranges::count(keyed, member) == 0) return keyed;
+    }
+    return {};
+  }
+
  private:
   struct Choice {
     Deal deal;
@@ -105,13 +115,16 @@ class JoinPlanner {
                                                      : static_cast<double>(table.bytes));
   }
 
-  [[nodiscard]] double whole_cost(std::size_t member) const {
+  [[nodiscard]] bool is_too_much(std::size_t member) const {
     const double rows = members_[member].relation.unfiltered_rows;
-    const bool is_too_much = (rows > few_rows && 2 * rows > largest_rows_) ||
-                             16 * passing_values(member) > static_cast<double>(bench_.setup.memory_bytes);
+    return (rows > few_rows && 2 * rows > largest_rows_) ||
+           16 * passing_values(member) > static_cast<double>(bench_.setup.memory_bytes);
+  }
+
+  [[nodiscard]] double whole_cost(std::size_t member) const {
     const double cost = std::min(rereading_cost(member), broadcast_cost(member)) +
                         tasks_ * passing_values(member) * hash_table_cost;
-    return is_too_much ? last_resort * (cost + round_cost) : cost;
+    return is_too_much(member) ? last_resort * (cost + round_cost) : cost;
   }
 
   [[nodiscard]] bool is_hashed_by(ColumnId key, const std::string& type) const {
@@ -185,13 +198,9 @@ class JoinPlanner {
     for (const auto column : columns) list.push_back(column_ref({each.alias, each.names[column]}));
     if (list.empty()) list.push_back(true_literal());
     Json node = select_node(table_ref(source.name(), each.alias, each.names), std::move(list));
-    for (const Json* filter : graph_.filters[member]) {
-      Json& where = node["where_clause"];
-      where =
-          where.is_null()
-              ? *filter
-              : Json{{"class", "CONJUNCTION"}, {"type", "CONJUNCTION_AND"}, {"children", {where, *filter}}};
-    }
+    Json filters = Json::array();
+    for (const Json* filter : graph_.filters[member]) filters.push_back(*filter);
+    node["where_clause"] = conjunction(filters);
     Relation like = source;
     like.rows = passing_rows(member);
     return bench_.define(bench_.text_of(node), like);
@@ -267,6 +276,10 @@ class JoinPlanner {
 };
 
 }  // namespace
+
+std::vector<std::size_t> members_to_join_first(Workbench& bench, const Scope& scope, Json& node) {
+  return JoinPlanner(bench, scope, node).members_to_join_first();
+}
 
 Rows arrange_joins(Workbench& bench, const Scope& scope, Json& node) {
   return JoinPlanner(bench, scope, node).run();

@@ -13,6 +13,9 @@ struct Rows {
   std::string note;
 };
 
+/// The members that `arrange_joins` would divide by one key, if it would leave another large one whole.
+std::vector<std::size_t> members_to_join_first(Workbench& bench, const Scope& scope, Json& node);
+
 /// Chooses for each member of the scope whether it stays split, is exchanged by a key or is whole in every
 /// task, and makes the node read it so.
 Rows arrange_joins(Workbench& bench, const Scope& scope, Json& node);

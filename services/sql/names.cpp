@@ -46,7 +46,8 @@ class Binder {
       throw Unprovable(quote(name) + " is not plainly one of its inputs");
     NamedTable& table = tables.at(found->second);
     ++table.uses;
-    ref = table_ref(found->second, ref["alias"] == "" ? name : ref["alias"].get<std::string>(),
+    const std::string alias = ref["alias"];
+    ref = table_ref(found->second, alias.empty() ? name : alias,
                     renamed(table.columns, ref["column_name_alias"]));
   }
 
@@ -63,7 +64,7 @@ class Binder {
         throw Unprovable("it reads from " + quote(name));
     }
     if (kind == "FUNCTION" || kind == "WINDOW") {
-      if (each["schema"] != "" && each["schema"] != "main")
+      if (const std::string schema = each["schema"]; !schema.empty() && schema != "main")
         throw Unprovable("it calls a function with a dot before its name");
       refuse_function(folded(each["function_name"].get<std::string>()), false);
     } else if (kind == "COLUMN_REF" && each["column_names"].size() == 1) {

@@ -111,7 +111,7 @@ std::vector<std::size_t> Scope::columns_used(std::size_t member, Json& tree,
       if (kind == "COLUMN_REF") {
         const auto names = folded_names(each);
         use(names[0]);
-        if (names[0] == folded(sought.alias) && !(names.size() == 1 && position_in(sought, names[0]))) {
+        if (names[0] == folded(sought.alias) && (names.size() > 1 || !position_in(sought, names[0]))) {
           uses_all |= names.size() == 1;
           if (names.size() > 1) use(names[1]);
         }
@@ -121,6 +121,7 @@ std::vector<std::size_t> Scope::columns_used(std::size_t member, Json& tree,
   };
   // What is ignored is put aside for the walk.
   std::vector<Json> aside;
+  aside.reserve(ignored.size());
   for (Json* expression : ignored) aside.push_back(std::exchange(*expression, Json()));
   visit(tree, true);
   for (std::size_t i = 0; i < aside.size(); ++i) *ignored[i] = std::move(aside[i]);

@@ -88,6 +88,21 @@ Json table_ref(const std::string& name, const std::string& alias, const std::vec
           {"qualified_name", {{"path", Json::array({name})}}}};
 }
 
+Json cross_join(Json left, Json right) {
+  return {{"type", "JOIN"},
+          {"left", std::move(left)},
+          {"right", std::move(right)},
+          {"join_type", "INNER"},
+          {"ref_type", "CROSS"},
+          {"condition", nullptr},
+          {"using_columns", Json::array()}};
+}
+
+Json conjunction(const Json& conditions) {
+  if (conditions.size() <= 1) return conditions.empty() ? Json() : conditions[0];
+  return expression("CONJUNCTION", "CONJUNCTION_AND", {{"children", conditions}});
+}
+
 Json select_node(Json from, Json list) {
   if (list.is_null()) list.push_back(expression("STAR", "STAR", {{"exclude_list", Json::array()}}));
   return {{"type", "SELECT_NODE"},

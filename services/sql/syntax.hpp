@@ -44,6 +44,9 @@ Json column_ref(const std::vector<std::string>& names);
 Json number_literal(std::uint64_t number);
 Json true_literal();
 Json table_ref(const std::string& name, const std::string& alias, const std::vector<std::string>& columns);
+Json cross_join(Json left, Json right);
+/// The conditions joined by AND; null for none.
+Json conjunction(const Json& conditions);
 /// With no `list`, it selects `*`.
 Json select_node(Json from, Json list = {});
 /// `SELECT … GROUP BY 1, 2, …`, for the first `count` items of the node's list.

@@ -99,22 +99,21 @@ void infer(FieldReader& reader, Spellings spellings, char point, char delimiter,
 
 void impose(FieldReader& reader, const std::string& type, char point) {
   const bool is_date = type == "DATE" || type == "TIMESTAMP";
-  if (reader.type == type && (is_date || !reader.problem.empty()) && reader.spelling != text) {
-    if (!reader.problem.empty()) return;
-  } else if ((reader.scale = scale_of(type))) {
-    if (!reader.problem.empty() && reader.type != "DATE") {
-      reader.scale.reset();
-      reader.type = type;
-      return;
-    }
-    reader.spelling = (bit_of(reader.spelling) & comma_numbers) != 0 || point == ',' ? real_comma : real_dot;
-  } else if (is_date) {
-    reader.spelling = !reader.date_format.empty() ? stated_date : type == "DATE" ? iso_date : timestamp;
-  } else {
-    reader.spelling = text;
-  }
+  const bool is_inferred = reader.type == type;
+  const auto scale = scale_of(type);
+  // A type does not say which of two readings is meant.
+  const bool stays_ambiguous = !reader.problem.empty() && (is_inferred || (scale && reader.type != "DATE"));
   reader.type = type;
+  if (stays_ambiguous) return;
   reader.problem = fmt::format(R"(is no {} as it stands; mend it, or change "types")", type);
+  reader.scale = scale;
+  if (scale) {
+    reader.spelling = (bit_of(reader.spelling) & comma_numbers) != 0 || point == ',' ? real_comma : real_dot;
+  } else if (!is_date) {
+    reader.spelling = text;
+  } else if (!is_inferred) {
+    reader.spelling = !reader.date_format.empty() ? stated_date : type == "DATE" ? iso_date : timestamp;
+  }
 }
 
 }  // namespace

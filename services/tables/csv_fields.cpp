@@ -45,7 +45,7 @@ void refuse_repeated_header(const TextFile& file, std::string_view rows) {
   for (const char* at = rows.data();
        (at = static_cast<const char*>(::memmem(at, end - at, header.data(), header.size()))) != nullptr;
        ++at) {
-    const std::string_view before(rows.data(), at);
+    const auto before = rows.substr(0, at - rows.data());
     if (!before.empty() && !before.ends_with('\n') && !before.ends_with(byte_order_mark)) continue;
     const auto start = before.rfind('\n') + 1;
     fail(Fault::invalid,

@@ -98,7 +98,7 @@ struct FieldFunction {
           values[row] = value.value_or(0);
           return value.has_value();
         },
-        [values](const duckdb_string_t& field, char point, std::size_t row) {
+        [&](const duckdb_string_t& field, char point, std::size_t row) {
           const ShortNumeral numeral(field, point);
           if constexpr (std::is_same_v<Value, double>) {
             if (numeral.valid) values[row] = numeral.real();

@@ -45,7 +45,8 @@ class TextFiles {
 /// Calls a function with each block of whole rows, until it returns false.
 class RowBlocks final : public records::BlockSink {
  public:
-  explicit RowBlocks(std::function<bool(std::string_view)> take) : BlockSink({}), take_(std::move(take)) {}
+  explicit RowBlocks(std::function<bool(std::string_view)> take)
+      : BlockSink(RecordFormat{}), take_(std::move(take)) {}
 
   void put_block(const Block& block) override { satisfied_ = satisfied_ || !take_(block.bytes); }
   [[nodiscard]] bool satisfied() const override { return satisfied_; }

@@ -68,6 +68,20 @@ TEST_CASE_FIXTURE(Tables,
   check_divided("SELECT count(*) FROM big a JOIN large b ON a.k < b.k", "all of");
 }
 
+TEST_CASE_FIXTURE(Tables, "large tables with different keys are joined in turns") {
+  for (const char* sql : {"SELECT count(*), sum(a.v + c.v) FROM big a JOIN large b ON a.k = b.k JOIN big c "
+                          "ON b.j = c.k AND c.v > a.v WHERE c.v < 12",
+                          "SELECT a.s AS name, count(*) AS n, max(c.v) FROM big a, small d, large b, big c "
+                          "WHERE a.k = b.j AND b.k = c.k AND d.k = c.j AND a.v < 12 GROUP BY name HAVING n > "
+                          "1 ORDER BY 2, 1"}) {
+    const auto explanation = check(sql, "divided alike");
+    INFO(explanation);
+    CHECK_FALSE(contains(explanation, R"(all of "big")"));
+    CHECK_FALSE(contains(explanation, R"(all of "large")"));
+    CHECK_FALSE(contains(explanation, "a part of the query"));
+  }
+}
+
 TEST_CASE_FIXTURE(Tables, "each kind of clause is divided as the manual says") {
   check_divided("SELECT s, count(*), sum(v), min(k) FROM big GROUP BY s", "merge the tasks' aggregates");
   check_divided("SELECT k, sum(a.v) FROM big a JOIN large b USING (k) GROUP BY ALL");

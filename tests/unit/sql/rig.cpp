@@ -26,7 +26,7 @@ Engine& warm_engine() {
 /// Keeps the blocks of each round, for the later ones.
 class Exchanges final : public tables::Surroundings, public Partitions {
  public:
-  Exchanges() : Partitions({}) {}
+  Exchanges() : Partitions(RecordFormat{}) {}
 
   void begin_step(const StepSize& size) {
     rounds_.push_back({.tasks = size.tasks, .sent = Sent(size.partitions)});
@@ -145,11 +145,11 @@ job::Table& Rig::add_text(const std::string& file, std::string_view text) {
   return query.tables.back();
 }
 
-std::string Rig::explain(const std::string& sql, std::uint32_t tasks) {
+std::string Rig::explain(const std::string& sql, std::uint32_t tasks) const {
   return planned(with_text(query, sql, tasks), memory_bytes, {}).explanation;
 }
 
-Outcome Rig::run(const std::string& sql, std::uint32_t tasks) {
+Outcome Rig::run(const std::string& sql, std::uint32_t tasks) const {
   const auto stated = with_text(query, sql, tasks);
   std::string lessons;
   for (int plannings = 1; plannings <= most_plannings; ++plannings) {

@@ -29,8 +29,8 @@ class Rig {
   job::Table& add_text(const std::string& file, std::string_view text);
 
   /// It is planned and not run.
-  std::string explain(const std::string& sql, std::uint32_t tasks);
-  Outcome run(const std::string& sql, std::uint32_t tasks);
+  std::string explain(const std::string& sql, std::uint32_t tasks) const;
+  Outcome run(const std::string& sql, std::uint32_t tasks) const;
 
   /// What one DuckDB answers, spelt as `Outcome::rows`.
   Lines reference(const std::string& sql);
