@@ -71,7 +71,9 @@ std::vector<Piece> pieces_under_one_header(const Publication& publication, const
     }
     if (bytes != winner.bytes) fail_for_lost_data(publication.output);
   }
-  for (auto& piece : pieces) piece.skipped_bytes = all_alike ? piece.skipped_bytes : 0;
+  // Equal counts, as from `wc -l`, are results.
+  const bool is_header = all_alike && header.find_first_not_of(" -.0123456789\r\n") != std::string::npos;
+  for (auto& piece : pieces) piece.skipped_bytes = is_header ? piece.skipped_bytes : 0;
   return pieces;
 }
 

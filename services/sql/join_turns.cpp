@@ -80,7 +80,7 @@ bool join_first(Workbench& bench, Scope& scope, Json& node, const std::vector<st
     walk_expressions(*expressions, [&](Json& each) {
       if (!is_chosen(each)) return true;
       const Json column = column_ref(each["column_names"]);
-      const std::size_t position = std::find(list.begin(), list.end(), column) - list.begin();
+      const std::size_t position = std::ranges::find(list, column) - list.begin();
       if (position == list.size()) {
         list.push_back(column);
         joined.names.push_back(fmt::format("shoal_{}_{}", joined.alias, position));

@@ -190,6 +190,7 @@ std::string CsvFields::scan(Share share, std::optional<std::size_t> witness, std
   });
 
   std::vector<std::string> queries;
+  queries.reserve(runs_.size());
   for (const Run& run : runs_) queries.push_back(query_for(run, witness));
   if (!queries.empty()) return fmt::to_string(fmt::join(queries, " UNION ALL "));
   Schema texts;

@@ -88,6 +88,7 @@ class ParquetSource final : public Source {
  private:
   [[nodiscard]] std::vector<std::string> all_paths() const {
     std::vector<std::string> paths;
+    paths.reserve(list_.size());
     for (std::uint32_t i = 0; i < list_.size(); ++i) paths.push_back(sql_path(list_[i].path));
     return paths;
   }

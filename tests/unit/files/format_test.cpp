@@ -253,7 +253,8 @@ TEST_CASE("a file of rows keeps one header if all tasks start with it") {
     CHECK(written({"a,\"b\nc\"\n1,2\n", "a,\"b\nc\"\n", "", "a,\"b\nc\"\n3,4\n"}) ==
           "a,\"b\nc\"\n1,2\n3,4\n");
     CHECK(written({"", "5\",b\n1\n", "5\",b\n2\n"}) == "5\",b\n1\n2\n");
-    CHECK(written({"1\n2\n", "1\n", "3\n"}) == "1\n2\n1\n3\n");
+    CHECK(written({"a\n2\n", "a\n", "b\n"}) == "a\n2\na\nb\n");
+    CHECK(written({"12\n", "12\n"}) == "12\n12\n");
     CHECK(written({"", ""}).empty());
   }
 }
