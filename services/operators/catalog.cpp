@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "operators/options.hpp"
 #include "operators/steps.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 namespace {

@@ -1,10 +1,10 @@
 // The exchanges that need to know nothing of the data beforehand: hash and rebalance.
 
 #include "operators/hash.hpp"
-#include "operators/options.hpp"
 #include "operators/partitioner.hpp"
 #include "operators/steps.hpp"
 #include "records/lanes.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 

@@ -5,12 +5,12 @@
 
 #include "base/error.hpp"
 #include "operators/filter.hpp"
-#include "operators/options.hpp"
 #include "operators/pattern.hpp"
 #include "operators/steps.hpp"
 #include "records/scan.hpp"
 #include "records/writer.hpp"
 #include "shoal/format.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 namespace {

@@ -1,8 +1,8 @@
 #include "operators/order.hpp"
 
 #include "operators/numeral.hpp"
-#include "operators/options.hpp"
 #include "operators/short_number.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 namespace {

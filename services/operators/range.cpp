@@ -4,9 +4,9 @@
 #include <charconv>
 
 #include "operators/numeral.hpp"
-#include "operators/options.hpp"
 #include "operators/steps.hpp"
 #include "records/writer.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/units.hpp"
-#include "operators/options.hpp"
 #include "operators/order.hpp"
 #include "operators/sample.hpp"
+#include "shoal/options.hpp"
 
 /// What the task that chooses a range exchange's boundaries and the tasks that apply them agree on.
 ///

@@ -6,11 +6,11 @@
 #include "operators/filter.hpp"
 #include "operators/keys.hpp"
 #include "operators/lowercase.hpp"
-#include "operators/options.hpp"
 #include "operators/pattern.hpp"
 #include "operators/steps.hpp"
 #include "records/scan.hpp"
 #include "records/writer.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::operators {
 namespace {
