@@ -56,9 +56,9 @@ class Input {
 };
 
 /// One task of a gang operator.
-class Rank {
+class GangTask {
  public:
-  virtual ~Rank() = default;
+  virtual ~GangTask() = default;
 
   /// All of the stage's tasks.
   [[nodiscard]] virtual Group& group() = 0;
@@ -102,7 +102,7 @@ struct GangOperator {
   bool gives_pairs = false;
 
   /// Runs once in each task.
-  std::function<void(Rank& rank)> run;
+  std::function<void(GangTask& task)> run;
 };
 
 /// Gang operators by the name that a job file gives as `operator`.
