@@ -38,7 +38,9 @@ void use_huge_pages(std::span<char> segments) {
   // Unlike MADV_HUGEPAGE this works whatever `shmem_enabled` says, but it skips a range with no page at all.
   // Where the kernel declines, small pages serve.
   for (std::size_t offset = 0; offset < segments.size(); offset += segment_bytes) segments[offset] = 0;
-  ::madvise(segments.data(), segments.size(), MADV_COLLAPSE);
+  collapse_pages(segments);
 }
+
+void collapse_pages(std::span<char> segments) { ::madvise(segments.data(), segments.size(), MADV_COLLAPSE); }
 
 }  // namespace shoal::blocks

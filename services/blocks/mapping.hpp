@@ -29,5 +29,7 @@ class Mapping {
 
 /// Backs whole segments with huge pages, which are ten times cheaper to fill, map and free than small ones.
 void use_huge_pages(std::span<char> segments);
+/// The same for segments that each have a page already. It keeps their contents.
+void collapse_pages(std::span<char> segments);
 
 }  // namespace shoal::blocks

@@ -29,6 +29,8 @@ struct Invitation {
   std::function<std::vector<std::string>(const std::string& card)> exchange;
 };
 
+std::uint64_t machine_memory_bytes();
+
 /// Connects to all other ranks. Throws `RankLost` if one has gone meanwhile.
 Group join(const Invitation& invitation);
 

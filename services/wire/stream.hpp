@@ -45,6 +45,9 @@ class Stream {
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
+  /// Ends the stream, and leaves its socket open for another.
+  Fd take_socket() { return std::move(socket_); }
+
   /// Why the stream closed, such as "the peer closed the connection".
   [[nodiscard]] const std::string& error() const { return error_; }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstring>
 #include <optional>
 
@@ -82,6 +83,8 @@ std::string describe_tls_failure() {
     case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
     case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
       return "the peer refused these credentials";
+    case SSL_R_BINDER_DOES_NOT_VERIFY:
+      return "the peer does not know the secret";
     case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE:
       return "the peer has no credentials";
     case SSL_R_WRONG_VERSION_NUMBER:
@@ -97,13 +100,28 @@ std::string describe_tls_failure() {
 /// and raise SIGPIPE, and its read-ahead moves all buffered bytes again for each record.
 class BufferedTlsStream final : public TlsStream {
  public:
-  BufferedTlsStream(SSL_CTX& context, Fd socket, std::optional<Role> expected)
-      : TlsStream(std::move(socket)), expected_(expected), ssl_(required(SSL_new(&context))) {
+  struct End {
+    bool dials = false;
+    std::optional<Role> expected;
+    std::optional<SharedSecret> secret;
+  };
+
+  BufferedTlsStream(SSL_CTX& context, Fd socket, const End& end)
+      : TlsStream(std::move(socket)),
+        expected_(end.expected),
+        secret_(end.secret),
+        ssl_(required(SSL_new(&context))) {
+    if (secret_) {
+      SSL_set_app_data(ssl_.get(), this);
+      if (!end.dials) SSL_set_verify(ssl_.get(), SSL_VERIFY_NONE, nullptr);
+      SSL_set_psk_client_callback(ssl_.get(), offer_secret);
+      SSL_set_psk_server_callback(ssl_.get(), give_secret);
+    }
     BIO* buffers = required(BIO_new(buffer_method()));
     BIO_set_data(buffers, this);
     BIO_set_init(buffers, 1);
     SSL_set_bio(ssl_.get(), buffers, buffers);
-    expected ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
+    end.dials ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
   }
 
   Progress handshake() override {
@@ -152,6 +170,18 @@ class BufferedTlsStream final : public TlsStream {
   }
 
  private:
+  static unsigned give_secret(SSL* ssl, const char* /*identity*/, unsigned char* key, unsigned /*room*/) {
+    const auto& secret = *static_cast<BufferedTlsStream*>(SSL_get_app_data(ssl))->secret_;
+    std::ranges::copy(secret, key);
+    return secret.size();
+  }
+
+  static unsigned offer_secret(SSL* ssl, const char* /*hint*/, char* identity, unsigned identity_room,
+                               unsigned char* key, unsigned room) {
+    std::snprintf(identity, identity_room, "gang");
+    return give_secret(ssl, identity, key, room);
+  }
+
   static const BIO_METHOD* buffer_method() {
     static const BIO_METHOD* const method = [] {
       auto* made = required(BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers"));
@@ -214,6 +244,8 @@ class BufferedTlsStream final : public TlsStream {
   }
 
   Progress identify_peer() {
+    // With a secret, the listening end has no certificate and the dialling end trusts none.
+    if (secret_) return Progress::done;
     const auto identity = openssl::read_identity(*SSL_get0_peer_certificate(ssl_.get()));
     if (identity && identity->role == expected_.value_or(identity->role)) {
       peer_ = *identity;
@@ -227,6 +259,7 @@ class BufferedTlsStream final : public TlsStream {
   }
 
   std::optional<Role> expected_;
+  std::optional<SharedSecret> secret_;
   CipherBuffer incoming_;
   CipherBuffer outgoing_;
   openssl::Owned<SSL, SSL_free> ssl_;
@@ -237,17 +270,12 @@ class BufferedTlsStream final : public TlsStream {
   bool broken_ = false;
 };
 
-}  // namespace
+using OwnedContext = openssl::Owned<SSL_CTX, SSL_CTX_free>;
 
-struct TlsContext::Settings {
-  openssl::Owned<SSL_CTX, SSL_CTX_free> context;
-};
-
-TlsContext::TlsContext(const Credentials& credentials) {
-  const openssl::Holder holder(credentials);
-  auto* context = required(SSL_CTX_new(TLS_method()));
-  settings_ = std::make_shared<Settings>(Settings{decltype(Settings::context)(context)});
-
+OwnedContext make_context() {
+  openssl::start();
+  OwnedContext owned(required(SSL_CTX_new(TLS_method())));
+  auto* context = owned.get();
   required(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION));
   required(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256"));
   required(SSL_CTX_set_num_tickets(context, 0));
@@ -257,16 +285,41 @@ TlsContext::TlsContext(const Credentials& credentials) {
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_max_cert_list(context, 8 * kib);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  return owned;
+}
+
+}  // namespace
+
+struct TlsContext::Settings {
+  OwnedContext context;
+  std::optional<SharedSecret> secret;
+};
+
+TlsContext::TlsContext(const SharedSecret& secret)
+    : settings_(std::make_shared<Settings>(Settings{make_context(), secret})) {}
+
+TlsContext::TlsContext(const Credentials& credentials)
+    : settings_(std::make_shared<Settings>(Settings{make_context()})) {
+  const openssl::Holder holder(credentials);
+  auto* context = settings_->context.get();
   required(X509_STORE_add_cert(SSL_CTX_get_cert_store(context), holder.authority.get()));
   required(SSL_CTX_use_cert_and_key(context, holder.certificate.get(), holder.key.get(), nullptr, 1));
 }
 
 std::unique_ptr<TlsStream> TlsContext::accept(Fd socket) const {
-  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket), std::nullopt);
+  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket),
+                                             BufferedTlsStream::End{.secret = settings_->secret});
 }
 
 std::unique_ptr<TlsStream> TlsContext::connect(Fd socket, Role expected) const {
-  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket), expected);
+  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket),
+                                             BufferedTlsStream::End{.dials = true, .expected = expected});
+}
+
+std::unique_ptr<TlsStream> TlsContext::connect(Fd socket) const {
+  return std::make_unique<BufferedTlsStream>(
+      *settings_->context, std::move(socket),
+      BufferedTlsStream::End{.dials = true, .secret = settings_->secret.value()});
 }
 
 }  // namespace shoal::wire

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "wire/credentials.hpp"
@@ -7,7 +8,10 @@
 
 namespace shoal::wire {
 
-/// TLS 1.3, with both ends authenticated by the cluster's authority.
+/// A key that all of a gang's ranks know.
+using SharedSecret = std::array<unsigned char, 32>;
+
+/// TLS 1.3, with both ends authenticated by the cluster's authority, or by a shared secret.
 class TlsStream : public Stream {
  public:
   /// Call this until it returns `done`, before any `read` or `write`. The dialling end finishes first, so if
@@ -28,11 +32,16 @@ class TlsContext {
   /// Throws an `invalid` error if the credentials are damaged.
   explicit TlsContext(const Credentials& credentials);
 
+  /// For links on which both ends prove that they know the secret. They have no roles or identities.
+  explicit TlsContext(const SharedSecret& secret);
+
   /// The listening end, which takes any role.
   [[nodiscard]] std::unique_ptr<TlsStream> accept(Fd socket) const;
 
   /// The dialling end, whose handshake fails unless the peer has the expected role.
   [[nodiscard]] std::unique_ptr<TlsStream> connect(Fd socket, Role expected) const;
+  /// The dialling end, with a shared secret.
+  [[nodiscard]] std::unique_ptr<TlsStream> connect(Fd socket) const;
 
  private:
   struct Settings;

@@ -21,11 +21,17 @@ struct Reduction {
   using Combine = std::function<void(const void* left, const void* right, void* out, std::size_t count)>;
 
   template <class Value>
-  static Reduction of(Reduce how) {
+  static constexpr Element element_of() {
     static_assert(std::is_arithmetic_v<Value> && sizeof(Value) <= 8, "give a function to reduce this type");
     using enum Element::Kind;
     const auto whole = std::is_signed_v<Value> ? signed_integer : unsigned_integer;
-    return built_in(how, {std::is_floating_point_v<Value> ? floating : whole, sizeof(Value)});
+    return {std::is_floating_point_v<Value> ? floating : whole, sizeof(Value)};
+  }
+
+  template <class Value>
+  static Reduction of(Reduce how) {
+    if (std::is_same_v<Value, bool> && how == Reduce::sum) how = Reduce::max;
+    return built_in(how, element_of<Value>());
   }
 
   template <class Value, class Function>

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "groups/list.hpp"
+#include "groups/message.hpp"
+
+namespace shoal::groups {
+
+/// Carries headers and their payloads to one rank and from it, in order. No call blocks or allocates.
+class Link {
+ public:
+  class Listener {
+   public:
+    /// Returns where the payload goes, if the header has one.
+    virtual std::optional<Region> on_header(const Header& header) = 0;
+    virtual void on_payload() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  Link() = default;
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  virtual ~Link() = default;
+
+  void send(Outgoing& frame) {
+    const bool first = queue_.empty();
+    frame.queued = true;
+    queue_.push(frame);
+    if (first) flush();
+  }
+  [[nodiscard]] bool sending() const { return !queue_.empty(); }
+
+  // Both return whether anything moved.
+  virtual bool flush() = 0;
+  virtual bool receive(Listener& listener) = 0;
+
+  /// What to sleep on.
+  [[nodiscard]] virtual pollfd wanted_events() const = 0;
+  virtual void on_events() = 0;
+
+  /// Why the other end is gone, once all that it sent has been received. Empty until then.
+  [[nodiscard]] const std::string& end() const { return end_; }
+  virtual void close() = 0;
+
+ protected:
+  void finish_sending() {
+    queue_.front()->queued = false;
+    queue_.pop();
+  }
+
+  void take_header(Listener& listener, const Header& header) {
+    incoming_ = listener.on_header(header);
+    arrived_bytes_ = 0;
+    if (incoming_) count_payload(listener, 0);
+  }
+  void take_payload(Listener& listener, std::span<const char> bytes) {
+    incoming_->write(arrived_bytes_, bytes);
+    count_payload(listener, bytes.size());
+  }
+  void count_payload(Listener& listener, std::uint64_t bytes) {
+    arrived_bytes_ += bytes;
+    if (arrived_bytes_ < incoming_->bytes) return;
+    incoming_.reset();
+    listener.on_payload();
+  }
+
+  List<Outgoing> queue_;
+  /// Set while a payload arrives.
+  std::optional<Region> incoming_;
+  std::uint64_t arrived_bytes_ = 0;
+  std::string end_;
+};
+
+}  // namespace shoal::groups

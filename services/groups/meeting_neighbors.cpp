@@ -1,0 +1,147 @@
+#include <openssl/crypto.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <optional>
+
+#include "base/error.hpp"
+#include "groups/meeting.hpp"
+
+namespace shoal::groups {
+namespace {
+
+constexpr std::string_view cannot_meet = "cannot connect to the worker's other ranks";
+
+/// Goes with a rank's memfd, and only to a process of the same account.
+struct Greeting {
+  Rank rank = 0;
+  decltype(Invitation::secret) secret{};
+};
+
+struct UnixAddress {
+  explicit UnixAddress(const std::string& name) : size(offsetof(sockaddr_un, sun_path) + 1) {
+    size += name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  }
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t size;
+};
+
+/// A greeting and one descriptor, as `sendmsg` and `recvmsg` take them.
+struct Parcel {
+  Greeting greeting;
+  iovec bytes{&greeting, sizeof greeting};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+Fd open_unix_socket() {
+  return Fd(checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), cannot_meet));
+}
+
+/// Nothing if the other end belongs to another account.
+std::optional<pid_t> own_process_at(int socket) {
+  ucred other{};
+  socklen_t size = sizeof other;
+  checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &other, &size), cannot_meet);
+  return other.uid == ::geteuid() ? std::optional(other.pid) : std::nullopt;
+}
+
+bool greet(int socket, const Invitation& invitation, int memfd) {
+  Parcel parcel{{invitation.rank, invitation.secret}};
+  auto* rights = CMSG_FIRSTHDR(&parcel.message);
+  *rights = {.cmsg_len = CMSG_LEN(sizeof memfd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &memfd, sizeof memfd);
+  return TEMP_FAILURE_RETRY(::sendmsg(socket, &parcel.message, MSG_NOSIGNAL)) > 0;
+}
+
+/// Takes the memfd, and returns whose it is. Nothing if the other end is gone, or is not of this gang.
+std::optional<Rank> hear_greeting(Neighbor& neighbor, const Invitation& invitation) {
+  Parcel parcel;
+  const auto count = TEMP_FAILURE_RETRY(::recvmsg(neighbor.socket.get(), &parcel.message, MSG_CMSG_CLOEXEC));
+  if (count > 0 && (parcel.message.msg_flags & MSG_CTRUNC) != 0)
+    fail(Fault::failed, "{}: too many open files", cannot_meet);
+  const auto* rights = count > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return {};
+  int memfd = -1;
+  std::memcpy(&memfd, CMSG_DATA(rights), sizeof memfd);
+  neighbor.memfd.reset(memfd);
+  const auto& [rank, secret] = parcel.greeting;
+  if (rank >= invitation.size || CRYPTO_memcmp(secret.data(), invitation.secret.data(), secret.size()) != 0)
+    return {};
+  return rank;
+}
+
+[[noreturn]] void fail_to_meet(Rank rank) {
+  throw RankLost(rank, fmt::format("rank {} is lost: it did not join the gang", rank));
+}
+
+/// Takes calls until `awaited` has called. Callers are heard as they speak, so a silent one holds nobody up.
+void await_neighbor(Rank awaited, std::vector<Neighbor>& met, std::vector<Neighbor>& callers,
+                    const Invitation& invitation, int listener, int memfd) {
+  const auto deadline = std::chrono::steady_clock::now() + meeting_time;
+  while (!met[awaited].socket) {
+    if (std::chrono::steady_clock::now() > deadline) fail_to_meet(awaited);
+    std::vector<pollfd> events;
+    events.reserve(callers.size() + 1);
+    for (const auto& caller : callers) events.push_back({caller.socket.get(), POLLIN, 0});
+    events.push_back({listener, POLLIN, 0});
+    if (::poll(events.data(), events.size(), 1000) <= 0) continue;
+
+    for (auto index = callers.size(); index-- > 0;) {
+      if (events[index].revents == 0) continue;
+      auto caller = std::move(callers[index]);
+      callers.erase(callers.begin() + static_cast<std::ptrdiff_t>(index));
+      const auto rank = hear_greeting(caller, invitation);
+      if (!rank) continue;
+      if (!greet(caller.socket.get(), invitation, memfd)) fail_to_meet(*rank);
+      met[*rank] = std::move(caller);
+    }
+    if (events.back().revents == 0) continue;
+    Fd socket(checked(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC), cannot_meet));
+    if (const auto process = own_process_at(socket.get()))
+      callers.push_back({std::move(socket), {}, *process});
+  }
+}
+
+}  // namespace
+
+Fd listen_for_neighbors(const std::string& socket_name) {
+  auto listener = open_unix_socket();
+  const UnixAddress address(socket_name);
+  checked(::bind(listener.get(), address.get(), address.size), cannot_meet);
+  checked(::listen(listener.get(), SOMAXCONN), cannot_meet);
+  return listener;
+}
+
+std::vector<Neighbor> meet_neighbors(const Invitation& invitation, std::span<const Card> cards, int listener,
+                                     int memfd) {
+  std::vector<Neighbor> met(cards.size());
+  std::vector<Neighbor> callers;
+  for (Rank rank = 0; rank < cards.size(); ++rank) {
+    if (cards[rank].place != invitation.place || rank == invitation.rank) continue;
+    if (rank > invitation.rank) {
+      await_neighbor(rank, met, callers, invitation, listener, memfd);
+      continue;
+    }
+    // One call at a time, since the kernel limits the descriptors that an account has in flight.
+    auto& neighbor = met[rank];
+    neighbor.socket = open_unix_socket();
+    const UnixAddress address(cards[rank].socket_name);
+    if (TEMP_FAILURE_RETRY(::connect(neighbor.socket.get(), address.get(), address.size)) < 0)
+      fail_to_meet(rank);
+    const auto process = own_process_at(neighbor.socket.get());
+    if (!process || !greet(neighbor.socket.get(), invitation, memfd) ||
+        hear_greeting(neighbor, invitation) != rank)
+      fail_to_meet(rank);
+    neighbor.process = *process;
+  }
+  return met;
+}
+
+}  // namespace shoal::groups

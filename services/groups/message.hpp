@@ -1,0 +1,146 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+
+#include "shoal/calls.hpp"
+
+/// What ranks say to each other. Headers are plain structs, since a small message must fit one cache line.
+namespace shoal::groups {
+
+/// The bytes of a message in memory: side by side, or those that a layout shows from number `first` on.
+struct Region {
+  char* base = nullptr;
+  std::uint64_t bytes = 0;
+  const Layout* layout = nullptr;
+  std::uint64_t first = 0;
+
+  /// A region that is only sent is never written.
+  static Region of(const void* data, std::uint64_t bytes, const Layout* layout = nullptr) {
+    return {static_cast<char*>(const_cast<void*>(data)), bytes, layout};
+  }
+  template <class Void>
+  static Region of(const Memory<Void>& memory) {
+    return of(memory.data, memory.bytes, memory.layout);
+  }
+
+  [[nodiscard]] Region part(std::uint64_t offset, std::uint64_t count) const {
+    return layout != nullptr ? Region{base, count, layout, first + offset} : Region{base + offset, count};
+  }
+
+  void read(std::uint64_t offset, std::span<char> into) const {
+    if (into.empty()) return;
+    if (layout != nullptr)
+      return layout->gather(base + layout->offset_of(first + offset), first + offset, into);
+    std::memcpy(into.data(), base + offset, into.size());
+  }
+
+  void write(std::uint64_t offset, std::span<const char> from) const {
+    if (from.empty()) return;
+    if (layout != nullptr)
+      return layout->scatter(from, first + offset, base + layout->offset_of(first + offset));
+    std::memcpy(base + offset, from.data(), from.size());
+  }
+};
+
+/// What the ranks of a collective call must agree on. Each of its messages carries it.
+struct Signature {
+  GroupCall::Kind kind = GroupCall::Kind::send;
+  std::uint8_t reduction = 0;
+  bool borrowing = false;
+  std::uint8_t element_bytes = 0;    ///< Of a reduction, modulo 256.
+  std::uint32_t root_or_counts = 0;  ///< The root, or else a hash of the counts that all ranks know.
+  std::uint64_t bytes = 0;           ///< 0 where only pairs of ranks know a size.
+
+  [[nodiscard]] bool collective() const { return kind > GroupCall::Kind::receive; }
+  bool operator==(const Signature&) const = default;
+};
+
+struct Header {
+  enum class Kind : std::uint8_t {
+    tiny,      ///< A message that lies in `words`.
+    eager,     ///< A message, whose bytes follow.
+    offer,     ///< A message that waits at its sender. `words` are its token and its address.
+    pull,      ///< Asks for the bytes of the offer with this token.
+    data,      ///< They follow. These come in the order of the pulls.
+    taken,     ///< The receiver has read the offer with this token by itself.
+    credit,    ///< Only returns credit.
+    probe,     ///< The sender has long waited for the receiver in this collective call.
+    passed,    ///< Answers a probe: that call is over here.
+    farewell,  ///< The sender leaves in good order.
+    failure,   ///< The gang is lost through the rank in `tag`. The reason follows.
+  };
+  /// Where an offered message can be read.
+  enum class Source : std::uint8_t { nowhere, process, pool };
+
+  Kind kind = Kind::tiny;
+  Source source = Source::nowhere;
+  std::uint16_t credit = 0;   ///< Room for eager messages that the sender has freed.
+  std::uint32_t context = 0;  ///< Tells a rank's groups apart.
+  Tag tag = 0;                ///< For a collective call, its number in the group.
+  std::uint64_t bytes = 0;
+  Signature signature;
+  std::array<std::uint64_t, 2> words{};
+
+  [[nodiscard]] std::uint64_t token() const { return words[0]; }
+  [[nodiscard]] std::uint64_t address() const { return words[1]; }
+  [[nodiscard]] std::span<char> tiny_bytes() { return {reinterpret_cast<char*>(words.data()), bytes}; }
+  [[nodiscard]] std::span<const char> tiny_bytes() const {
+    return {reinterpret_cast<const char*>(words.data()), bytes};
+  }
+};
+
+/// A header and what follows it, on its way out.
+struct Outgoing {
+  Header header;
+  Region payload;
+  bool queued = false;  ///< A link still needs it.
+  Outgoing* next = nullptr;
+};
+
+/// One send or receive. It is set up once, and can be posted many times.
+struct Transfer {
+  enum class Role : std::uint8_t {
+    send,
+    receive,
+    borrow,      ///< Reads a pool buffer in place, and anything else into `region`.
+    borrow_any,  ///< The same for a message of any size, with memory from the pool for a region.
+  };
+  enum class State : std::uint8_t {
+    waiting,
+    lent,  ///< A send whose receiver needs nothing more of this rank, but may still read it.
+    held,  ///< A borrow that reads the sender's pool.
+    done,
+  };
+
+  Transfer(Role its_role, Rank its_peer, const Region& its_region)
+      : role(its_role), peer(its_peer), region(its_region) {}
+
+  [[nodiscard]] bool ready() const { return state >= State::held && !frame.queued; }
+  [[nodiscard]] bool needs_no_help() const { return state >= State::lent && !frame.queued; }
+
+  [[nodiscard]] bool matches(const Header& message) const {
+    const auto& own = frame.header;
+    return own.context == message.context && own.signature.collective() == message.signature.collective() &&
+           (own.tag == message.tag || own.tag == any_tag);
+  }
+
+  Role role;
+  State state = State::done;
+  bool probed = false;
+  Rank peer;  ///< In the whole gang, as is the receipt's rank.
+  Region region;
+  /// A send's message, or a receive's pattern and then its answer to an offer.
+  Outgoing frame;
+  Receipt receipt;
+  const char* view = nullptr;  ///< Where a borrowed message lies.
+  std::shared_ptr<char> landing;
+  std::uint64_t element_bytes = 1;
+  std::uint64_t order = 0;  ///< Among the rank's posted receives.
+  Transfer* next = nullptr;
+};
+
+}  // namespace shoal::groups

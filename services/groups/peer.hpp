@@ -1,0 +1,114 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "groups/link.hpp"
+#include "groups/mailroom.hpp"
+
+namespace shoal::groups {
+
+/// The way to one rank, as `join` found it.
+struct Connection {
+  std::unique_ptr<SharedMemory> mapping;  ///< Of another rank on this worker.
+  std::span<char> pool;                   ///< Empty for a rank on another worker.
+  pid_t process = 0;                      ///< Whose ordinary memory may be read directly, if not 0.
+  std::unique_ptr<Link> link;
+};
+
+/// A rank's conversation with one rank, which may be itself: matching, credit and rendezvous. Whatever it
+/// throws ends the gang.
+class Peer final : private Link::Listener {
+ public:
+  Peer(Mailroom& room, Rank rank, Connection connection);
+
+  [[nodiscard]] Link& link() const { return *connection_.link; }
+  [[nodiscard]] std::span<char> pool() const { return connection_.pool; }
+  [[nodiscard]] bool has_left() const { return left_; }
+
+  /// Returns whether anything moved.
+  bool poll() {
+    const bool wrote = link().sending() && link().flush();
+    if (link().receive(*this)) return true;
+    if (!link().end().empty() && !left_) fail_lost();
+    return wrote;
+  }
+
+  void send(Transfer& transfer);
+  void receive(Transfer& transfer);
+  /// Gives the receive an early message of this peer, if one matches.
+  bool receive_early(Transfer& transfer);
+  /// Ends a borrow that is held.
+  void release(Transfer& transfer);
+
+  /// Compares this rank's newest collective call with what the peer has already sent for it.
+  void check_early(std::uint32_t context, Tag call) const;
+  /// Tells the peer which collective call this rank waits for it in, once for each call.
+  void probe();
+  /// Compares the call that the peer waits in, if any. Returns it if this rank no longer remembers that call.
+  std::optional<Header> check_probe();
+  void tell_passed(const Header& probe);
+
+  void say_farewell();
+  void say_failure(Rank culprit, const std::string& reason);
+  /// Throws if the peer has sent something that was never received.
+  void require_all_received() const;
+
+ private:
+  std::optional<Region> on_header(const Header& header) override;
+  void on_payload() override;
+
+  std::optional<Region> on_message(const Header& message);
+  Transfer* take_posted(const Header& message);
+  /// Checks a message against its receive, and takes it unless its bytes follow.
+  void accept(Transfer& transfer, const Header& message);
+  void accept_offer(Transfer& transfer, const Header& offer);
+  bool read_process(const Region& into, std::uint64_t address);
+  void deliver_early(Early& early, Transfer& transfer);
+  Transfer& take_offered(const Header& answer);
+  void check_fit(const Transfer& transfer, const Header& message) const;
+  void on_passed(const Header& call) const;
+  void on_farewell();
+
+  bool spend_credit(std::uint64_t bytes);
+  void earn_credit(const Header& message);
+  void post(Outgoing& frame, Header::Kind kind, const Region& payload = {});
+  /// Drops it if its frame is still on the way, or if this rank has said farewell.
+  bool post_notice(Outgoing& frame, Header::Kind kind, const Header& about = {});
+
+  [[noreturn]] void fail_lost() const;
+  [[noreturn]] void fail_left(const Transfer& transfer) const;
+
+  Mailroom& room_;
+  Rank rank_;
+  Connection connection_;
+  std::uint64_t eager_bytes_;  ///< The largest eager message.
+
+  List<Transfer> posted_;
+  List<Transfer> offered_;
+  List<Transfer> pulled_;
+  List<Early> early_;
+  std::uint64_t offers_ = 0;
+
+  // What the arriving payload belongs to. With neither, it is the reason for a failure.
+  Transfer* filling_ = nullptr;
+  Early* filling_early_ = nullptr;
+  std::string reason_;
+  Rank culprit_ = 0;
+
+  std::uint64_t credit_;
+  std::uint64_t credit_owed_ = 0;
+
+  Outgoing credit_frame_;
+  Outgoing probe_frame_;
+  Outgoing passed_frame_;
+  Outgoing last_frame_;
+  std::optional<Header> probe_;
+  bool left_ = false;
+  bool said_farewell_ = false;
+};
+
+}  // namespace shoal::groups

@@ -1,0 +1,109 @@
+// How a peer's disagreement, departure or death is found, and put into words.
+#include "base/error.hpp"
+#include "groups/peer.hpp"
+
+namespace shoal::groups {
+namespace {
+
+std::string describe_transfer(const Transfer& transfer) {
+  const auto& header = transfer.frame.header;
+  if (header.signature.collective()) return describe(header.signature);
+  const auto* verb = transfer.role == Transfer::Role::send ? "a send" : "a receive";
+  return header.tag == any_tag ? verb : fmt::format("{} with tag {}", verb, header.tag);
+}
+
+}  // namespace
+
+void Peer::check_fit(const Transfer& transfer, const Header& message) const {
+  const auto& call = transfer.frame.header.signature;
+  if (call.collective() && call != message.signature) room_.agreement.disagree(call, rank_, message);
+  const auto room_bytes = transfer.region.bytes;
+  if (transfer.role == Transfer::Role::borrow_any) {
+    if (message.bytes % transfer.element_bytes == 0) return;
+    fail(Fault::failed, "rank {} sends {} bytes, but rank {} expects elements of {} bytes in {}", rank_,
+         message.bytes, room_.rank, transfer.element_bytes, describe_transfer(transfer));
+  }
+  if (call.collective() ? message.bytes == room_bytes : message.bytes <= room_bytes) return;
+  fail(Fault::failed, "rank {} sends {} bytes, but rank {} {} {} in {}", rank_, message.bytes, room_.rank,
+       call.collective() ? "expects" : "has room for", room_bytes, describe_transfer(transfer));
+}
+
+void Peer::check_early(std::uint32_t context, Tag call) const {
+  const auto* early = early_.find([&](const Early& waiting) {
+    return waiting.header.context == context && waiting.header.signature.collective() &&
+           waiting.header.tag >= call;
+  });
+  if (early != nullptr) room_.agreement.judge(rank_, early->header);
+}
+
+void Peer::probe() {
+  const auto unprobed = [](const Transfer& transfer) {
+    return transfer.frame.header.signature.collective() && !transfer.probed;
+  };
+  auto* waiting = posted_.find(unprobed);
+  if (waiting == nullptr) waiting = offered_.find(unprobed);
+  if (waiting != nullptr)
+    waiting->probed = post_notice(probe_frame_, Header::Kind::probe, waiting->frame.header);
+}
+
+std::optional<Header> Peer::check_probe() {
+  if (!probe_) return {};
+  const auto verdict = room_.agreement.judge(rank_, *probe_);
+  if (verdict == Agreement::Verdict::not_yet_called) return {};
+  const auto probe = std::exchange(probe_, {});
+  return verdict == Agreement::Verdict::forgotten ? probe : std::nullopt;
+}
+
+void Peer::tell_passed(const Header& probe) { post_notice(passed_frame_, Header::Kind::passed, probe); }
+
+void Peer::on_passed(const Header& call) const {
+  const auto in_call = [&](const Transfer& transfer) { return transfer.matches(call); };
+  if (posted_.find(in_call) == nullptr && offered_.find(in_call) == nullptr) return;
+  fail(Fault::failed,
+       "ranks {} and {} disagree on their group's collective call {}: rank {} calls {}, and rank {} has gone "
+       "on without it",
+       std::min(rank_, room_.rank), std::max(rank_, room_.rank), call.tag + 1, room_.rank,
+       describe(call.signature), rank_);
+}
+
+void Peer::say_farewell() {
+  post_notice(last_frame_, Header::Kind::farewell);
+  // Bytes that arrive after the other end has closed would make it reset the connection.
+  said_farewell_ = true;
+}
+
+void Peer::on_farewell() {
+  left_ = true;
+  ++room_.departures;
+  for (const auto* waiting : {posted_.front(), offered_.front()}) {
+    if (waiting != nullptr) fail_left(*waiting);
+  }
+}
+
+void Peer::say_failure(Rank culprit, const std::string& reason) {
+  // Behind a frame that is stuck it would never arrive. The closing of the link must then do.
+  if (link().sending()) return;
+  last_frame_.header = {.tag = culprit, .bytes = reason.size()};
+  post(last_frame_, Header::Kind::failure, Region::of(reason.data(), reason.size()));
+}
+
+void Peer::require_all_received() const {
+  if (early_.empty()) return;
+  const auto& message = early_.front()->header;
+  if (message.signature.collective())
+    fail(Fault::failed, "rank {} left without joining rank {} in {}", room_.rank, rank_,
+         describe(message.signature));
+  fail(Fault::failed, "rank {} left without receiving the message with tag {} from rank {}", room_.rank,
+       message.tag, rank_);
+}
+
+void Peer::fail_lost() const {
+  throw RankLost(rank_, fmt::format("rank {} is lost: {}", rank_, link().end()));
+}
+
+void Peer::fail_left(const Transfer& transfer) const {
+  fail(Fault::failed, "rank {} left early: rank {} needs it for {}", rank_, room_.rank,
+       describe_transfer(transfer));
+}
+
+}  // namespace shoal::groups

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "base/time.hpp"
+#include "groups/link.hpp"
+
+namespace shoal::groups {
+
+/// Decides how a rank spends the time in which nothing moves: it spins, then yields its core, and then
+/// sleeps.
+class Waiter {
+ public:
+  /// `crowded` says that the machine has more ranks than cores, so that spinning only delays the awaited
+  /// rank.
+  Waiter(std::vector<Link*> links, std::atomic<bool>& asleep, bool crowded);
+
+  void reset() { idle_polls_ = 0; }
+
+  /// Lets a moment pass. Returns false once it is time to sleep.
+  bool pause();
+
+  /// Sleeps until a link has news, or for `stall_time`, unless `progress` finds something at the last moment.
+  void sleep(auto progress) {
+    asleep_.store(true, std::memory_order_relaxed);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (!progress()) check_sockets(stall_time);
+    asleep_.store(false, std::memory_order_relaxed);
+  }
+
+  /// True once for each `stall_time` in which nothing has moved.
+  bool stalled();
+
+  /// Passes the sockets' events on to their links.
+  void check_sockets(std::chrono::milliseconds timeout = {});
+
+ private:
+  static constexpr std::chrono::milliseconds stall_time{50};
+
+  std::vector<Link*> links_;
+  std::vector<pollfd> events_;
+  std::atomic<bool>& asleep_;
+  bool crowded_;
+  std::uint64_t idle_polls_ = 0;
+  Time idle_since_;
+  Time stalled_at_;
+  Time checked_at_;
+};
+
+}  // namespace shoal::groups
