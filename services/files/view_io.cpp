@@ -1,5 +1,7 @@
 // The SDK's readers and writers of views.
 
+#include "files/view_io.hpp"
+
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -33,6 +35,19 @@ bool is_on_local_disk(int fd) {
 }
 
 }  // namespace
+
+void files::require_room(const Layout& layout, std::uint64_t element_bytes, std::uint64_t position,
+                         std::uint64_t bytes, std::string_view what) {
+  if (bytes % element_bytes != 0) {
+    fail(Fault::invalid, "{}: {} bytes are not whole elements of {}", what, bytes, element_bytes);
+  }
+  const auto capacity = layout.size() / element_bytes;
+  const auto count = bytes / element_bytes;
+  if (position > capacity || count > capacity - position) {
+    fail(Fault::invalid, "{}: {} elements at position {} pass the view's end at {}", what, count, position,
+         capacity);
+  }
+}
 
 struct ViewReader::State {
   State(std::string name, const View& view)
@@ -114,16 +129,7 @@ ViewWriter::~ViewWriter() = default;
 
 void ViewWriter::write_at(std::uint64_t position, std::span<const char> elements) {
   auto& state = *state_;
-  if (elements.size() % state.element_bytes != 0) {
-    fail(Fault::invalid, "{}: {} bytes are not whole elements of {}", state.what, elements.size(),
-         state.element_bytes);
-  }
-  const auto capacity = state.layout.size() / state.element_bytes;
-  const auto count = elements.size() / state.element_bytes;
-  if (position > capacity || count > capacity - position) {
-    fail(Fault::invalid, "{}: {} elements at position {} pass the view's end at {}", state.what, count,
-         position, capacity);
-  }
+  files::require_room(state.layout, state.element_bytes, position, elements.size(), state.what);
   for (auto first = position * state.element_bytes; !elements.empty();) {
     auto written = state.write_mapped(first, elements);
     if (written == 0) written = state.write_run(first, elements);

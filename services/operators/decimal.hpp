@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "operators/numeral.hpp"
-#include "operators/short_number.hpp"
+#include "records/short_number.hpp"
 
 namespace shoal::operators {
 
@@ -19,7 +19,7 @@ class Decimal {
   Decimal() = default;
   /// The numeral has no more digits on either side of the point than fit.
   explicit Decimal(const Numeral& numeral);
-  explicit Decimal(const ShortNumber& number) : floor_(number.units) {
+  explicit Decimal(const records::ShortNumber& number) : floor_(number.units) {
     if (number.fraction_digits != 0) {
       const auto scale = static_cast<std::uint64_t>(powers_of_ten[number.fraction_digits]);
       floor_ = number.units / scale;

@@ -1,7 +1,7 @@
 #include "operators/order.hpp"
 
 #include "operators/numeral.hpp"
-#include "operators/short_number.hpp"
+#include "records/short_number.hpp"
 #include "shoal/options.hpp"
 
 namespace shoal::operators {
@@ -28,7 +28,7 @@ std::size_t digits_in(std::uint64_t value) {
 }  // namespace
 
 [[gnu::flatten]] std::uint64_t numeric_prefix(std::string_view key) {
-  if (const ShortNumber number(key); number.valid() && number.digits <= kept_digits) [[likely]] {
+  if (const records::ShortNumber number(key); number.valid() && number.digits <= kept_digits) [[likely]] {
     if (number.units == 0) return prefix_of_zero;
     const std::size_t digits = digits_in(number.units);
     return prefix_of_number(number.negative, static_cast<std::int64_t>(digits - number.fraction_digits),

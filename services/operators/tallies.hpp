@@ -64,7 +64,7 @@ void add_any_field(Decimal& sum, std::string_view line, std::int64_t max_whole_d
 /// As `add_any_field`, for the usual kind of field alone. False if it did nothing.
 [[gnu::flatten]] inline bool add_short_field(Decimal& sum, std::string_view line) {
   line.remove_prefix(std::min(records::line_key(line).size() + 1, line.size()));
-  const ShortNumber number(line);
+  const records::ShortNumber number(line);
   return number.valid() && (number.rest.empty() || number.rest.front() == '\t') && sum.add(Decimal(number));
 }
 

@@ -214,6 +214,35 @@ void walk_from(const Node& node, std::uint64_t first, std::uint64_t size, Copy c
   if (size != 0) walk_bytes(node, first, first + size, 0 - node.locate(first).offset, 0, copy);
 }
 
+void describe_node(const Node& node, std::vector<std::uint64_t>& numbers) {
+  numbers.insert(numbers.end(), {node.extent, node.size, node.parts.size()});
+  const Node* previous = nullptr;
+  for (const Node::Part& part : node.parts) {
+    // The runs of a tile share their element, which is described once.
+    const bool is_new = part.inner && part.inner.get() != previous;
+    numbers.insert(numbers.end(), {part.offset, part.count, part.stride, part.unit_bytes, part.bytes_before,
+                                   part.inner != nullptr, is_new});
+    if (is_new) describe_node(*(previous = part.inner.get()), numbers);
+  }
+}
+
+Node take_node(Layout::Sizes& numbers) {
+  const auto take = [&] {
+    if (numbers.empty()) fail(Fault::invalid, "the description of a layout is cut short");
+    return std::exchange(numbers, numbers.subspan(1)).front();
+  };
+  Node node{take(), take()};
+  std::shared_ptr<const Node> previous;
+  for (auto parts = take(); parts != 0; --parts) {
+    Node::Part part{take(), take(), take(), take(), nullptr, take()};
+    const bool has_inner = take() != 0;
+    if (take() != 0) previous = std::make_shared<const Node>(take_node(numbers));
+    if (has_inner) part.inner = previous;
+    node.parts.push_back(std::move(part));
+  }
+  return node;
+}
+
 }  // namespace
 
 Layout::Layout(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
@@ -279,6 +308,14 @@ Layout Layout::record(std::uint64_t extent_bytes, std::span<const Field> fields)
   }
   return Layout(std::move(node));
 }
+
+std::vector<std::uint64_t> Layout::describe() const {
+  std::vector<std::uint64_t> numbers;
+  describe_node(*node_, numbers);
+  return numbers;
+}
+
+Layout Layout::described(Sizes description) { return Layout(take_node(description)); }
 
 std::uint64_t Layout::size() const { return node_->size; }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace shoal {
 
@@ -58,6 +59,10 @@ class Layout {
   void gather(const char* spread, std::uint64_t first, std::span<char> packed) const;
   /// The reverse. It neither reads nor writes the holes.
   void scatter(std::span<const char> packed, std::uint64_t first, char* spread) const;
+
+  /// The layout as numbers, from which another rank of the gang can rebuild it.
+  [[nodiscard]] std::vector<std::uint64_t> describe() const;
+  static Layout described(Sizes description);
 
   struct Node;
 

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
-#include "operators/numeral.hpp"
 #include "records/lanes.hpp"
 
-namespace shoal::operators {
+namespace shoal::records {
 
-/// The usual kind of `Numeral`, which is read several times faster: no spaces, `+` or exponent, and few
+/// The usual kind of decimal, read several times faster than the rest: no spaces, `+` or exponent, and few
 /// enough digits for one word.
 struct ShortNumber {
   static constexpr std::size_t max_digits = 19;
@@ -39,11 +39,14 @@ struct ShortNumber {
   }
 
  private:
+  static constexpr std::array<std::uint64_t, 9> scales{1,       10,        100,        1000,       10'000,
+                                                       100'000, 1'000'000, 10'000'000, 100'000'000};
+
   /// Eight at a time, with no branch on how many there are.
   void take_digits() {
     constexpr std::uint64_t ones = 0x0101010101010101;
     for (std::size_t count = 8; count == 8;) {
-      std::uint64_t word = records::load<std::uint64_t>(rest) ^ '0' * ones;
+      std::uint64_t word = load<std::uint64_t>(rest) ^ '0' * ones;
       const std::uint64_t others = (((word & 0x7F * ones) + (0x80 - 10) * ones) | word) & 0x80 * ones;
       count = std::min(static_cast<std::size_t>(std::countr_zero(others)) / 8, rest.size());
       // In two steps, because a shift by the whole width is undefined.
@@ -51,11 +54,11 @@ struct ShortNumber {
       word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
       word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
       word = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
-      units = units * static_cast<std::uint64_t>(powers_of_ten[count]) + word;
+      units = units * scales[count] + word;
       digits += count;
       rest.remove_prefix(count);
     }
   }
 };
 
-}  // namespace shoal::operators
+}  // namespace shoal::records

@@ -1,0 +1,34 @@
+#include "algorithms/labels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace shoal::algorithms {
+
+void Labels::add_value(double label, Input& input, std::string_view record) {
+  if (!std::isfinite(label)) input.reject(record, fmt::format("the label is {}", label));
+  if (values_.size() == 2) {
+    input.reject(record, fmt::format("the label is {}, but there are already two, {} and {}", label,
+                                     values_[0], values_[1]));
+  }
+  values_.push_back(label);
+}
+
+std::vector<signed char> Labels::signs(const Group& group) && {
+  std::vector<double> all = group.borrow_all_gather(values_).joined();
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  if (all.size() > 2) {
+    fail(Fault::failed, "the rows may have two labels, but they have {}", fmt::join(all, ", "));
+  }
+  if (values_.empty()) return {};
+  const bool first_is_positive = values_.front() > (all.size() == 2 ? all.front() : 0);
+  for (signed char& sign : is_first_) sign = (sign != 0) == first_is_positive ? 1 : -1;
+  return std::move(is_first_);
+}
+
+}  // namespace shoal::algorithms

@@ -1,0 +1,166 @@
+#include "shoal/graph.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "supersteps/checkpoint_file.hpp"
+#include "supersteps/id_table.hpp"
+#include "supersteps/partition.hpp"
+
+namespace shoal {
+
+using supersteps::Array;
+using supersteps::IdTable;
+using supersteps::Link;
+
+struct Graph::Storage {
+  supersteps::Partition partition;
+  IdTable numbers;
+  Vertex size = 0;
+  std::vector<VertexId> ids;
+  Array<Home> homes;
+  Array<std::uint64_t> starts;
+  Array<Vertex> targets;
+  Array<double> weights;
+};
+
+std::optional<Vertex> Graph::find(VertexId id) const {
+  const Vertex vertex = storage_->numbers.find(id);
+  return vertex == IdTable::absent ? std::nullopt : std::optional(vertex);
+}
+
+std::uint32_t Graph::owner(VertexId id) const { return storage_->partition.owner(id); }
+
+std::uint64_t Graph::fingerprint() const {
+  std::uint64_t hash = 0;
+  for (const ReadMemory part :
+       {ReadMemory(ids_), ReadMemory(starts_), ReadMemory(targets_), ReadMemory(weights_)}) {
+    hash = supersteps::stable_hash({static_cast<const char*>(part.data), part.bytes}, hash);
+  }
+  return hash;
+}
+
+struct GraphBuilder::State {
+  /// Brings each edge to the rank of its source.
+  void deal_out(const supersteps::Partition& partition) {
+    const auto by_source = [&](std::size_t i) { return partition.owner(links[i].source); };
+    if (kind.weighted) deal(group, weights, by_source);
+    deal(group, links, by_source);
+    deal(group, vertices, [&](std::size_t i) { return partition.owner(vertices[i]); });
+  }
+
+  /// Numbers the vertices that this rank knows, and learns the numbers that their own ranks gave the others.
+  void number_vertices(Graph::Storage& graph) {
+    range = {group.reduced(range.least, Reduce::min), group.reduced(range.greatest, Reduce::max)};
+    IdTable& numbers = graph.numbers = IdTable(range, 2 * links.size() + vertices.size());
+    for (const auto& [source, target] : links) {
+      numbers.add(source);
+      numbers.add(target);
+    }
+    for (const VertexId id : vertices) numbers.add(id);
+
+    std::vector<VertexId> others = numbers.sorted();
+    std::vector<std::uint64_t> asked = graph.partition.counts_of(others);
+    const auto own =
+        others.begin() + std::reduce(asked.begin(), asked.begin() + group.rank(), std::ptrdiff_t{0});
+    others.erase(own, own + static_cast<std::ptrdiff_t>(std::exchange(asked[group.rank()], 0)));
+    std::vector<std::uint64_t> answered(group.size());
+    group.all_to_all(asked, answered);
+    const Array<VertexId> questions(std::reduce(answered.begin(), answered.end()));
+    group.all_to_all(others, questions, asked, answered);
+    for (const VertexId id : questions) numbers.add(id);
+
+    std::vector<VertexId>& ids = graph.ids = numbers.sorted();
+    if (ids.size() >= IdTable::absent) {
+      fail(Fault::failed, "rank {} has {} vertices and neighbours, over the limit of {}; use more tasks",
+           group.rank(), ids.size(), IdTable::absent - 1);
+    }
+    graph.size = static_cast<Vertex>(ids.size() - others.size());
+    const auto first_own =
+        ids.begin() + std::reduce(asked.begin(), asked.begin() + group.rank(), std::ptrdiff_t{0});
+    std::rotate(ids.begin(), first_own, first_own + graph.size);
+    numbers.number(ids);
+
+    const Array<Graph::Home> answers(questions.size());
+    std::ranges::transform(questions, answers.begin(),
+                           [&](VertexId id) { return Graph::Home{group.rank(), numbers.find(id)}; });
+    group.all_to_all(answers, graph.homes.extend(others.size()), answered, asked);
+  }
+
+  /// A counting sort by source.
+  void list_edges(Graph::Storage& graph) const {
+    // Counts start two places on, so that placing the edges turns them into the starts.
+    const auto& starts = graph.starts = Array<std::uint64_t>::zeroed(graph.size + std::size_t{2});
+    for (const Link& link : links) ++starts[graph.numbers.find(link.source) + std::size_t{2}];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    graph.targets.resize(links.size());
+    graph.weights.resize(weights.size());
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const std::uint64_t at = starts[graph.numbers.find(links[i].source) + 1]++;
+      graph.targets[at] = graph.numbers.find(links[i].target);
+      if (kind.weighted) graph.weights[at] = weights[i];
+    }
+    graph.starts.resize(graph.size + std::size_t{1});
+  }
+
+  Group group;
+  GraphKind kind;
+  supersteps::IdRange range;
+  Array<Link> links;
+  Array<double> weights;
+  Array<VertexId> vertices;
+};
+
+GraphBuilder::GraphBuilder(const Group& group, GraphKind kind) : state_(new State{group, kind}) {}
+
+GraphBuilder::~GraphBuilder() = default;
+
+void GraphBuilder::add_edges(std::span<const Edge> edges) {
+  State& state = *state_;
+  const auto [directed, weighted] = state.kind;
+  const std::size_t most = (directed ? 1 : 2) * edges.size();
+  Link* link = state.links.extend(most).data();
+  double* weight = state.weights.extend(weighted ? most : 0).data();
+  supersteps::IdRange range = state.range;
+  for (const Edge& edge : edges) {
+    range.add(edge.source);
+    range.add(edge.target);
+    *link++ = {edge.source, edge.target};
+    if (weighted) *weight++ = edge.weight;
+    if (directed || edge.source == edge.target) continue;
+    *link++ = {edge.target, edge.source};
+    if (weighted) *weight++ = edge.weight;
+  }
+  state.range = range;
+  state.links.resize(static_cast<std::size_t>(link - state.links.data()));
+  state.weights.resize(weighted ? state.links.size() : 0);
+}
+
+void GraphBuilder::add_vertices(std::span<const VertexId> ids) {
+  for (const VertexId id : ids) state_->range.add(id);
+  state_->vertices.append(ids);
+}
+
+Graph GraphBuilder::build() && {
+  const std::unique_ptr<State> state = std::move(state_);
+  const auto storage = std::make_shared<Graph::Storage>();
+  storage->partition = supersteps::Partition(state->group, state->links, state->vertices);
+  state->deal_out(storage->partition);
+  state->number_vertices(*storage);
+  state->list_edges(*storage);
+
+  Graph graph;
+  graph.storage_ = storage;
+  graph.rank_ = state->group.rank();
+  graph.size_ = storage->size;
+  graph.total_ = state->group.reduced(std::uint64_t{storage->size}, Reduce::sum);
+  graph.ids_ = storage->ids;
+  graph.homes_ = storage->homes;
+  graph.starts_ = storage->starts;
+  graph.targets_ = storage->targets;
+  graph.weights_ = storage->weights;
+  return graph;
+}
+
+}  // namespace shoal

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "supersteps/array.hpp"
+
+namespace shoal::supersteps {
+
+/// The least and the greatest of some ids.
+struct IdRange {
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  std::int64_t greatest = std::numeric_limits<std::int64_t>::min();
+
+  void add(std::int64_t id) {
+    least = std::min(least, id);
+    greatest = std::max(greatest, id);
+  }
+};
+
+/// Gives small numbers to 64-bit ids: first `add` them all, then `number` them, then `find` them. Ids that
+/// lie close together, as in most files, index an array. Others are hashed.
+class IdTable {
+ public:
+  static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
+
+  IdTable() = default;
+  /// `range` holds all ids to come, and `mentions` is about how often `add` will be called.
+  IdTable(IdRange range, std::uint64_t mentions);
+
+  void add(std::int64_t id) {
+    if (direct_.size() != 0) {
+      direct_[offset_of(id)] = 1;
+    } else if (Slot& slot = slot_of(id); slot.entry == 0) {
+      slot = {id, 1};
+      if (++hashed_ > slots_.size() / 2) grow();
+    }
+  }
+
+  /// Those that were added, in ascending order.
+  [[nodiscard]] std::vector<std::int64_t> sorted() const;
+
+  /// Gives each of the added ids its position in `order`, which has fewer than `absent`.
+  void number(std::span<const std::int64_t> order);
+
+  [[nodiscard]] std::uint32_t find(std::int64_t id) const {
+    if (const auto offset = offset_of(id); offset < direct_.size()) return direct_[offset] - 1;
+    return slot_of(id).entry - 1;
+  }
+
+ private:
+  struct Slot {
+    std::int64_t id;
+    std::uint32_t entry;
+  };
+
+  [[nodiscard]] std::uint64_t offset_of(std::int64_t id) const {
+    return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(least_);
+  }
+
+  [[nodiscard]] Slot& slot_of(std::int64_t id) const {
+    constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
+    std::uint64_t hash = static_cast<std::uint64_t>(id) * odd;
+    hash = (hash ^ hash >> 32) * odd >> 28;
+    for (;; ++hash) {
+      Slot& slot = slots_[hash & (slots_.size() - 1)];
+      if (slot.entry == 0 || slot.id == id) return slot;
+    }
+  }
+
+  void grow();
+
+  // An entry is the number plus 1, so that zeroed memory is empty.
+  std::int64_t least_ = 0;
+  Array<std::uint32_t> direct_;
+  Array<Slot> slots_ = Array<Slot>::zeroed(16);
+  std::size_t hashed_ = 0;
+};
+
+}  // namespace shoal::supersteps

@@ -1,0 +1,264 @@
+// Edges and vertices from lines, tables and views.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "records/cursor.hpp"
+#include "records/short_number.hpp"
+#include "shoal/gang.hpp"
+#include "shoal/graph.hpp"
+#include "supersteps/fields.hpp"
+
+namespace shoal {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+std::optional<std::size_t> column_named(const Input::Shape& shape, Names names) {
+  const auto found = std::ranges::find_first_of(shape.columns, names, [](std::string_view column, auto name) {
+    return std::ranges::equal(column, name, {}, [](unsigned char byte) { return std::tolower(byte); });
+  });
+  if (found == shape.columns.end()) return std::nullopt;
+  return found - shape.columns.begin();
+}
+
+/// Splits the records of lines or a table, and rejects those that are malformed.
+class GraphText {
+ public:
+  explicit GraphText(Input& input) : input_(input), shape_(input.shape()) {
+    if (shape_.records.fixed()) {
+      fail(Fault::invalid, "a graph cannot be read from fixed-size records; give lines, a table or a view");
+    }
+    supersteps::require_named_columns(shape_);
+  }
+
+  /// A table of one column, or whose header is a comment, holds lines with another name.
+  [[nodiscard]] bool has_columns() const {
+    return shape_.columns.size() > 1 && !is_comment(shape_.columns.front());
+  }
+
+  /// A data frame's index comes first, and has no name.
+  [[nodiscard]] std::size_t first_column() const {
+    return has_columns() && shape_.columns[0].empty() ? 1 : 0;
+  }
+
+  /// None for a comment or a blank line.
+  std::span<const std::string_view> split(std::string_view record) {
+    record_ = record;
+    fields_.clear();
+    if (is_comment(record)) return fields_;
+    if (shape_.delimiter) supersteps::split_row(record, *shape_.delimiter, fields_);
+    if (fields_.size() <= 1) supersteps::split_line(record, fields_);
+    if (has_columns() && fields_.size() != shape_.columns.size()) {
+      reject(
+          fmt::format("the row has {} fields, but the header has {}", fields_.size(), shape_.columns.size()));
+    }
+    return fields_;
+  }
+
+  VertexId id(std::size_t column) {
+    const std::string_view field = fields_[column];
+    const auto id = supersteps::integer_in(field);
+    if (!id) reject_id(field);
+    return *id;
+  }
+
+  void reject_id(std::string_view field) const {
+    const bool is_text = record_.find_first_of("0123456789") == std::string_view::npos;
+    reject(
+        fmt::format("{} is not a vertex, which is a whole number of up to 64 bits{}", quote(field),
+                    is_text && !has_columns() ? R"(; start a header with #, or state format = "csv")" : ""));
+  }
+
+  void reject(std::string_view problem) const { input_.reject(record_, problem); }
+
+ private:
+  static bool is_comment(std::string_view text) { return text.starts_with('#') || text.starts_with('%'); }
+
+  Input& input_;
+  const Input::Shape& shape_;
+  std::string_view record_;
+  std::vector<std::string_view> fields_;
+};
+
+class EdgeText {
+ public:
+  EdgeText(Input& input, bool weighted) : text_(input), weighted_(weighted) {
+    const Input::Shape& shape = input.shape();
+    source_ = text_.first_column();
+    target_ = source_ + 1;
+    weight_ = target_ + 1;
+    delimiter_ = shape.delimiter.value_or(',');
+    if (!text_.has_columns()) return;
+    const auto source = column_named(shape, {"source", "src", "from"});
+    const auto target = column_named(shape, {"target", "dst", "dest", "destination", "to"});
+    if (source && target) {
+      source_ = *source;
+      target_ = *target;
+      for (weight_ = text_.first_column(); weight_ == source_ || weight_ == target_;) ++weight_;
+    }
+    weight_ = column_named(shape, {"weight"}).value_or(weight_);
+    const bool in_order = source_ == 0 && target_ == 1 && weight_ == 2;
+    takes_two_ = in_order && shape.columns.size() == 2;
+    takes_three_ = in_order && shape.columns.size() == 3;
+  }
+
+  /// False for a comment or a blank line.
+  bool read(std::string_view record, Edge& edge) {
+    return read_plain(record, edge) || read_any(record, edge);
+  }
+
+ private:
+  [[nodiscard]] bool starts_with_separator(std::string_view text) const {
+    return !text.empty() && (text.front() == ' ' || text.front() == '\t' || text.front() == delimiter_);
+  }
+
+  /// Nearly every line is two short numbers, and perhaps a weight, with one byte between them.
+  bool read_plain(std::string_view record, Edge& edge) const {
+    const auto is_id = [](const records::ShortNumber& number) {
+      return number.digits - 1 < records::ShortNumber::max_digits - 1 && number.fraction_digits == 0 &&
+             !number.negative;
+    };
+    const records::ShortNumber source(record);
+    if (!is_id(source) || !starts_with_separator(source.rest)) return false;
+    const records::ShortNumber target(source.rest.substr(1));
+    if (!is_id(target)) return false;
+    edge = {static_cast<VertexId>(source.units), static_cast<VertexId>(target.units)};
+    if (target.rest.empty()) return takes_two_;
+    if (!takes_three_ || !starts_with_separator(target.rest)) return false;
+    edge.weight = supersteps::number_in(target.rest.substr(1)).value_or(-1);
+    return edge.weight >= 0;
+  }
+
+  [[gnu::noinline]] bool read_any(std::string_view record, Edge& edge) {
+    const auto fields = text_.split(record);
+    if (fields.empty()) return false;
+    if (fields.size() <= std::max(source_, target_) || (fields.size() > 3 && !text_.has_columns())) {
+      text_.reject(fmt::format("{} is not an edge, which is `source target [weight]`", quote(record)));
+    }
+    edge = {text_.id(source_), text_.id(target_)};
+    if (weight_ >= fields.size() || (!weighted_ && text_.has_columns())) return true;
+    const auto weight = supersteps::number_in(fields[weight_]);
+    if (!weight) text_.reject(fmt::format("the weight {} is not a number", quote(fields[weight_])));
+    if (weighted_ && *weight < 0) text_.reject(fmt::format("the weight {} is negative", *weight));
+    edge.weight = *weight;
+    return true;
+  }
+
+  GraphText text_;
+  bool weighted_;
+  char delimiter_;
+  std::size_t source_;
+  std::size_t target_;
+  std::size_t weight_;
+  bool takes_two_ = true;
+  bool takes_three_ = true;
+};
+
+/// Passes on what `read(record, value)` finds in each line.
+template <class Value, class Read>
+void read_graph_text(Input& input, const std::function<void(std::span<const Value>)>& take, Read read) {
+  std::array<Value, records::batch_records> values;
+  input.read([&](const Block& block) {
+    records::for_each_batch(block.bytes, {}, [&](Records batch) {
+      std::size_t count = 0;
+      for (const std::string_view record : batch) count += read(record, values[count]) ? 1 : 0;
+      take({values.data(), count});
+    });
+  });
+}
+
+/// Calls `take(packed, ids)` with whole rows of a view, as stored and as ids. Only a row's first `id_columns`
+/// are ids.
+template <class Take>
+void read_graph_view(Input& input, std::size_t width, std::size_t id_columns, Take take) {
+  const Element element = *input.shape().element;
+  std::vector<VertexId> ids;
+  std::vector<double> numbers;
+  const auto read_batch = [&](std::string_view packed) {
+    const auto reject = [&](std::size_t i) {
+      input.reject(packed.substr(i * element.bytes, element.bytes),
+                   "this is not a vertex, which is a whole number of up to 63 bits and a sign");
+    };
+    ids.resize(packed.size() / element.bytes);
+    if (element.kind != Element::Kind::floating) {
+      supersteps::convert_elements(packed, element, ids.data());
+      for (std::size_t i = 0; element.kind == Element::Kind::unsigned_integer && i < ids.size(); ++i) {
+        if (ids[i] < 0 && i % width < id_columns) reject(i);
+      }
+      return take(packed, ids);
+    }
+    numbers.resize(ids.size());
+    supersteps::convert_elements(packed, element, numbers.data());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (i % width >= id_columns) continue;
+      if (!(std::abs(numbers[i]) < 0x1p63) || numbers[i] != std::trunc(numbers[i])) reject(i);
+      ids[i] = static_cast<VertexId>(numbers[i]);
+    }
+    take(packed, ids);
+  };
+  const std::size_t batch_bytes = records::batch_records * width * element.bytes;
+  input.read_rows(width, [&](const Block& block) {
+    for (std::size_t at = 0; at < block.bytes.size(); at += batch_bytes)
+      read_batch(block.bytes.substr(at, batch_bytes));
+  });
+}
+
+void read_edge_view(Input& input, bool weighted, const std::function<void(std::span<const Edge>)>& take) {
+  const std::size_t width = std::max<std::size_t>(input.shape().row_length, 2);
+  if (width > 3) fail(Fault::invalid, "the rows of the edges have {} numbers, but an edge has 2 or 3", width);
+  const Element element = *input.shape().element;
+  const bool has_weights = weighted && width == 3;
+  std::array<Edge, records::batch_records> edges;
+  std::array<double, 3 * records::batch_records> numbers{};
+  read_graph_view(input, width, 2, [&](std::string_view packed, std::span<const VertexId> ids) {
+    if (has_weights) supersteps::convert_elements(packed, element, numbers.data());
+    const std::size_t count = ids.size() / width;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double weight = has_weights ? numbers[3 * i + 2] : 1;
+      if (!(weight >= 0 && std::isfinite(weight))) {
+        input.reject(packed.substr((3 * i + 2) * element.bytes, element.bytes),
+                     fmt::format("the weight {} is negative or not a number", weight));
+      }
+      edges[i] = {ids[width * i], ids[width * i + 1], weight};
+    }
+    take({edges.data(), count});
+  });
+}
+
+}  // namespace
+
+void read_edges(Input& input, bool weighted, const std::function<void(std::span<const Edge>)>& take) {
+  if (input.shape().element) return read_edge_view(input, weighted, take);
+  EdgeText text(input, weighted);
+  read_graph_text(input, take, [&](std::string_view record, Edge& edge) { return text.read(record, edge); });
+}
+
+void read_vertices(Input& input, const std::function<void(std::span<const VertexId>)>& take) {
+  if (input.shape().element) {
+    return read_graph_view(input, 1, 1,
+                           [&](std::string_view /*packed*/, std::span<const VertexId> ids) { take(ids); });
+  }
+  GraphText text(input);
+  const std::size_t column = column_named(input.shape(), {"id", "vertex"}).value_or(text.first_column());
+  read_graph_text(input, take, [&](std::string_view record, VertexId& id) {
+    if (text.split(record).size() <= column) return false;
+    id = text.id(column);
+    return true;
+  });
+}
+
+Graph read_graph(GangTask& task, GraphKind kind) {
+  GraphBuilder builder(task.group(), kind);
+  read_edges(task.input("edges"), kind.weighted, [&](auto edges) { builder.add_edges(edges); });
+  if (Input* vertices = task.find_input("vertices")) {
+    read_vertices(*vertices, [&](auto ids) { builder.add_vertices(ids); });
+  }
+  return std::move(builder).build();
+}
+
+}  // namespace shoal
