@@ -9,21 +9,6 @@
 namespace shoal::files {
 namespace {
 
-/// The name of the encoding, if a text's first bytes show one with wide characters.
-std::string_view wide_encoding_of(std::string_view text) {
-  using namespace std::string_view_literals;
-  if (text.starts_with("\xff\xfe\0\0"sv) || text.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return "UTF-16";
-
-  // Without a byte-order mark, ASCII characters show as every other byte being zero.
-  constexpr std::size_t telling_bytes = 16;
-  if (text.size() < telling_bytes) return {};
-  for (std::size_t i = 1; i < telling_bytes; ++i) {
-    if ((text[i] == '\0') == (text[i - 1] == '\0')) return {};
-  }
-  return text.front() == '\0' ? "UTF-16BE" : "UTF-16LE";
-}
-
 /// The extension that would have the file unpacked, if its first bytes show that it is compressed.
 std::string_view missing_extension_of(std::string_view text) {
   if (text.starts_with("\x1f\x8b\x08")) return ".gz";
@@ -57,6 +42,20 @@ std::string_view binary_format_of(std::string_view text) {
 }
 
 }  // namespace
+
+std::string_view wide_encoding_of(std::string_view text) {
+  using namespace std::string_view_literals;
+  if (text.starts_with("\xff\xfe\0\0"sv) || text.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return "UTF-16";
+
+  // Without a byte-order mark, ASCII characters show as every other byte being zero.
+  constexpr std::size_t telling_bytes = 16;
+  if (text.size() < telling_bytes) return {};
+  for (std::size_t i = 1; i < telling_bytes; ++i) {
+    if ((text[i] == '\0') == (text[i - 1] == '\0')) return {};
+  }
+  return text.front() == '\0' ? "UTF-16BE" : "UTF-16LE";
+}
 
 std::size_t check_encoding(std::string_view start) {
   if (const auto encoding = wide_encoding_of(start); !encoding.empty()) {

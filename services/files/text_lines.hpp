@@ -11,6 +11,9 @@
 /// What the formats of text share.
 namespace shoal::files {
 
+/// The name of the encoding, if a text's first 16 bytes show one with wide characters.
+std::string_view wide_encoding_of(std::string_view text);
+
 /// Throws `BadData` if a file's first bytes show wide characters or a binary format. Returns the size of its
 /// byte-order mark.
 std::size_t check_encoding(std::string_view start);

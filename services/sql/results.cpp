@@ -66,19 +66,44 @@ void write_delimited(tables::Connection& connection, const std::string& sql, std
              });
 }
 
+/// JSON has no NaN and no infinity, which DuckDB spells as bare words. They become texts. `out` has room for
+/// twice the value.
+char* write_finite_json(std::string_view json, char* out) {
+  bool in_text = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const bool is_negative = json[i] == '-';
+    const auto word = json.substr(is_negative ? i + 1 : i, 3);
+    const auto is = [&](std::string_view lower) {
+      return !in_text && std::ranges::equal(word, lower, {}, [](char byte) { return byte | ' '; });
+    };
+    if (is("nan") || is("inf")) {
+      const std::string_view text = is("nan") ? R"("nan")" : is_negative ? R"("-inf")" : R"("inf")";
+      out = std::ranges::copy(text, out).out;
+      i = std::min(json.find_first_of(",]}", i), json.size()) - 1;
+      continue;
+    }
+    *out++ = json[i];
+    if (json[i] == '"') in_text = !in_text;
+    if (json[i] == '\\') *out++ = json[++i];
+  }
+  return out;
+}
+
 void write_json_lines(tables::Connection& connection, const std::string& sql, const tables::Schema& columns,
                       Sink& sink) {
   std::vector<std::string> values;
   std::vector<std::string> names;
+  std::vector<bool> may_be_infinite;
   for (const auto& [name, type] : columns) {
     const auto column = fmt::format("c{}", values.size());
-    const auto json = fmt::format("to_json({})::VARCHAR", column);
-    // JSON has no NaN and no infinity, and a text of JSON may have line feeds.
-    values.push_back(type == "DOUBLE" || type == "FLOAT"
-                         ? fmt::format("if(isfinite({0}), {0}::VARCHAR, '\"' || {0} || '\"')", column)
-                     : tables::is_number_type(type) ? column + "::VARCHAR"
-                     : type == "JSON"               ? fmt::format("json({})::VARCHAR", column)
-                                                    : json);
+    // A text of JSON may have line feeds.
+    values.push_back(fmt::format("{}({})::VARCHAR",
+                                 tables::is_number_type(type) ? ""
+                                 : type == "JSON"             ? "json"
+                                                              : "to_json",
+                                 column));
+    static const RE2 floating("DOUBLE|FLOAT|JSON|VARIANT");
+    may_be_infinite.push_back(RE2::PartialMatch(type, floating));
     names.push_back(fmt::format("to_json({})::VARCHAR", tables::sql_text(name)));
   }
   auto keys = connection.ask("SELECT " + tables::listed(names))[0];
@@ -87,15 +112,15 @@ void write_json_lines(tables::Connection& connection, const std::string& sql, co
     key = fmt::format("{}{}:", &key == keys.data() ? '{' : ',', key);
     extra_bytes += key.size() + 4;
   }
-  write_rows(
-      connection, tables::select_from(sql, columns.size(), tables::listed(values)), extra_bytes, sink,
-      [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
-        for (std::size_t i = 0; i < keys.size(); ++i) {
-          out = std::ranges::copy(keys[i], out).out;
-          out = std::ranges::copy(texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]), out).out;
-        }
-        return std::ranges::copy(std::string_view("}\n"), out).out;
-      });
+  write_rows(connection, tables::select_from(sql, columns.size(), tables::listed(values)), extra_bytes, sink,
+             [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
+               for (std::size_t i = 0; i < keys.size(); ++i) {
+                 out = std::ranges::copy(keys[i], out).out;
+                 const auto value = texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]);
+                 out = may_be_infinite[i] ? write_finite_json(value, out) : std::ranges::copy(value, out).out;
+               }
+               return std::ranges::copy(std::string_view("}\n"), out).out;
+             });
 }
 
 /// DuckDB would round a HUGEINT to a DOUBLE, and an INTERVAL to milliseconds.

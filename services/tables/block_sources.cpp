@@ -8,7 +8,7 @@
 #include "files/file_list.hpp"
 #include "files/reader.hpp"
 #include "records/framer.hpp"
-#include "tables/source.hpp"
+#include "tables/text_files.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -107,6 +107,12 @@ class RecordSource final : public Source {
   }
 
   void read_files(Share share, Sink& sink) const {
+    if (settled_.columns[0].type == "VARCHAR") {
+      TextFiles({session_, table_, block_input_, settled_}).for_each(share, [&](TextFile& file) {
+        return file.feed(sink), true;
+      });
+      return;
+    }
     files::Reader reader(table_.input, settled_.listing);
     TaskRange tasks{share.index, share.index + 1};
     if (table_.input.views.one_a_task) {

@@ -1,7 +1,6 @@
 #include "tables/csv_fields.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <cstring>
@@ -62,30 +61,10 @@ CsvFields::CsvFields(const Source::Setup& setup) : setup_(setup), files_(setup) 
   refuses_repeated_header_ = !options.contains("header");
   const auto quote = options.contains("quote") ? options.at("quote") : "\"";
   if (!quote.empty()) quote_ = quote[0];
-  const auto encoding = option_of(setup.table.values, "encoding");
-  if (encoding.empty()) return;
-  auto* const converter = ::iconv_open("UTF-8", folded(encoding) == "latin-1" ? "latin1" : encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    fail(Fault::invalid, "there is no encoding {}; `iconv -l` lists them", shoal::quote(encoding));
-  converter_.reset(converter, ::iconv_close);
-}
-
-std::string CsvFields::as_utf8(std::string_view text, const std::string& file_name) const {
-  if (!converter_) return std::string(text);
-  std::string converted(4 * text.size(), '\0');
-  char* in = const_cast<char*>(text.data());
-  char* out = converted.data();
-  std::size_t in_left = text.size();
-  std::size_t out_left = converted.size();
-  if (::iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1))
-    fail(Fault::invalid, R"({} is not in the stated "encoding", at {})", file_name,
-         quote({in, std::min<std::size_t>(in_left, 40)}));
-  converted.resize(converted.size() - out_left);
-  return converted;
 }
 
 std::vector<std::string> CsvFields::names_in(const TextFile& file, std::string_view header) const {
-  auto names = split_fields(as_utf8(header, file.name), file.preamble.delimiter, quote_);
+  auto names = split_fields(file.as_utf8(header), file.preamble.delimiter, quote_);
   std::set<std::string> taken;
   for (std::size_t i = 0; i < names.size(); ++i) {
     std::string name(has_header_ ? trimmed(names[i]) : "");
@@ -113,7 +92,7 @@ void CsvFields::settle_names() {
     first.pop_back();
     for (auto& name : names_in(file, first)) settled.columns.push_back({std::move(name)});
     settled.delimiter = file.preamble.delimiter;
-    if (!converter_ && has_header_ && !is_utf8(first)) {
+    if (file.encoding == nullptr && has_header_ && !is_utf8(first)) {
       fail(Fault::invalid,
            R"({}: the header is not UTF-8; state its encoding, such as encoding = "windows-1252")",
            file.name);
@@ -150,8 +129,8 @@ void CsvFields::copy_rows(TextFile& file, Run& run, std::uint64_t most_bytes) {
   RowBlocks copy([&](std::string_view rows) {
     if (refuses_repeated_header_) refuse_repeated_header(file, rows);
     std::string changed;
-    if (converter_ || rows.find(hidden_line_feed) != std::string_view::npos) {
-      changed = as_utf8(rows, file.name);
+    if (file.encoding != nullptr || rows.find(hidden_line_feed) != std::string_view::npos) {
+      changed = file.as_utf8(rows);
       std::ranges::replace(changed, hidden_line_feed, '\n');
       rows = changed;
     }
@@ -168,8 +147,8 @@ std::string CsvFields::scan(Share share, std::optional<std::size_t> witness, std
   files_.for_each(share, [&](TextFile& file) {
     const Preamble& preamble = file.preamble;
     if (has_header_ && preamble.header.empty()) return true;
-    const bool in_place = witness && !converter_ && file.is_whole_and_plain &&
-                          file.file.size() >= least_in_place_bytes && starts_plainly(file);
+    const bool in_place = witness && file.is_whole_and_plain && file.file.size() >= least_in_place_bytes &&
+                          starts_plainly(file);
     // Without a header, a short file may not show its delimiter.
     const char delimiter = has_header_ ? preamble.delimiter : setup_.settled.delimiter;
     if (runs_.empty() || runs_.back().header != preamble.header || runs_.back().delimiter != delimiter ||
@@ -244,7 +223,7 @@ void CsvFields::blame_row(const Error& error, Share share) {
       problem = fmt::format(
           R"(the row {} has {} fields, and the table {}; mend it, or state "delimiter", "quote" or "skip")",
           quote(row), fields.size(), wanted);
-    } else if (!converter_ && !is_utf8(row)) {
+    } else if (file.encoding == nullptr && !is_utf8(row)) {
       problem = R"(the row is not UTF-8; state its encoding, such as encoding = "windows-1252")";
     } else if (mentions(message,
                         fmt::format("Original Line: {}\n", row.substr(0, row.find(hidden_line_feed))))) {

@@ -44,7 +44,6 @@ class CsvFields {
     std::size_t longest_row_bytes = 0;
   };
 
-  [[nodiscard]] std::string as_utf8(std::string_view text, const std::string& file_name) const;
   [[nodiscard]] std::vector<std::string> names_in(const TextFile& file, std::string_view header) const;
   [[nodiscard]] std::vector<std::size_t> positions_in(const TextFile& file) const;
   [[nodiscard]] std::string query_for(const Run& run, std::optional<std::size_t> witness) const;
@@ -55,7 +54,6 @@ class CsvFields {
   bool has_header_;
   bool refuses_repeated_header_;
   std::optional<char> quote_;
-  std::shared_ptr<void> converter_;  ///< Null for UTF-8.
   std::vector<Run> runs_;
   std::uint64_t copied_bytes_ = 0;
 };

@@ -19,7 +19,6 @@ bool is_csv(std::string_view format) {
   return format == "csv" || format == "tsv" || format == job::Table::pairs;
 }
 
-/// The listing finds it too, but must be told how to treat titles first.
 std::string format_of_files(const files::Input& input) {
   std::string path;
   files::for_each_match(input.patterns.front(), [&](files::Match match) {
@@ -64,9 +63,7 @@ void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::u
                .natural_tasks = setup.session.surroundings.producers(setup.block_input)};
   } else {
     const auto format = format_of_files(table.input);
-    auto input = input_of(table, format);
-    input.format = table.input.format;  // So that files of another format are noticed.
-    auto listing = files::list_input(input, goal, cluster_cores, table_formats());
+    auto listing = files::list_input(table.input, goal, cluster_cores, table_formats());
     settled = {format, std::move(listing.bytes), listing.total_bytes, listing.tasks};
   }
   if (!is_csv(settled.format) &&
@@ -92,6 +89,10 @@ std::unique_ptr<Source> make_source(const Source::Setup& setup) {
 const FormatRegistry& table_formats() {
   static const FormatRegistry formats = [] {
     FormatRegistry all = built_in_formats();
+    // The listing would refuse wide characters. It need not look into text, which `TextFiles` does.
+    for (auto& [name, format] : all) {
+      if (format.text) format.make = [](const Options&, RecordFormat) { return std::make_unique<Format>(); };
+    }
     all["parquet"] = {.kind = FormatDefinition::Kind::divisible,
                       .extensions = {".parquet"},
                       .make = [](const Options& options, RecordFormat) {

@@ -133,7 +133,7 @@ std::unique_ptr<Source> make_parquet_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_record_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_typed_source(const Source::Setup& setup);
 
-/// The built-in formats, and `parquet`, whose files only DuckDB reads.
+/// For listing: the built-in formats, and `parquet`, whose files only DuckDB reads.
 const FormatRegistry& table_formats();
 
 /// The table's input, with what SQL assumes where the user has stated nothing.

@@ -41,17 +41,53 @@ std::uint64_t line_of(const TextFile& file, std::string_view row) {
 TextFiles::TextFiles(const Source::Setup& setup)
     : setup_(setup),
       input_(input_of(setup.table, setup.settled.format)),
-      decoder_(input_, files::find_format(input_.format, built_in_formats()).second) {}
+      decoder_(input_, files::find_format(input_.format, built_in_formats()).second),
+      stated_encoding_(option_of(setup.table.values, "encoding")) {
+  if (!stated_encoding_.empty() && encoding_.emplace(stated_encoding_).is_wide()) encoding_.reset();
+}
 
-bool TextFiles::visit_file(const char* path, const files::Stamp& stamp, std::string name, files::Range range,
-                           const std::function<bool(TextFile&)>& visit) {
-  files::InputFile file(path, stamp);
-  const bool compressed = files::compression_of(path) != files::Compression::none;
-  const bool whole = range.begin == 0 && range.end == file.size();
-  TextFile text{file, std::move(name), decoder_.open(file),
-                whole && !compressed && !setup_.table.from_stage(),
-                [&](Sink& sink) { compressed ? decoder_.feed_all(sink) : decoder_.feed(range, sink); }};
-  return visit(text);
+bool TextFiles::with_scratch(int fd, const std::string& name,
+                             const std::function<bool(files::InputFile&)>& use) {
+  struct stat status{};
+  checked(::fstat(fd, &status), "cannot spill a table");
+  const auto path = path_of(fd);
+  try {
+    files::InputFile file(path.c_str(), files::stamp_of(status));
+    return use(file);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    if (!message.starts_with(quote(path))) throw;
+    fail(error.fault(), "{}{}", name, message.substr(quote(path).size()));
+  }
+}
+
+bool TextFiles::visit_file(files::InputFile& file, const std::string& name, files::Range range,
+                           const Visit& visit) {
+  auto wide = wide_encoding_of(file);
+  if (!wide && !stated_encoding_.empty() && !encoding_) wide.emplace(stated_encoding_);
+  if (!wide) {
+    const bool compressed = files::compression_of(file.path()) != files::Compression::none;
+    const bool whole = range.begin == 0 && range.end == file.size();
+    TextFile text{file,
+                  name,
+                  decoder_.open(file),
+                  whole && !compressed && !encoding_ && !setup_.table.from_stage(),
+                  [&](Sink& sink) { compressed ? decoder_.feed_all(sink) : decoder_.feed(range, sink); },
+                  encoding_ ? &*encoding_ : nullptr};
+    return visit(text);
+  }
+
+  // As with a compressed file, all of it belongs to the share in which it starts.
+  if (range.begin != 0 || range.end == 0) return true;
+  if (converted_.first != name) {
+    Fd scratch = setup_.session.surroundings.open_scratch();
+    wide->convert(file, scratch.get());
+    converted_ = {name, std::move(scratch)};
+  }
+  return with_scratch(converted_.second.get(), name, [&](files::InputFile& copy) {
+    TextFile text{copy, name, decoder_.open(copy), false, [&](Sink& sink) { decoder_.feed_all(sink); }};
+    return visit(text);
+  });
 }
 
 void TextFiles::for_each(Share share, const std::function<bool(TextFile&)>& visit) {
@@ -62,30 +98,22 @@ void TextFiles::for_each(Share share, const std::function<bool(TextFile&)>& visi
   const auto [first, end] = list.files_in(part);
   for (auto i = first; i < end; ++i) {
     const auto listed = list[i];
-    const auto range = files::range_in(listed, part, listed.stamp.size_bytes);
-    if (!visit_file(listed.path, listed.stamp, quote(listed.path), range, visit)) return;
+    files::InputFile file(listed.path, listed.stamp);
+    if (!visit_file(file, quote(listed.path), files::range_in(listed, part, file.size()), visit)) return;
   }
 }
 
 /// Each task's output has a header of its own, so it is made a file and read as one.
-void TextFiles::for_each_output(Share share, const std::function<bool(TextFile&)>& visit) {
+void TextFiles::for_each_output(Share share, const Visit& visit) {
   Surroundings& surroundings = setup_.session.surroundings;
   Fd scratch;
   TaskIndex last = 0;
   const auto visit_last = [&] {
-    const Fd file = std::move(scratch);
-    struct stat status{};
-    checked(::fstat(file.get(), &status), "cannot spill a table");
-    const auto path = path_of(file.get());
+    const Fd output = std::move(scratch);
     const auto name = fmt::format("the table {}, as task {} printed it", quote(setup_.table.name), last);
-    try {
-      return visit_file(path.c_str(), files::stamp_of(status), name,
-                        {0, static_cast<std::uint64_t>(status.st_size)}, visit);
-    } catch (const Error& error) {
-      const std::string_view message = error.what();
-      if (!message.starts_with(quote(path))) throw;
-      fail(error.fault(), "{}{}", name, message.substr(quote(path).size()));
-    }
+    return with_scratch(output.get(), name, [&](files::InputFile& file) {
+      return visit_file(file, name, {0, file.size()}, visit);
+    });
   };
   surroundings.read(setup_.block_input, 0, share, [&](TaskIndex producer, const Block& block) {
     if (scratch && producer != last && !visit_last()) return false;

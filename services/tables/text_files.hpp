@@ -2,6 +2,7 @@
 
 #include "files/decoder.hpp"
 #include "records/writer.hpp"
+#include "tables/encoding.hpp"
 #include "tables/source.hpp"
 
 namespace shoal::tables {
@@ -15,6 +16,12 @@ struct TextFile {
   bool is_whole_and_plain = false;
   /// Gives a sink the share's rows. It may be called once.
   std::function<void(Sink&)> feed;
+  /// That of its rows; null for UTF-8.
+  const Encoding* encoding = nullptr;
+
+  [[nodiscard]] std::string as_utf8(std::string_view text) const {
+    return encoding != nullptr ? encoding->convert(text, name) : std::string(text);
+  }
 };
 
 /// The line on which a row first stands below the header, counted from 1.
@@ -33,13 +40,21 @@ class TextFiles {
                      const std::function<bool(const TextFile&, std::string_view row)>& is_sought);
 
  private:
-  bool visit_file(const char* path, const files::Stamp& stamp, std::string name, files::Range range,
-                  const std::function<bool(TextFile&)>& visit);
-  void for_each_output(Share share, const std::function<bool(TextFile&)>& visit);
+  using Visit = std::function<bool(TextFile&)>;
+
+  bool visit_file(files::InputFile& file, const std::string& name, files::Range range, const Visit& visit);
+  /// Gives messages the `name` in the place of a scratch file's path.
+  static bool with_scratch(int fd, const std::string& name,
+                           const std::function<bool(files::InputFile&)>& use);
+  void for_each_output(Share share, const Visit& visit);
 
   Source::Setup setup_;
   files::Input input_;
   files::Decoder decoder_;
+  std::string stated_encoding_;
+  std::optional<Encoding> encoding_;  ///< Of rows, if it is stated and not wide.
+  /// The last wide file, as UTF-8. The planning looks at a table's first file several times.
+  std::pair<std::string, Fd> converted_;
 };
 
 /// Calls a function with each block of whole rows, until it returns false.

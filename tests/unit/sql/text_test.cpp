@@ -82,6 +82,49 @@ TEST_CASE_FIXTURE(TextTables, "a file as a spreadsheet saves it reads like a cle
   CHECK(rows() == Lines{"01067,1.5,\"a;\nb\"", "80331,2.0,"});
 }
 
+TEST_CASE_FIXTURE(TextTables, "UTF-16 reads like UTF-8, with its mark or a stated encoding") {
+  const auto bytes_of = [](std::u16string_view text, bool big_endian = false) {
+    std::string bytes;
+    for (const char16_t unit : text) {
+      for (const int shift : {0, 8}) bytes += static_cast<char>(unit >> (big_endian ? 8 - shift : shift));
+    }
+    return bytes;
+  };
+  // U+010A and U+0A09 hold the bytes of a line feed and a tab.
+  for (const bool big_endian : {false, true}) {
+    only(bytes_of(u"\uFEFFid\tname\r\n1\t\u010A\u0A09\r\n2\t\U0001F41F\r\n", big_endian));
+    CHECK(rows() == Lines{"1,\u010A\u0A09", "2,\U0001F41F"});
+  }
+  add_text("u.csv", "id,name\n3,caf\xE9\n").values["encoding"] = "windows-1252";
+  CHECK(rows("SELECT name FROM t WHERE id > 1") == Lines{"\U0001F41F", "café"});
+  only(bytes_of(u"\u540D,\u6570\n\u9B5A,2\n")).values["encoding"] = "utf-16le";
+  CHECK(rows() == Lines{"\u9B5A,2"});
+  only(bytes_of(u"\uFEFF{\"a\":\"é\"}\r\n"), "t.jsonl");
+  CHECK(rows("SELECT a FROM t") == Lines{"é"});
+  only(bytes_of(u"\uFEFFé\r\nb"), "t.txt");
+  CHECK(rows() == Lines{"é", "b"});
+
+  // Some pair of surrogates lies across the end of a read.
+  std::u16string fish = u"\uFEFFa,b\n";
+  for (int i = 0; i < rows_past_sample; ++i) fish += u"1,\U0001F41F\U0001F41F\n";
+  only(bytes_of(fish));
+  CHECK(rows("SELECT sum(a), min(b), max(length(b)) FROM t") == Lines{"60000,\U0001F41F\U0001F41F,2"});
+  only(bytes_of(fish + u"1,2,3\n"));
+  check_refusal(R"("t.csv", line 60002:)", "delimiter");
+  only(bytes_of(fish) + "1");
+  check_refusal(R"("t.csv", line 60002:)", "not UTF-16");
+}
+
+TEST_CASE_FIXTURE(TextTables, "JSON gives a NaN or an infinity as a text, at any depth") {
+  query.result = job::Query::Result::jsonl;
+  CHECK(
+      rows(
+          R"(SELECT -'nan'::DOUBLE AS a, ['inf'::FLOAT, -1, '-inf'] AS b, {inf: 'nan'::DOUBLE, s: '\"NaN'} AS c,
+                       '[nan, null]'::JSON AS d, '-inf'::DOUBLE AS e)") ==
+      Lines{
+          R"({"a":"nan","b":["inf",-1.0,"-inf"],"c":{"inf":"nan","s":"\\\"NaN"},"d":["nan",null],"e":"-inf"})"});
+}
+
 TEST_CASE_FIXTURE(TextTables, "a value past the sample widens its column, and the query is planned again") {
   for (const std::uint32_t tasks : {1, 7}) {
     only("id,x\n" + rows_of_numbers() + "0,0.5\n");
