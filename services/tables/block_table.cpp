@@ -23,6 +23,7 @@ void BlockTable::add(const Block& block) {
   open_rows(block.bytes, [&](msg::TableRows::Reader message) { rows = message.getRows(); });
   if (rows == 0) return;
   rows_ += rows;
+  bytes_ += block.bytes.size();
   if (block.owner && !scratch_ && block.bytes.size() <= room_bytes_) {
     room_bytes_ -= block.bytes.size();
     blocks_.push_back(block);

@@ -16,6 +16,7 @@ class BlockTable {
   BlockTable& operator=(const BlockTable&) = delete;
 
   [[nodiscard]] const std::vector<Storage>& storage() const { return storage_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
   void add(const Block& block);
 
@@ -33,6 +34,7 @@ class BlockTable {
   std::function<Fd()> open_scratch_;
 
   std::uint64_t rows_ = 0;
+  std::uint64_t bytes_ = 0;
   std::vector<Block> blocks_;
   Fd scratch_;
   std::vector<std::size_t> spilled_sizes_;

@@ -1,6 +1,7 @@
 #include "tables/csv_fields.hpp"
 
 #include <fmt/format.h>
+#include <sys/sendfile.h>
 
 #include <algorithm>
 #include <cstring>
@@ -16,8 +17,8 @@ namespace {
 
 constexpr const char* blank_row_mark = "shoal: a row may be blank, or the header";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-/// A smaller file costs less to copy than a scan of its own.
-constexpr std::uint64_t least_in_place_bytes = 256 * kib;
+/// A smaller part of a file costs less to tidy than a scan of its own.
+constexpr std::uint64_t least_raw_bytes = 256 * kib;
 /// DuckDB's buffers are a multiple of the longest row that it allows.
 constexpr std::size_t usual_longest_row_bytes = 512 * kib;
 
@@ -33,6 +34,21 @@ bool starts_plainly(const TextFile& file) {
   if (start.starts_with(byte_order_mark)) start.erase(0, 3);
   if (start.ends_with("\r\n")) start.erase(start.size() - 2, 1);
   return start == header;
+}
+
+/// DuckDB reads only whole files, so the kernel copies the rows of a share. Returns the copy.
+int copy_raw_rows(const TextFile& file, Session& session) {
+  auto offset = static_cast<off_t>(file.find_row(file.plain_range.begin));
+  const auto end = static_cast<off_t>(file.find_row(file.plain_range.end));
+  const int scratch = session.add_used_scratch(std::max(offset, end) - offset);
+  while (offset < end) {
+    if (checked(::sendfile(scratch, file.file.descriptor(), &offset, end - offset), "cannot spill a table") ==
+        0)
+      break;
+  }
+  file.file.require_unchanged(offset);
+  if (offset < end) file.file.fail_at(offset, "the file ends here, before the size that it reports");
+  return scratch;
 }
 
 /// As where files were joined by `cat`.
@@ -147,21 +163,25 @@ std::string CsvFields::scan(Share share, std::optional<std::size_t> witness, std
   files_.for_each(share, [&](TextFile& file) {
     const Preamble& preamble = file.preamble;
     if (has_header_ && preamble.header.empty()) return true;
-    const bool in_place = witness && file.is_whole_and_plain && file.file.size() >= least_in_place_bytes &&
-                          starts_plainly(file);
+    const auto plain_bytes = file.plain_range.end - file.plain_range.begin;
+    const bool is_raw = witness && plain_bytes >= least_raw_bytes && starts_plainly(file);
+    const bool in_place = is_raw && plain_bytes == file.file.size();
     // Without a header, a short file may not show its delimiter.
     const char delimiter = has_header_ ? preamble.delimiter : setup_.settled.delimiter;
     if (runs_.empty() || runs_.back().header != preamble.header || runs_.back().delimiter != delimiter ||
-        runs_.back().paths.empty() == in_place) {
+        runs_.back().is_raw != is_raw || (is_raw && (!in_place || runs_.back().paths.empty()))) {
       runs_.push_back({preamble.header,
                        delimiter,
                        positions_in(file),
+                       is_raw,
                        {},
-                       in_place ? -1 : setup_.session.add_scratch(),
+                       is_raw ? -1 : setup_.session.add_scratch(),
                        usual_longest_row_bytes});
     }
     if (in_place) {
       runs_.back().paths.push_back(sql_path(file.file.path()));
+    } else if (is_raw) {
+      runs_.back().scratch = copy_raw_rows(file, setup_.session);
     } else {
       copy_rows(file, runs_.back(), most_bytes);
     }
@@ -194,15 +214,15 @@ std::string CsvFields::query_for(const Run& run, std::optional<std::size_t> witn
       in_place && has_header_, sql_text({&run.delimiter, 1}), quote, quote,
       null.empty() ? "" : ", " + sql_text(null), run.longest_row_bytes,
       std::max(2 * run.longest_row_bytes, 16 * usual_longest_row_bytes), listed(fields),
-      in_place ? "" : R"(, new_line = '\n')");
-  if (!in_place) return query;
+      run.is_raw ? "" : R"(, new_line = '\n')");
+  if (!run.is_raw) return query;
   const auto name = sql_text(setup_.settled.columns[*witness].name);
-  return fmt::format("{} WHERE CASE WHEN coalesce(c{}, {}) = {} THEN error('{}') ELSE true END", query,
-                     *witness, name, name, blank_row_mark);
+  return fmt::format("{} WHERE CASE WHEN c{} <> {} THEN true ELSE error('{}') END", query, *witness, name,
+                     blank_row_mark);
 }
 
 bool CsvFields::blames_untidiness(const Error& error) const {
-  return std::ranges::any_of(runs_, [](const Run& run) { return !run.paths.empty(); }) &&
+  return std::ranges::any_of(runs_, &Run::is_raw) &&
          (mentions(error.what(), "CSV") || mentions(error.what(), blank_row_mark));
 }
 

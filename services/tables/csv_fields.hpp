@@ -14,7 +14,7 @@ class CsvFields {
   void settle_names();
 
   /// A query for a share's fields, which are `c0, c1, …`. It stops after about `most_bytes`. With a
-  /// `witness`, files that look tidy are read where they lie, and a row in which that column is empty or its
+  /// `witness`, files that look tidy are read as they are, and a row in which that column is empty or its
   /// name fails the query.
   std::string scan(Share share, std::optional<std::size_t> witness,
                    std::uint64_t most_bytes = ~std::uint64_t{});
@@ -22,7 +22,7 @@ class CsvFields {
   /// How much the last `scan` copied.
   [[nodiscard]] std::uint64_t copied_bytes() const { return copied_bytes_; }
 
-  /// Whether DuckDB's error may come from reading a file where it lies.
+  /// Whether DuckDB's error may come from reading a file as it is.
   [[nodiscard]] bool blames_untidiness(const Error& error) const;
   /// Throws an error with the file and the line, if DuckDB's is about a row of the last `scan`.
   void blame_row(const Error& error, Share share);
@@ -39,6 +39,8 @@ class CsvFields {
     std::string header;
     char delimiter = ',';
     std::vector<std::size_t> positions;  ///< Of each settled column among the fields.
+    /// Its bytes have not passed through Shoal's reader.
+    bool is_raw = false;
     std::vector<std::string> paths;
     int scratch = -1;  ///< Instead of the paths.
     std::size_t longest_row_bytes = 0;

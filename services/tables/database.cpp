@@ -4,8 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "tables/block_table.hpp"
 #include "tables/field_readers.hpp"
+#include "tables/huge_pages.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -14,6 +16,10 @@ std::vector<std::pair<std::string_view, std::string>> settings_for(const Databas
   return {{"threads", std::to_string(limits.threads)},
           {"memory_limit", fmt::format("{}B", limits.memory_bytes)},
           {"temp_directory", limits.spill_folder}};
+}
+
+bool has_memory_to_spare(const Database::Limits& limits) {
+  return limits.memory_bytes >= limits.threads * 512 * mib;
 }
 
 void check_result(duckdb_result* result) {
@@ -53,6 +59,7 @@ Database::Database(const Limits& limits) : limits_(limits), context_(std::make_u
     fail(Fault::failed, "cannot start DuckDB: {}", problem);
   }
   handle_ = owned(database, DUCKDB(close));
+  use_huge_pages(has_memory_to_spare(limits));
 
   Connection connection(*this);
   // All workers must agree on it.
@@ -64,6 +71,7 @@ Database::Database(const Limits& limits) : limits_(limits), context_(std::make_u
 Database::~Database() = default;
 
 bool Database::set_limits(const Limits& limits) {
+  use_huge_pages(has_memory_to_spare(limits));
   Connection connection(*this);
   try {
     const auto old = settings_for(std::exchange(limits_, limits));

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "base/system.hpp"
 #include "shoal/operator.hpp"
 #include "tables/duckdb.hpp"
 #include "tables/schema.hpp"
@@ -33,6 +34,9 @@ class Database {
 
   /// Returns false if it cannot take them, as once it has spilled into another folder.
   [[nodiscard]] bool set_limits(const Limits& limits);
+
+  /// See `Session::add_used_scratch`.
+  Fd used_scratch;
 
  private:
   friend class Connection;

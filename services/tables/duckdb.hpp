@@ -9,6 +9,8 @@
 namespace shoal::tables {
 
 void* find_duckdb_symbol(const char* name);
+/// Null if this build of it has none.
+void* find_optional_duckdb_symbol(const char* name);
 
 /// `DUCKDB(query)` is the function `duckdb_query`.
 #define DUCKDB(name)                                                                                      \

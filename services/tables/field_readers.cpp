@@ -23,6 +23,30 @@ std::optional<std::string> checked_text(std::string_view field, const FieldReade
   return read_number(field, point_of(spelling), std::string::npos);
 }
 
+using Rows = std::array<std::uint16_t, vector_rows>;
+
+/// Stores the values of the short numerals, if the type is theirs. Lists the other rows, and returns how
+/// many.
+template <class Value>
+[[SHOAL_SHUFFLES]] std::size_t read_quickly(Texts fields, std::size_t rows, char point, Value* values,
+                                            Rows& left) {
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    bool is_read = false;
+    if constexpr (std::is_same_v<Value, double> || std::is_same_v<Value, std::int64_t>) {
+      if (!fields.is_null(row)) {
+        constexpr bool is_real = std::is_same_v<Value, double>;
+        const ShortNumeral numeral(fields[row], is_real ? std::optional(point) : std::nullopt);
+        if constexpr (is_real) values[row] = numeral.real();
+        if constexpr (!is_real) values[row] = numeral.integer();
+        is_read = numeral.valid;
+      }
+    }
+    if (!is_read) left[count++] = static_cast<std::uint16_t>(row);
+  }
+  return count;
+}
+
 }  // namespace
 
 std::string FieldReaders::expression(FieldReader reader, const std::string& field) {
@@ -49,22 +73,31 @@ std::string FieldReaders::expression(FieldReader reader, const std::string& fiel
 
 void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spellings> spellings,
                       const std::string& date_format) {
+  // All short numerals are spelt like one of these, but for one that could have a point between thousands.
+  static const Spellings of_whole = spellings_of("1", all_spellings, {});
+  static const Spellings of_fraction = spellings_of("0.5", all_spellings, {});
   for (std::size_t column = 0; column < spellings.size(); ++column) {
     const Texts texts(chunk, column);
-    for (std::size_t row = 0; row < rows; ++row)
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (!texts.is_null(row) && date_format.empty()) {
+        if (const ShortNumeral numeral(texts[row], '.'); numeral.valid && numeral.scale() != 3) {
+          spellings[column] &= numeral.scale() == 0 ? of_whole : of_fraction;
+          continue;
+        }
+      }
       spellings[column] = spellings_of(texts.is_null(row) ? "" : trimmed(text_of(texts[row])),
                                        spellings[column], date_format);
+    }
   }
 }
 
 /// The functions `shoal_read_…(FIELD, READER)`. They are volatile, so that no filter keeps a row from them: a
 /// column's type must not depend on which rows a plan happens to look at.
 struct FieldFunction {
-  /// `read(field, reader, row)` stores the value and returns true, or returns false. `read_quickly` is tried
-  /// first, on the text as DuckDB has it.
-  template <class Read, class ReadQuickly>
-  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Read read,
-                    ReadQuickly read_quickly) {
+  /// `read(field, reader, row)` stores the value and returns true, or returns false. It gets only the rows
+  /// that `read_quickly` leaves.
+  template <class Value, class Read>
+  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Read read) {
     auto& all = *static_cast<Database::Context*>(DUCKDB(scalar_function_get_extra_info)(info))->field_readers;
     const auto rows = DUCKDB(data_chunk_get_size)(in);
     if (rows == 0) return;
@@ -72,10 +105,11 @@ struct FieldFunction {
     if (numbers.is_null(0) || static_cast<std::size_t>(numbers[0]) >= all.readers_.size())
       return DUCKDB(scalar_function_set_error)(info, "there is no such reader");
     const FieldReader& reader = all.readers_[numbers[0]];
-    const char point = point_of(reader.spelling);
     const Texts fields(in, 0);
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (!fields.is_null(row) && read_quickly(fields[row], point, row)) continue;
+    Rows left;
+    const auto count = read_quickly(fields, rows, point_of(reader.spelling),
+                                    static_cast<Value*>(DUCKDB(vector_get_data)(out)), left);
+    for (const std::size_t row : std::span(left).first(count)) {
       const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
       if (field.empty()) {
         DUCKDB(vector_ensure_validity_writable)(out);
@@ -91,24 +125,11 @@ struct FieldFunction {
   template <class Value, class Parse>
   static void parse_all(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Parse parse) {
     auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out));
-    apply(
-        info, in, out,
-        [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-          const std::optional<Value> value = parse(field, reader.spelling);
-          values[row] = value.value_or(0);
-          return value.has_value();
-        },
-        [&](const duckdb_string_t& field, char point, std::size_t row) {
-          const ShortNumeral numeral(field, point);
-          if constexpr (std::is_same_v<Value, double>) {
-            if (numeral.valid) values[row] = numeral.real();
-            return numeral.valid;
-          } else if constexpr (std::is_same_v<Value, std::int64_t>) {
-            values[row] = numeral.integer();
-            return numeral.valid && numeral.scale == 0;
-          }
-          return false;
-        });
+    apply<Value>(info, in, out, [&](std::string_view field, const FieldReader& reader, std::size_t row) {
+      const std::optional<Value> value = parse(field, reader.spelling);
+      values[row] = value.value_or(0);
+      return value.has_value();
+    });
   }
 
   static void integers(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
@@ -127,14 +148,13 @@ struct FieldFunction {
   }
 
   static void texts(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    apply(
-        info, in, out,
-        [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-          const auto text = checked_text(field, reader);
-          if (text) DUCKDB(vector_assign_string_element_len)(out, row, text->data(), text->size());
-          return text.has_value();
-        },
-        [](const duckdb_string_t&, char, std::size_t) { return false; });
+    apply<duckdb_string_t>(info, in, out,
+                           [&](std::string_view field, const FieldReader& reader, std::size_t row) {
+                             const auto text = checked_text(field, reader);
+                             if (text)
+                               DUCKDB(vector_assign_string_element_len)(out, row, text->data(), text->size());
+                             return text.has_value();
+                           });
   }
 };
 

@@ -26,10 +26,13 @@ class ParquetSource final : public Source {
   void settle(const Lesson& /*learnt*/) override {
     if (list_.size() == 0)
       fail(Fault::invalid, "the table {} has no files, so its columns are unknown", quote(table_.name));
-    const auto paths = all_paths();
-    settled_.columns = session_.connection.describe("FROM " + read_parquet(paths));
-    settled_.rows = static_cast<double>(count_rows(paths));
+    settled_.columns = session_.connection.describe("FROM " + read_parquet(all_paths()));
+    constexpr double large_value_bytes = 8;
+    settled_.rows = static_cast<double>(settled_.bytes) / large_value_bytes /
+                    static_cast<double>(settled_.columns.size());
   }
+
+  void refine_rows() override { settled_.rows = static_cast<double>(count_rows(all_paths())); }
 
   std::string scan(Share share) override {
     list_.deal_among(share.count);

@@ -42,11 +42,15 @@ class Session {
 
   BlockTable& add_block_table(Schema schema);
   int add_scratch();
+  /// A file of this size, to be overwritten from its start. It may be that of the session before, since fresh
+  /// pages cost several times as much as a copy.
+  int add_used_scratch(std::uint64_t size_bytes);
 
   Connection connection;
   Surroundings& surroundings;
 
  private:
+  Fd* used_scratch_;  ///< Null once it is taken.
   std::uint64_t free_bytes_;
   std::list<BlockTable> block_tables_;
   std::vector<Fd> scratch_files_;
@@ -92,8 +96,10 @@ class Source {
         settled_(setup.settled) {}
   virtual ~Source() = default;
 
-  /// Fills in the rest of `settled`.
+  /// Fills in the rest of `settled`. Its `rows` may be too few until `refine_rows`.
   virtual void settle(const Lesson& learnt) = 0;
+  /// For what is worth asking only if a plan depends on it.
+  virtual void refine_rows() {}
 
   /// A query for a share of the rows, in their order.
   virtual std::string scan(Share share) = 0;

@@ -33,7 +33,7 @@ std::uint64_t line_of(const TextFile& file, std::string_view row) {
   if (row.ends_with('\r')) row.remove_suffix(1);
   files::Decoder lines({}, built_in_formats().at("lines"));
   std::uint64_t number = 0;
-  TextFile all{file.file, {}, lines.open(file.file), false, [&](Sink& sink) { lines.feed_all(sink); }};
+  TextFile all{file.file, {}, lines.open(file.file), {}, [&](Sink& sink) { lines.feed_all(sink); }};
   for_each_row(all, [&](std::string_view line) { return ++number, line != row || to_pass-- > 0; });
   return number;
 }
@@ -67,12 +67,12 @@ bool TextFiles::visit_file(files::InputFile& file, const std::string& name, file
   if (!wide && !stated_encoding_.empty() && !encoding_) wide.emplace(stated_encoding_);
   if (!wide) {
     const bool compressed = files::compression_of(file.path()) != files::Compression::none;
-    const bool whole = range.begin == 0 && range.end == file.size();
     TextFile text{file,
                   name,
                   decoder_.open(file),
-                  whole && !compressed && !encoding_ && !setup_.table.from_stage(),
+                  compressed || encoding_ || setup_.table.from_stage() ? files::Range{} : range,
                   [&](Sink& sink) { compressed ? decoder_.feed_all(sink) : decoder_.feed(range, sink); },
+                  [&](std::uint64_t offset) { return decoder_.first_start({offset, file.size()}); },
                   encoding_ ? &*encoding_ : nullptr};
     return visit(text);
   }
@@ -85,7 +85,7 @@ bool TextFiles::visit_file(files::InputFile& file, const std::string& name, file
     converted_ = {name, std::move(scratch)};
   }
   return with_scratch(converted_.second.get(), name, [&](files::InputFile& copy) {
-    TextFile text{copy, name, decoder_.open(copy), false, [&](Sink& sink) { decoder_.feed_all(sink); }};
+    TextFile text{copy, name, decoder_.open(copy), {}, [&](Sink& sink) { decoder_.feed_all(sink); }};
     return visit(text);
   });
 }

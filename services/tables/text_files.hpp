@@ -12,10 +12,13 @@ struct TextFile {
   files::InputFile& file;
   std::string name;  ///< For messages.
   const Preamble& preamble;
-  /// DuckDB could read it where it lies: it is a user's file, not compressed, and all in the share.
-  bool is_whole_and_plain = false;
+  /// If DuckDB could read its bytes as they are, as for a user's file of UTF-8 that is not compressed: its
+  /// part in the share. Otherwise empty.
+  files::Range plain_range;
   /// Gives a sink the share's rows. It may be called once.
   std::function<void(Sink&)> feed;
+  /// Where the first row starts, of those from an offset on.
+  std::function<std::uint64_t(std::uint64_t)> find_row;
   /// That of its rows; null for UTF-8.
   const Encoding* encoding = nullptr;
 

@@ -17,7 +17,7 @@ struct TextTables : Rig {
   Lines rows(const std::string& sql = "FROM t") { return run(sql, 3).rows; }
 
   void check_refusal(std::string_view place, std::string_view remedy) {
-    for (const std::uint32_t tasks : {1, 3}) {
+    for (const std::uint32_t tasks : {1, 2, 3}) {
       const auto message = test::error_of([&] { run("FROM t", tasks); });
       INFO(message);
       CHECK(test::contains(message, place));
@@ -140,9 +140,24 @@ TEST_CASE_FIXTURE(TextTables, "a value past the sample widens its column, and th
 TEST_CASE_FIXTURE(TextTables, "blank rows past the sample are no rows") {
   for (const char* blank : {"\n", ",\n", "  \n", "\r\n"}) {
     only("id,x\n" + rows_of_numbers() + blank + ",5\n" + blank);
-    for (const std::uint32_t tasks : {1, 3}) {
+    for (const std::uint32_t tasks : {1, 2, 3}) {
       CHECK(run("SELECT count(*) FROM t", tasks).rows == Lines{"60001"});
       CHECK(run("SELECT count(*), count(id), sum(x) FROM t", tasks).rows == Lines{"60001,60000,1800030005"});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "shares of a tidy file meet between rows, even among quoted line ends") {
+  for (const char* end : {"\n", "\r\n"}) {
+    std::string text = fmt::format("id,note{}", end);
+    for (int n = 1; n <= rows_past_sample; ++n)
+      text += fmt::format("{0},\"\n1,\"\"a\"\"\n\n2,b\"{1}", n, end);
+    only(text);
+    for (const std::uint32_t tasks : {2, 3, 4}) {
+      const Outcome outcome = run("SELECT note, count(*), sum(id) FROM t GROUP BY note", tasks);
+      CHECK(outcome.rows == Lines{"\"\n1,\"\"a\"\"\n\n2,b\",60000,1800030000"});
+      // DuckDB takes a share's first line end for that of its rows, and refuses a mixture.
+      CHECK(outcome.plannings == (end[0] == '\n' ? 1 : 2));
     }
   }
 }

@@ -21,11 +21,16 @@ TEST_CASE("a short numeral has the value that the general readers give it") {
     field.value.inlined.length = text.copy(field.value.inlined.inlined, most_inlined_bytes);
     const char point = round % 3 == 0 ? ',' : '.';
     const ShortNumeral numeral(field, point);
+    REQUIRE(ShortNumeral(field).valid == (numeral.valid && numeral.scale() == 0));
     if (!numeral.valid) continue;
     ++valid;
     CAPTURE(text);
     REQUIRE(read_real(text, point) == numeral.real());
-    if (numeral.scale == 0) REQUIRE(read_integer(text) == numeral.integer());
+    // The survey of a table relies on this.
+    if (point == '.' && numeral.scale() != 3)
+      REQUIRE(spellings_of(text, all_spellings, {}) ==
+              spellings_of(numeral.scale() == 0 ? "1" : "0.5", all_spellings, {}));
+    if (numeral.scale() == 0) REQUIRE(read_integer(text) == numeral.integer());
   }
   CHECK(valid > 70'000);
 }
