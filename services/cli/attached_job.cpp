@@ -11,6 +11,7 @@ namespace shoal::cli {
 namespace {
 
 constexpr auto progress_period = std::chrono::milliseconds(200);
+constexpr auto prompt_start = std::chrono::milliseconds(20);
 constexpr auto reason_period = std::chrono::seconds(1);
 
 }  // namespace
@@ -25,7 +26,9 @@ AttachedJob::AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, boo
   plan_next_question();
 }
 
-blocks::Frame AttachedJob::follow() {
+blocks::Frame AttachedJob::follow(std::function<void()> check_meanwhile) {
+  check_meanwhile_ = std::move(check_meanwhile);
+  if (check_meanwhile_) next_question_ = started_ + prompt_start;
   for (;;) {
     if (!cancelled_ && (interrupted() || write_error_)) cancel();
     if (next_question_ && *next_question_ <= std::chrono::steady_clock::now()) ask_status();
@@ -74,6 +77,8 @@ void AttachedJob::ask_status() {
 }
 
 void AttachedJob::on_status(msg::JobStatus::Reader status) {
+  const auto check = std::exchange(check_meanwhile_, {});
+  if (check && status.getState() == msg::JobStatus::State::QUEUED) check();
   const auto reason = view(status.getWaiting());
   if (awaits_reason_ && !reason.empty() && std::chrono::steady_clock::now() - started_ >= reason_period) {
     awaits_reason_ = false;

@@ -16,8 +16,9 @@ class AttachedJob {
   AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers,
               ResultFilter filter);
 
-  /// Returns the frame of its final status.
-  blocks::Frame follow();
+  /// Returns the frame of its final status. If no task has started soon, `check_meanwhile` is called once,
+  /// and may throw.
+  blocks::Frame follow(std::function<void()> check_meanwhile = {});
 
   /// Throws what the command is to fail with, if anything.
   void conclude(msg::JobStatus::Reader final_status);
@@ -34,7 +35,8 @@ class AttachedJob {
   int interrupt_fd_;
   bool awaits_reason_;  ///< Why it waits is still to be told.
   Time started_ = std::chrono::steady_clock::now();
-  ResultFilter filter_;  ///< May be empty.
+  ResultFilter filter_;                    ///< May be empty.
+  std::function<void()> check_meanwhile_;  ///< Likewise.
   ProgressLines progress_;
   std::optional<Time> next_question_;
   bool cancelled_ = false;

@@ -80,7 +80,7 @@ Fd Runner::open_summary(const job::Plan& plan) const {
                     Fault::invalid));
 }
 
-void Runner::run(job::Plan plan, ResultFilter filter) {
+void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> check_meanwhile) {
   if (embedded()) {
     plan.queue.clear();
   } else {
@@ -94,7 +94,7 @@ void Runner::run(job::Plan plan, ResultFilter filter) {
   AttachedJob job(*client_, id, interrupt_fd, !embedded(), std::move(filter));
   const auto last = [&] {
     try {
-      return job.follow();
+      return job.follow(std::move(check_meanwhile));
     } catch (const Error& error) {
       if (embedded() || error.fault() != Fault::unreachable) throw;
       fail(Fault::unreachable,

@@ -30,8 +30,8 @@ class Runner {
   /// Call it before planning, so that the embedded worker's executors start meanwhile.
   void start();
 
-  /// Throws unless the job succeeds.
-  void run(job::Plan plan, ResultFilter filter = {});
+  /// Throws unless the job succeeds. `check_meanwhile` is as for `AttachedJob::follow`.
+  void run(job::Plan plan, ResultFilter filter = {}, std::function<void()> check_meanwhile = {});
 
  private:
   void start_embedded();

@@ -1,3 +1,4 @@
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -72,6 +73,12 @@ job::JobOutput file_output(const std::string& path, const std::optional<std::str
           .format = format == "json" ? "jsonl" : format.value_or(named != nullptr ? named->first : "")};
 }
 
+void print_explanation(job::Plan plan) {
+  sql::preview_queries(plan, true);
+  for (const auto& line : job::query_of(plan.stages[job::query_rounds + 1])->query.explanation)
+    print(printable(line) + '\n');
+}
+
 }  // namespace
 
 void sql_command(Arguments& arguments) {
@@ -122,15 +129,23 @@ void sql_command(Arguments& arguments) {
   const job::Job job{.name = "sql", .queue = queue.value_or(""), .stages = {std::move(stage)}};
   job::Plan plan = job::make_plan(job, operators::catalog(), overwrite);
   job::preflight(job, overwrite, runner.embedded() ? job::TaskAccount::callers : job::TaskAccount::unknown);
-  if (!explain) {
+  try {
+    if (explain) return print_explanation(std::move(plan));
     const bool as_it_comes = output || format == "csv";
-    return runner.run(std::move(plan), as_it_comes        ? ResultFilter()
-                                       : format == "json" ? as_json_array()
-                                                          : as_aligned_table());
+    // The planning refuses a wrong query before any other task runs. Loading DuckDB here too would make a
+    // small query three times as slow, so that is done only while the planning has to wait for a worker.
+    runner.run(plan,
+               as_it_comes        ? ResultFilter()
+               : format == "json" ? as_json_array()
+                                  : as_aligned_table(),
+               [&] { sql::preview_queries(plan, false); });
+  } catch (const Error& error) {
+    // The user has named no stage, and a wrong query is no fault of a worker.
+    static const RE2 stage_named(R"(stage "sql[^"]*"(?: failed[^:]*)?: ([\w ]+ Error: (?s:.*)))");
+    std::string cause;
+    if (error.fault() != Fault::invalid || !RE2::FullMatch(error.what(), stage_named, &cause)) throw;
+    throw Error(error.fault(), cause);
   }
-  sql::preview_queries(plan, true);
-  for (const auto& line : job::query_of(plan.stages[job::query_rounds + 1])->query.explanation)
-    print(printable(line) + '\n');
 }
 
 }  // namespace shoal::cli
