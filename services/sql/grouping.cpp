@@ -3,177 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.hpp"
+#include "sql/halves.hpp"
+#include "sql/windows.hpp"
 
 namespace shoal::sql {
 namespace {
-
-using Positions = std::vector<std::size_t>;
-
-constexpr std::array upper_clauses{"select_list", "having", "qualify"};
-
-Positions first_positions(std::size_t count) {
-  Positions positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
-
-bool is_window(const Json& expression) { return class_of(expression) == "WINDOW"; }
-
-bool any_in_upper_clauses(Json& node, const std::function<bool(Json&)>& test) {
-  return std::ranges::any_of(upper_clauses,
-                             [&](const char* clause) { return any_expression(node[clause], test); });
-}
-
-/// The expressions that the lower half of a SELECT computes for its upper half, across an exchange.
-class Exports {
- public:
-  explicit Exports(const Scope& scope) : scope_(scope) {}
-
-  [[nodiscard]] std::optional<std::size_t> find(const Json& expression) const {
-    const auto found = std::ranges::find(identities_, scope_.identity_of(expression));
-    return found == identities_.end() ? std::nullopt
-                                      : std::optional<std::size_t>(found - identities_.begin());
-  }
-
-  std::size_t append(Json expression) {
-    identities_.push_back(scope_.identity_of(expression));
-    expression["alias"] = "";
-    list.push_back(std::move(expression));
-    return list.size() - 1;
-  }
-
-  std::size_t add(const Json& expression) {
-    const auto found = find(expression);
-    return found ? *found : append(expression);
-  }
-
-  /// Rewrites expressions of the upper half. `position_of` says which parts come from below.
-  void redirect(Json& expressions,
-                const std::function<std::optional<std::size_t>(const Json&)>& position_of) const {
-    walk_expressions(expressions, [&](Json& each) {
-      if (const auto position = position_of(each)) {
-        Json reference = column_ref({name_at(*position)});
-        reference["alias"] = each["alias"];
-        each = std::move(reference);
-        return false;
-      }
-      const auto kind = class_of(each);
-      if (kind == "LAMBDA" || kind == "STAR" || kind == "POSITIONAL_REFERENCE" ||
-          each["type"] == "GROUPING_FUNCTION" ||
-          (kind == "SUBQUERY" &&
-           each["subquery"]["node"].value("from_table", Json::object()).value("alias", "") !=
-               settled_alias)) {
-        throw Unprovable(
-            "a lambda, a star with options, GROUPING or a correlated subquery follows its aggregates or "
-            "windows");
-      }
-      return true;
-    });
-  }
-
-  /// As `redirect`, for each reference to a column.
-  void redirect_columns(Json& expressions) {
-    redirect(expressions, [&](const Json& each) {
-      return class_of(each) == "COLUMN_REF" && scope_.names_a_column(each, scope_.own)
-                 ? std::optional(add(each))
-                 : std::nullopt;
-    });
-  }
-
-  /// The node's FROM and WHERE under this list.
-  [[nodiscard]] Json lower_half(const Json& node) const {
-    Json lower = select_node(node["from_table"], list.empty() ? Json::array({true_literal()}) : list);
-    lower["where_clause"] = node["where_clause"];
-    return lower;
-  }
-
-  /// What the upper half selects from.
-  static Json table(const Relation& relation) {
-    return table_ref(relation.name(), "shoal", names_for(relation));
-  }
-  static std::vector<std::string> names_for(const Relation& relation) {
-    std::vector<std::string> names;
-    while (names.size() < relation.types.size()) names.push_back(name_at(names.size()));
-    return names;
-  }
-  static std::string name_at(std::size_t position) { return fmt::format("shoal_{}", position); }
-
-  Json list = Json::array();
-
- private:
-  const Scope& scope_;
-  std::vector<std::string> identities_;
-};
-
-/// A scope of one relation, as `Exports::table` names it.
-Scope scope_of(const Relation& relation) {
-  return {.members = {{.alias = "shoal", .names = Exports::names_for(relation), .relation = relation}},
-          .own = {0, 1}};
-}
-
-Rows rows_of(const Relation& relation) {
-  Rows rows{.like = relation, .hashed_as = relation.hashed_as};
-  if (relation.key.size() == 1) rows.deciding_columns = {{0, relation.key[0]}};
-  return rows;
-}
-
-/// The first of the expressions whose value is in one task only.
-std::optional<std::size_t> deciding_position(const Scope& scope, const Json& expressions, const Rows& rows) {
-  for (std::size_t i = 0; i < expressions.size(); ++i) {
-    const auto column = scope.column_of(expressions[i], scope.own);
-    if (column && std::ranges::count(rows.deciding_columns, *column) != 0) return i;
-  }
-  return {};
-}
-
-/// For a node that each task can run on the rows that it has.
-Relation in_place(Workbench& bench, const Scope& scope, const Json& node, const Rows& rows,
-                  const std::string& note = {}) {
-  const bool has_both = !rows.note.empty() && !note.empty();
-  Relation relation = bench.define(bench.text_of(node), rows.like, rows.note + (has_both ? "; " : "") + note);
-  const auto position = deciding_position(scope, node["select_list"], rows);
-  if (position && relation.types.size() == node["select_list"].size()) {
-    relation.key = {*position};
-    relation.hashed_as = rows.hashed_as;
-  }
-  return relation;
-}
-
-Relation brought_together(Workbench& bench, const Relation& relation, const Positions& key) {
-  return key.empty() ? in_one_task(bench.gathered(relation)) : bench.hashed(relation, key);
-}
-
-Relation compute_windows(Workbench& bench, const Scope& scope, Json node, const Rows& rows) {
-  std::optional<Json> common;
-  any_in_upper_clauses(node, [&](Json& each) {
-    if (!is_window(each)) return false;
-    Json shared = Json::array();
-    for (const Json& key : each["partitions"]) {
-      const auto is_same = [&](const Json& other) {
-        return scope.identity_of(other) == scope.identity_of(key);
-      };
-      if (!common || std::any_of(common->begin(), common->end(), is_same)) shared.push_back(key);
-    }
-    common = std::move(shared);
-    return false;
-  });
-  if (!common || rows.like.spread != Spread::split || deciding_position(scope, *common, rows))
-    return in_place(bench, scope, node, rows);
-
-  Exports exports(scope);
-  for (const Json& key : *common) exports.append(key);
-  for (const char* clause : upper_clauses) exports.redirect_columns(node[clause]);
-  const Relation below = brought_together(bench, in_place(bench, scope, exports.lower_half(node), rows),
-                                          first_positions(common->size()));
-  node["from_table"] = Exports::table(below);
-  node["where_clause"] = nullptr;
-  return in_place(bench, scope_of(below), node, rows_of(below),
-                  common->empty() ? "compute the windows in one task, since they share no PARTITION BY key"
-                                  : "compute the windows of each partition");
-}
 
 /// The groups and aggregates of a SELECT, as columns in that order.
 class Aggregation {
@@ -391,7 +227,9 @@ Relation compute_list(Workbench& bench, const Scope& scope, Json node, const Row
   const bool aggregates =
       !node["group_sets"].empty() || !node["having"].is_null() || any_in_upper_clauses(node, is_aggregate);
   if (!aggregates) return compute_windows(bench, scope, std::move(node), rows);
-  if (rows.like.spread != Spread::split) return in_place(bench, scope, node, rows);
+  if (rows.like.spread != Spread::split &&
+      !(bench.setup.windows_in_steps && any_in_upper_clauses(node, is_window)))
+    return in_place(bench, scope, node, rows);
 
   Exports exports(scope);
   for (const Json& entry : node["group_expressions"]) {
@@ -403,7 +241,7 @@ Relation compute_list(Workbench& bench, const Scope& scope, Json node, const Row
   }
   const Json groups = exports.list;
   for (const char* clause : upper_clauses) {
-    exports.redirect(node[clause], [&](const Json& each) {
+    Exports::redirect(node[clause], [&](const Json& each) {
       return is_aggregate(each) ? exports.add(each) : exports.find(each);
     });
   }

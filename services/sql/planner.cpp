@@ -25,7 +25,8 @@ struct Statement {
 };
 
 Statement read_statement(tables::Connection& connection, const job::Query& query) {
-  Statement statement{query.text, parse(connection, query.text)};
+  Statement statement{query.text.substr(0, query.text.find_last_not_of("; \t\r\n") + 1)};
+  statement.tree = parse(connection, statement.text);
   if (statement.tree.is_null()) {
     connection.check_syntax(query.text);
     fail(Fault::invalid, "a query must be one SELECT statement; a PIVOT must list its columns with IN");
@@ -59,14 +60,19 @@ class Planner {
   QueryPlan run() && {
     settle_tables();
     const auto columns = describe_result();
+    // One task with all of a worker's cores needs no better estimate.
+    if (choose_tasks().first != 1 || worthwhile_cores() < cluster_.cores || lessons_.windows_in_steps) {
+      for (const auto& [index, source] : sources_) source->refine_rows();
+    }
     const auto [tasks, reason] = choose_tasks();
     plan_.tasks = tasks;
+    plan_.windows_in_steps = lessons_.windows_in_steps;
     plan_.cores = std::clamp<std::uint32_t>(worthwhile_cores(), 1, cluster_.largest_worker_cores);
     if (query_.per_partition) {
       plan_.cores = 1;
       plan_.fragments = {
           as_it_stands(columns, "run the query on the task's own share, as per_partition says")};
-    } else if (tasks == 1) {
+    } else if (tasks == 1 && !lessons_.windows_in_steps) {
       plan_.fragments = {as_it_stands(columns, "run the query as one DuckDB, since " + reason)};
     } else {
       plan_distributed(columns);
@@ -89,7 +95,7 @@ class Planner {
   }
 
   void settle(std::uint32_t table) {
-    sources_[table]->settle(lessons_[table]);
+    sources_[table]->settle(lessons_.by_table[table]);
     session_.connection.create_view(query_.tables[table].name,
                                     tables::empty_table(plan_.tables[table].columns));
   }
@@ -122,7 +128,7 @@ class Planner {
                                           "SELECT error('a table must be named in the query')");
         } else if (const auto lesson =
                        blames_types ? sources_[index]->look_further(statement_.text) : std::nullopt) {
-          lessons_[index].spellings = lesson->spellings;
+          lessons_.by_table[index].spellings = lesson->spellings;
           settle(index);
         }
       }
@@ -187,8 +193,8 @@ class Planner {
     const auto ordered_starts = [&](std::uint32_t table, std::size_t column) {
       return sources_[table]->ordered_starts(column);
     };
-    Workbench bench(
-        {session_.connection, *functions, plan_.tables, ordered_starts, plan_.tasks, task_.memory_bytes});
+    Workbench bench({session_.connection, *functions, plan_.tables, ordered_starts, plan_.tasks,
+                     task_.memory_bytes, lessons_.windows_in_steps});
     std::string reason;
     try {
       plan_.fragments = distribute(bench, query_, statement_.tree, columns);

@@ -17,8 +17,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, columns, spe
 namespace shoal::sql {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, view, kind, index, numbered, column, bounds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, sql, reads, columns, split, route, round, first_partition)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryPlan, tasks, tables, fragments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, sql, reads, columns, split, route, round, first_partition,
+                                   one_key_sql, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryPlan, tasks, windows_in_steps, tables, fragments)
 
 namespace {
 
@@ -63,8 +64,12 @@ Lessons decode_lessons(std::string_view bytes) {
   Lessons lessons;
   for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
        bytes.remove_prefix(end + 1)) {
+    if (bytes.starts_with(window_lesson)) {
+      lessons.windows_in_steps = true;
+      continue;
+    }
     const auto each = nlohmann::json::parse(bytes.substr(0, end));
-    auto& [spellings, untidy] = lessons[each.at(0)];
+    auto& [spellings, untidy] = lessons.by_table[each.at(0)];
     spellings.resize(std::max(spellings.size(), each.at(1).size()), tables::all_spellings);
     for (std::size_t i = 0; i < each[1].size(); ++i) spellings[i] &= each[1][i].get<tables::Spellings>();
     untidy = untidy || each.at(2).get<bool>();

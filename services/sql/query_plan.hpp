@@ -54,6 +54,10 @@ struct Fragment {
   Route route = Route::result;
   std::uint32_t round = 0;  ///< From 1.
   std::uint32_t first_partition = 0;
+  /// If not empty: a query that gives the same as `sql` where all rows of its one read agree in `key`, and
+  /// spills where that would run out of memory.
+  std::string one_key_sql;
+  std::vector<std::size_t> key;
   /// What it does and why, for people.
   std::vector<std::string> notes;
 };
@@ -62,6 +66,7 @@ struct QueryPlan {
   std::uint32_t tasks = 1;
   /// How many cores a fragment that is not split could use.
   std::uint32_t cores = 1;
+  bool windows_in_steps = false;  ///< As in `Lessons`.
   /// As in the query. One that it does not name has no format.
   std::vector<tables::Settled> tables;
   /// Each follows those that it reads, and the last gives the result.
@@ -71,8 +76,14 @@ struct QueryPlan {
 std::string encode(const QueryPlan& plan);
 QueryPlan decode_plan(std::string_view bytes);
 
-/// By table.
-using Lessons = std::map<std::uint32_t, tables::Lesson>;
+/// What the tasks of a query's earlier plans have found.
+struct Lessons {
+  std::map<std::uint32_t, tables::Lesson> by_table;
+  /// A part with windows ran out of memory, so they are to be computed in the way that needs least.
+  bool windows_in_steps = false;
+};
+
+inline constexpr std::string_view window_lesson = "windows in steps\n";
 
 std::string encode_lesson(std::uint32_t table, const tables::Lesson& lesson);
 /// Joins any number of encoded lessons that follow one another.

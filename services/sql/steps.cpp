@@ -1,5 +1,8 @@
 #include "sql/steps.hpp"
 
+#include <fmt/format.h>
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -60,23 +63,21 @@ class FragmentRun {
         session_.connection.create_view(read.view, scan);
       }
     }
-    // Views would be bound once more each, and a Parquet file's footer read with them.
-    sql_ = relations_.empty() ? fragment_.sql : replace_relations(fragment_.sql, [&](std::size_t id) {
-      return relations_.at(relation_name(id));
-    });
     try {
-      deliver(sink, partitions);
+      if (fragment_.one_key_sql.empty()) {
+        deliver(fragment_.sql, sink, partitions);
+      } else {
+        deliver_with_keys_apart(sink, partitions);
+      }
     } catch (const Error& error) {
       for (const auto& [table, share, source] : scans_) {
         source->require_unchanged(share);
         if (const auto lesson = source->diagnose(error, share))
           throw executor::Replan(error.what(), encode_lesson(table, *lesson));
       }
-      // DuckDB's own advice is about settings that a query cannot change.
       const std::string_view message = error.what();
-      if (!message.starts_with("Out of Memory")) throw;
-      fail(Fault::failed, R"({}; state more "tasks", or more memory in "resources")",
-           message.substr(0, message.find('\n')));
+      if (message.starts_with("Out of Memory")) blame_memory(message.substr(0, message.find('\n')));
+      throw;
     }
     for (const auto& scan : scans_) scan.source->require_unchanged(scan.share);
   }
@@ -87,6 +88,19 @@ class FragmentRun {
     tables::Share share;
     std::unique_ptr<tables::Source> source;
   };
+
+  /// DuckDB's own advice is about settings that a query cannot change.
+  [[noreturn]] void blame_memory(std::string_view message) const {
+    static const RE2 window(R"((?i)\)\s*OVER\b)");
+    if (!RE2::PartialMatch(fragment_.sql, window))
+      fail(Fault::failed, R"({}; state more "tasks", or more memory in "resources")", message);
+    const auto advice = fmt::format(
+        "{}; a window needs memory for its largest partition, as one with DISTINCT or a quantile does, and "
+        R"(more tasks do not divide that; state more memory in "resources")",
+        message);
+    if (plan_.windows_in_steps || task_.query.per_partition) throw Error(Fault::failed, advice);
+    throw executor::Replan(advice, std::string(window_lesson));
+  }
 
   std::string scan_table(const Read& read) {
     tables::Settled& settled = plan_.tables[read.index];
@@ -109,13 +123,45 @@ class FragmentRun {
     const auto partition = from.first_partition + (from.route == Route::everyone ? 0 : index_);
     task_.surroundings.read(input, partition, {},
                             [&](TaskIndex, const Block& block) { return table.add(block), true; });
+    received_bytes_ += table.bytes();
     return table.scan();
   }
 
-  void deliver(Sink& sink, Partitions* partitions) {
+  /// A sample finds the keys whose rows would take much of the memory. The answer does not depend on it.
+  void deliver_with_keys_apart(Sink& sink, Partitions* partitions) {
+    const auto large_bytes = task_.memory_bytes / 2;
+    if (received_bytes_ <= large_bytes) return deliver(fragment_.sql, sink, partitions);
+    std::string& relation = relations_.begin()->second;
+    const std::string all = relation;
+    std::vector<std::string> key;
+    std::vector<std::string> matches;
+    for (const auto column : fragment_.key) {
+      key.push_back(fmt::format("c{}", column));
+      matches.push_back(fmt::format("r.c{0} IS NOT DISTINCT FROM large.c{0}", column));
+    }
+    session_.connection.run(fmt::format(
+        "CREATE TEMP TABLE large AS WITH sample AS MATERIALIZED (SELECT {0} FROM {1} USING SAMPLE "
+        "reservoir(16384 ROWS) REPEATABLE (1)) SELECT {0}, row_number() OVER (ORDER BY {0}) AS number FROM "
+        "sample GROUP BY {0} HAVING count(*) > greatest((SELECT count(*) FROM sample) * {2} / {3}, 8)",
+        tables::listed(key), all, large_bytes, received_bytes_));
+    const auto deliver_part = [&](const std::string& sql, std::string_view join, std::string_view filter) {
+      relation = fmt::format("(FROM {} AS r {} JOIN (FROM large WHERE {}) AS large ON {})", all, join, filter,
+                             fmt::join(matches, " AND "));
+      deliver(sql, sink, partitions);
+    };
+    deliver_part(fragment_.sql, "ANTI", "true");
+    for (const auto& row : session_.connection.ask("SELECT number::VARCHAR FROM large"))
+      deliver_part(fragment_.one_key_sql, "SEMI", "number = " + row[0]);
+  }
+
+  void deliver(const std::string& with_names, Sink& sink, Partitions* partitions) {
+    // Views would be bound once more each, and a Parquet file's footer read with them.
+    const auto sql = relations_.empty() ? with_names : replace_relations(with_names, [&](std::size_t id) {
+      return relations_.at(relation_name(id));
+    });
     const Route route = fragment_.route;
     if (route == Route::result && task_.query.result != job::Query::Result::typed)
-      return write_result(session_, sql_, fragment_.columns, task_.query.result, sink);
+      return write_result(session_, sql, fragment_.columns, task_.query.result, sink);
     if (route == Route::result && index_ == 0)
       partitions->put_message(0, tables::encode_schema(fragment_.columns));
 
@@ -124,7 +170,7 @@ class FragmentRun {
     const auto last_column = fragment_.columns.size();
     Scatter scatter(session_.connection, fragment_.columns, *partitions,
                     fragment_.first_partition + (route == Route::keep ? index_ : 0), deals ? plan_.tasks : 1);
-    session_.connection.stream(sql_, [&](duckdb_data_chunk chunk, std::size_t rows) {
+    session_.connection.stream(sql, [&](duckdb_data_chunk chunk, std::size_t rows) {
       if (route == Route::hash) {
         // Mixed again, since DuckDB's own tables would be lopsided if a task's hashes shared some bits.
         scatter.add(chunk, rows,
@@ -159,7 +205,7 @@ class FragmentRun {
   tables::Session session_;
   std::vector<Scan> scans_;
   std::map<std::string, std::string> relations_;
-  std::string sql_;
+  std::uint64_t received_bytes_ = 0;
 };
 
 }  // namespace

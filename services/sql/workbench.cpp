@@ -119,6 +119,17 @@ Relation Workbench::kept(const Relation& from) {
   return relation;
 }
 
+Relation Workbench::with_keys_apart(const Relation& from, const std::string& sql, std::string one_key_sql,
+                                    std::string note) {
+  Relation result = define(sql, from, std::move(note));
+  result.key = from.key;
+  result.hashed_as = from.hashed_as;
+  result = kept(result);
+  exchanges_.back().one_key_sql = std::move(one_key_sql);
+  exchanges_.back().key = from.key;
+  return result;
+}
+
 Relation Workbench::broadcast(const Relation& from) {
   if (from.spread == Spread::everywhere) return from;
   if (!from.table) return exchange(from, Route::everyone);
@@ -148,8 +159,12 @@ std::string Workbench::expand(const std::string& sql, Fragment& fragment, std::v
 
 std::uint32_t Workbench::emit(Exchange& exchange, std::vector<Fragment>& fragments) {
   if (exchange.fragment) return *exchange.fragment;
-  Fragment fragment{
-      .columns = numbered(exchange.types), .split = exchange.split, .route = exchange.route, .round = 1};
+  Fragment fragment{.columns = numbered(exchange.types),
+                    .split = exchange.split,
+                    .route = exchange.route,
+                    .round = 1,
+                    .one_key_sql = exchange.one_key_sql,
+                    .key = exchange.key};
   if (exchange.samples) expand(Relation{*exchange.samples}.in_sql(), fragment, fragments);
   fragment.sql = expand(exchange.sql, fragment, fragments);
   fragments.push_back(std::move(fragment));

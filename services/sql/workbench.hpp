@@ -47,6 +47,7 @@ class Workbench {
     std::function<std::vector<std::int64_t>(std::uint32_t table, std::size_t column)> ordered_starts;
     std::uint32_t tasks;
     std::uint64_t memory_bytes;  ///< Of each.
+    bool windows_in_steps;       ///< As in `Lessons`.
   };
 
   explicit Workbench(Setup its_setup) : setup(std::move(its_setup)) {}
@@ -72,6 +73,10 @@ class Workbench {
   Relation sliced(const Relation& input, std::size_t column, const std::vector<std::int64_t>& bounds);
   /// Computed once, however often it is read. It is split, even if only the first task has rows.
   Relation kept(const Relation& from);
+  /// The result of a query over the rows of an exchange by `from.key`, which is kept. `one_key_sql` is as in
+  /// `Fragment`.
+  Relation with_keys_apart(const Relation& from, const std::string& sql, std::string one_key_sql,
+                           std::string note);
   /// For every task. An input is read by each.
   Relation broadcast(const Relation& from);
   /// For one task.
@@ -96,6 +101,8 @@ class Workbench {
     Route route = Route::everyone;
     std::optional<std::size_t> samples;
     std::optional<std::uint32_t> fragment;
+    std::string one_key_sql;
+    std::vector<std::size_t> key;
   };
 
   Relation add(Definition definition, const Relation& like);

@@ -44,6 +44,18 @@ TEST_CASE("a wrong query is refused with DuckDB's message before any task runs")
   CHECK_FALSE(std::filesystem::exists("ran"));
 }
 
+TEST_CASE("shoal sql gives DuckDB's message for a wrong query, even while no worker can plan it") {
+  Cluster cluster(0);
+  write_numbers();
+  for (const bool has_worker : {false, true}) {
+    if (has_worker) cluster.add_worker();
+    const auto outcome = cluster.shoal({"sql", "SELECT vv FROM t", "--table", "t=numbers.csv"});
+    CHECK(outcome.status == 2);
+    CHECK(outcome.err.starts_with("error: Binder Error"));
+    CHECK_MENTIONS(outcome.err, "LINE 1: SELECT vv FROM t");
+  }
+}
+
 TEST_CASE("a query is planned again when a type must widen, and prints only its last result") {
   const auto site = either_site();
   std::string text = "x,y\n";
@@ -135,6 +147,15 @@ TEST_CASE("files give their values exactly, or a message that names the cause") 
     const auto outcome = site.shoal({"sql", query, "--table", "t=" + file});
     CHECK_MENTIONS(outcome.out + outcome.err, answer);
   }
+}
+
+TEST_CASE("a window that runs out of memory is planned again, and then says what it needs") {
+  Site site;
+  const auto outcome = site.shoal({"sql", "--resource", "memory=256MiB", "--resource", "cpu=1",
+                                   "SELECT max(len(l)) FROM (SELECT list(range) OVER (PARTITION BY range < 0 "
+                                   "ORDER BY range) AS l FROM range(30000))"});
+  CHECK(outcome.status == 1);
+  CHECK_MENTIONS(outcome.err, "a window needs memory for its largest partition");
 }
 
 TEST_CASE("per_partition runs the query on each share, and parameters stay data") {

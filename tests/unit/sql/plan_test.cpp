@@ -96,6 +96,32 @@ TEST_CASE_FIXTURE(Tables, "each kind of clause is divided as the manual says") {
   check_divided("SELECT k FROM big EXCEPT ALL SELECT j FROM large", "apply EXCEPT ALL");
 }
 
+TEST_CASE_FIXTURE(Tables, "windows in steps give one DuckDB's answer, with large partitions taken apart") {
+  known_lessons = window_lesson;
+  memory_bytes = 2 * kib;
+  // One key in three is NULL, and `i` fixes every order.
+  add_parquet(
+      "skewed",
+      "SELECT i, CASE i % 3 WHEN 0 THEN NULL WHEN 1 THEN 7 ELSE i END AS k, ['a', NULL][i % 2 + 1] AS s, "
+      "nullif(i * 7 % 11, 3) AS v FROM range(900) AS r(i)");
+  for (const char* list : {
+           "row_number() OVER w, ntile(4) OVER w, cume_dist() OVER (PARTITION BY k ORDER BY v)",
+           "lag(v, 2, -1) OVER w, lead(v IGNORE NULLS) OVER w, nth_value(v, 3) OVER w",
+           "median(v) OVER (w ROWS 2 PRECEDING), sum(v) OVER (w RANGE BETWEEN 9 PRECEDING AND 6 FOLLOWING)",
+           "count(DISTINCT v) OVER (PARTITION BY s, k, s), max(v) FILTER (i < 99) OVER (PARTITION BY [k])",
+           "sum(v) OVER (PARTITION BY k ORDER BY v GROUPS 1 PRECEDING EXCLUDE TIES) - count(*) OVER () AS x",
+       }) {
+    const auto sql = fmt::format("SELECT i, {} FROM skewed WINDOW w AS (PARTITION BY k ORDER BY i)", list);
+    check_divided(sql, "each large one on its own");
+    CHECK(first_difference(sorted(run(sql, 1).rows), sorted(reference(sql))) == "");
+  }
+  check_divided("SELECT k, rank() OVER (PARTITION BY k ORDER BY v) AS r FROM skewed QUALIFY r < 40",
+                "on its own");
+  check_divided(
+      "SELECT sum(sum(v)) OVER (PARTITION BY k) FROM (FROM skewed ORDER BY i LIMIT 800) GROUP BY k, i",
+      "on its own");
+}
+
 TEST_CASE_FIXTURE(Tables, "averages and variances of every type are computed in two phases") {
   const auto check_call = [&](const std::string& call) {
     check_divided(fmt::format("SELECT {} FROM big", call), "merge the tasks' aggregates");

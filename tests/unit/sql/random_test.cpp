@@ -1,5 +1,5 @@
 // To search further, set SHOAL_SQL_SEEDS to a number of queries, and SHOAL_SQL_FIRST_SEED to where they
-// start.
+// start. One in SHOAL_SQL_WIDE_EVERY of them runs at 257 tasks too.
 
 #include <doctest/doctest.h>
 
@@ -40,6 +40,7 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
   add_random_tables(rig);
   const auto first = setting("SHOAL_SQL_FIRST_SEED", 0);
   const auto seeds = setting("SHOAL_SQL_SEEDS", 24);
+  const auto wide_every = setting("SHOAL_SQL_WIDE_EVERY", 100);
   Lines plans;
   for (auto seed = first; seed < first + seeds; ++seed) {
     const RandomQuery query = random_query(seed);
@@ -53,7 +54,13 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
     rig.memory_bytes = seed % 4 == 3 ? kib : 256 * mib;
     if (seed % 4 == 0) check_answer(rig, query, expected, 1);
     for (const std::uint32_t tasks : {2, 7}) plans.push_back(check_answer(rig, query, expected, tasks));
-    if (seed % 100 == 0) check_answer(rig, query, expected, 257);
+    if (seed % wide_every == 0) check_answer(rig, query, expected, 257);
+    if (test::contains(query.text, " OVER ")) {
+      rig.memory_bytes = kib;
+      rig.known_lessons = window_lesson;
+      check_answer(rig, query, expected, 1 + seed % 2);
+      rig.known_lessons.clear();
+    }
   }
 
   // The planner falls back to one task where it fails, so right answers alone would prove little.

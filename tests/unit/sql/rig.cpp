@@ -146,12 +146,12 @@ job::Table& Rig::add_text(const std::string& file, std::string_view text) {
 }
 
 std::string Rig::explain(const std::string& sql, std::uint32_t tasks) const {
-  return planned(with_text(query, sql, tasks), memory_bytes, {}).explanation;
+  return planned(with_text(query, sql, tasks), memory_bytes, known_lessons).explanation;
 }
 
 Outcome Rig::run(const std::string& sql, std::uint32_t tasks) const {
   const auto stated = with_text(query, sql, tasks);
-  std::string lessons;
+  std::string lessons = known_lessons;
   for (int plannings = 1; plannings <= most_plannings; ++plannings) {
     Outcome outcome = planned(stated, memory_bytes, lessons);
     outcome.plannings = plannings;

@@ -39,6 +39,8 @@ class Rig {
   job::Query query;
   /// With little, joins are hashed and blocks are spilled. DuckDB's own limit stays.
   std::uint64_t memory_bytes = 256 * mib;
+  /// What the first planning knows already.
+  std::string known_lessons;
 
  private:
   test::Scratch scratch_;
