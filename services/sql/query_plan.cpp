@@ -10,7 +10,8 @@
 namespace shoal::tables {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, columns, spellings, delimiter, untidy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter,
+                                   untidy)
 
 }  // namespace shoal::tables
 

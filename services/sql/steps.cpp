@@ -63,6 +63,10 @@ class FragmentRun {
         session_.connection.create_view(read.view, scan);
       }
     }
+    // What a task makes of no rows cannot change the answer. An empty file is no Parquet file, though.
+    const bool writes_parquet =
+        fragment_.route == Route::result && task_.query.result == job::Query::Result::parquet;
+    if (index_ != 0 && !has_own_rows_ && !writes_parquet && !task_.query.per_partition) return;
     try {
       if (fragment_.one_key_sql.empty()) {
         deliver(fragment_.sql, sink, partitions);
@@ -104,6 +108,7 @@ class FragmentRun {
 
   std::string scan_table(const Read& read) {
     tables::Settled& settled = plan_.tables[read.index];
+    has_own_rows_ = has_own_rows_ || read.kind != Read::Kind::whole;
     const auto share = read.kind == Read::Kind::share ? tables::Share{index_, plan_.tasks} : tables::Share{};
     scans_.push_back(
         {read.index, share, tables::make_source(task_.setup_for(read.index, session_, settled))});
@@ -124,6 +129,7 @@ class FragmentRun {
     task_.surroundings.read(input, partition, {},
                             [&](TaskIndex, const Block& block) { return table.add(block), true; });
     received_bytes_ += table.bytes();
+    has_own_rows_ = has_own_rows_ || (from.route != Route::everyone && table.bytes() != 0);
     return table.scan();
   }
 
@@ -206,6 +212,7 @@ class FragmentRun {
   std::vector<Scan> scans_;
   std::map<std::string, std::string> relations_;
   std::uint64_t received_bytes_ = 0;
+  bool has_own_rows_ = false;  ///< It may have some that not every task reads.
 };
 
 }  // namespace

@@ -53,7 +53,8 @@ class ParquetSource final : public Source {
       } else if (range.begin != range.end) {
         end_whole_files();
         const std::vector path{sql_path(file.path)};
-        const auto row_at = [rows = count_rows(path), size](std::uint64_t offset) {
+        const auto rows = list_.size() == 1 ? static_cast<std::uint64_t>(settled_.rows) : count_rows(path);
+        const auto row_at = [rows, size](std::uint64_t offset) {
           return static_cast<std::uint64_t>(static_cast<__uint128_t>(rows) * offset / size);
         };
         scans.push_back(fmt::format("{} WHERE file_row_number >= {} AND file_row_number < {}",

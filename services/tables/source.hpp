@@ -98,7 +98,7 @@ class Source {
 
   /// Fills in the rest of `settled`. Its `rows` may be too few until `refine_rows`.
   virtual void settle(const Lesson& learnt) = 0;
-  /// For what is worth asking only if a plan depends on it.
+  /// It must be called before the table is divided.
   virtual void refine_rows() {}
 
   /// A query for a share of the rows, in their order.
