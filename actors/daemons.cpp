@@ -16,6 +16,7 @@
 #include "base/text.hpp"
 #include "executor/executor.hpp"
 #include "job/cluster_config.hpp"
+#include "operators/gangs.hpp"
 #include "operators/registry.hpp"
 #include "sql/query_source.hpp"
 #include "wire/sockets.hpp"
@@ -55,7 +56,9 @@ Fd make_scratch_folder(const std::string& worker_folder) {
 
 std::unique_ptr<worker::Nursery> open_nursery() {
   return std::make_unique<worker::Nursery>([](const std::string& account) {
-    executor::run(operators::built_in(), built_in_formats(), sql::make_query_source, account);
+    executor::run(
+        {operators::built_in(), operators::built_in_gangs(), built_in_formats(), sql::make_query_source},
+        account);
   });
 }
 

@@ -25,7 +25,25 @@ FeederActor::FeederActor(Runtime& runtime, Address<Message> self, WorkerId worke
       self_(std::move(self)),
       worker_(worker),
       keeper_(std::move(keeper)),
-      peers_(runtime, self_) {}
+      peers_(runtime, self_),
+      clear_peers_(runtime, self_) {}
+
+void FeederActor::on(const SetCredentials& credentials) {
+  peers_.set_credentials(credentials.tls);
+  clear_peers_.set_credentials(credentials.tls.willing_to_go_clear());
+}
+
+void FeederActor::on(HolderLost lost) {
+  for (auto* peers : {&peers_, &clear_peers_}) peers->give_up(lost.worker, "the worker is lost");
+}
+
+void FeederActor::on(const Received& received) {
+  for (auto* peers : {&peers_, &clear_peers_}) peers->on(received);
+}
+
+void FeederActor::on(const Closed& closed) {
+  for (auto* peers : {&peers_, &clear_peers_}) peers->on(closed);
+}
 
 void FeederActor::on(const FromExecutor& request) {
   const auto& [executor, link, pool] = request.executor;
@@ -71,8 +89,9 @@ void FeederActor::fetch(worker::ExecutorId executor, const Feed& feed, blocks::I
   };
   if (holder == worker_)
     return keeper_.send(KeeperActor::Gather{std::move(wanted.request), feed.carver, done});
-  peers_.fetch(holder, address_of(holder, feed.stage->getStage()),
-               {std::move(wanted.request), feed.carver, done});
+  auto& peers = feed.stage->getStage().getEncryptData() ? peers_ : clear_peers_;
+  peers.fetch(holder, address_of(holder, feed.stage->getStage()),
+              {std::move(wanted.request), feed.carver, done});
   alarm_.set(now() + peer_patience, self_, CheckPeers{});
 }
 
@@ -92,7 +111,9 @@ void FeederActor::on_fetched(worker::ExecutorId executor, std::uint64_t reading,
 
 void FeederActor::on(CheckPeers) {
   alarm_.rang();
-  if (peers_.drop_silent()) alarm_.set(now() + peer_patience, self_, CheckPeers{});
+  for (auto* peers : {&peers_, &clear_peers_}) {
+    if (peers->drop_silent()) alarm_.set(now() + peer_patience, self_, CheckPeers{});
+  }
 }
 
 }  // namespace shoal::actors

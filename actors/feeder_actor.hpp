@@ -22,12 +22,12 @@ class FeederActor {
 
   FeederActor(Runtime& runtime, Address<Message> self, WorkerId worker, Address<KeeperActor::Message> keeper);
 
-  void on(SetCredentials credentials) { peers_.set_credentials(std::move(credentials.tls)); }
+  void on(const SetCredentials& credentials);
   void on(const FromExecutor& request);
   void on(LeaseEnded ended) { feeds_.erase(ended.executor); }
-  void on(HolderLost lost) { peers_.give_up(lost.worker, "the worker is lost"); }
-  void on(const Received& received) { peers_.on(received); }
-  void on(const Closed& closed) { peers_.on(closed); }
+  void on(HolderLost lost);
+  void on(const Received& received);
+  void on(const Closed& closed);
   void on(CheckPeers);
 
  private:
@@ -60,7 +60,9 @@ class FeederActor {
   Address<Message> self_;
   WorkerId worker_;
   Address<KeeperActor::Message> keeper_;
+  /// Stages from before and after a change of `encrypt_data` may run side by side.
   PeerLinks peers_;
+  PeerLinks clear_peers_;
   std::map<worker::ExecutorId, Feed> feeds_;
   std::uint64_t last_id_ = 0;
   Alarm alarm_;

@@ -32,7 +32,8 @@ JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archi
 
 void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
   const auto submit = stored->getStoredJob().getSubmit();
-  core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach()}, now());
+  core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach(), !archive_.keeps()},
+              now());
   jobs_[job].stored = stored;
 }
 

@@ -69,20 +69,22 @@ void Joiner::on(Dialled dialled) {
     if (news) log::warning("{}; trying on", dialled.problem);
     return self_.send_at(now() + redial_pause, Dial{});
   }
-  if (data_address_.empty()) open_data_port(dialled.stream->fd());
-  worker_->send(
-      WorkerActor::Join{make_socket_link(runtime_, std::move(dialled.stream), *worker_), data_address_});
+  if (data_address_.host.empty()) open_data_port(dialled.stream->fd());
+  worker_->send(WorkerActor::Join{make_socket_link(runtime_, std::move(dialled.stream), *worker_),
+                                  to_string(data_address_), listen_host_, data_address_.host});
 }
 
 void Joiner::open_data_port(int scheduler_socket) {
   const auto own_host = wire::local_address(scheduler_socket).host;
   auto socket = setup_.data_socket ? std::move(setup_.data_socket) : wire::listen_on({own_host, 0});
   const auto bound = wire::local_address(socket.get());
-  data_address_ = to_string(
-      wire::Address{setup_.advertise.value_or(is_wildcard(bound) ? own_host : bound.host), bound.port});
-  log::info("serving blocks at {}", data_address_);
+  listen_host_ = bound.host;
+  data_address_ = {setup_.advertise.value_or(is_wildcard(bound) ? own_host : bound.host), bound.port};
+  log::info("serving blocks at {}", to_string(data_address_));
   setup_.feeder.send(FeederActor::SetCredentials{*tls_});
-  runtime_.spawn<Listener>(Home::loop, std::move(socket), *tls_, setup_.keeper).send(Listener::Resume{});
+  // The worker that fetches asks for the clear if its stage says so.
+  runtime_.spawn<Listener>(Home::loop, std::move(socket), tls_->willing_to_go_clear(), setup_.keeper)
+      .send(Listener::Resume{});
 }
 
 }  // namespace shoal::actors

@@ -45,7 +45,8 @@ class Joiner {
   wire::TlsContext enrolment_;
   std::optional<Address<WorkerActor::Message>> worker_;
   std::optional<wire::TlsContext> tls_;
-  std::string data_address_;
+  std::string listen_host_;
+  wire::Address data_address_;
   std::string last_problem_;
 };
 

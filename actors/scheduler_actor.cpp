@@ -144,6 +144,9 @@ void SchedulerActor::from_worker(const LinkPtr& link, Session& session, const Fr
       fail(Fault::unreachable, "it reported on another worker's lease");
     if (core_.on_report(report, commands_)) journal(report.lease.stage.job, frame);
     acknowledge(link, session, 1);
+  } else if (frame->isCard()) {
+    if (const auto card = protocol::decode(frame->getCard()); card.lease.worker == session.worker)
+      core_.on_card(card, commands_);
   } else if (frame->isFetched()) {
     const auto fetched = frame->getFetched();
     const scheduler::Pulled answer{JobId{fetched.getJob()}, *session.worker, fetched.getId(),
@@ -248,6 +251,11 @@ void SchedulerActor::carry_out(const scheduler::Grant& grant) {
   const auto& lease = grant.lease;
   if (grant.with_brief) send(lease.worker, briefs_.at(lease.stage.job).at(lease.stage.index));
   send(lease.worker, protocol::encode(arenas_, lease));
+}
+
+void SchedulerActor::carry_out(const scheduler::Roster& roster) {
+  const auto frame = protocol::encode(arenas_, roster);
+  for (const auto worker : roster.workers) send(worker, frame);
 }
 
 void SchedulerActor::carry_out(const scheduler::Stop& stop) {

@@ -83,6 +83,7 @@ class SchedulerActor {
   void carry_out();
   void carry_out(const scheduler::Brief& brief);
   void carry_out(const scheduler::Grant& grant);
+  void carry_out(const scheduler::Roster& roster);
   void carry_out(const scheduler::Stop& stop);
   void carry_out(const scheduler::Release& release);
   void carry_out(const scheduler::Pull& pull);

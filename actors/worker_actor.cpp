@@ -24,6 +24,7 @@ void WorkerActor::on(WarmUp warm_up) {
 void WorkerActor::on(Join join) {
   if (leaving_) return;
   setup_.offer.data_address = std::move(join.data_address);
+  names_ = {setup_.offer.name, std::move(join.listen_host), std::move(join.advertised_host)};
   std::vector<std::uint64_t> jobs;
   jobs.reserve(stages_.size());
   for (const auto& [job, stages] : stages_) jobs.push_back(raw(job));
@@ -63,12 +64,17 @@ void WorkerActor::from_scheduler(const Frame& frame) {
     uplink_.on_stored(frame->getStored());
   } else if (frame->isFetch()) {
     setup_.keeper.send(Received{uplink_.link(), frame});
+  } else if (frame->isRoster()) {
+    on_roster(frame);
   } else if (frame->isStop()) {
     core_.stop(LeaseId{frame->getStop()}, now(), commands_);
   } else if (frame->isRelease()) {
     const auto release = frame->getRelease();
     const JobId job{release.getJob()};
-    if (release.isWholeJob()) stages_.erase(job);
+    if (release.isWholeJob()) {
+      stages_.erase(job);
+      core_.on_job_ended(job, now(), commands_);
+    }
     setup_.keeper.send(
         KeeperActor::Drop{job, release.isStage() ? std::optional(release.getStage()) : std::nullopt});
   } else if (frame->isLost()) {
@@ -87,6 +93,11 @@ void WorkerActor::on_welcome(msg::Welcome::Reader welcome) {
   log::info("joined the scheduler, in its epoch {}", welcome.getEpoch());
   timeout_ = Duration{welcome.getTimeoutNanoseconds()};
   uplink_.on_welcome(welcome.getAdopted());
+  // The cards went with the old link. Stopping one rank makes the gang start again.
+  for (auto& [id, executor] : executors_) {
+    if (const auto lease = std::exchange(executor.enrolled, std::nullopt))
+      core_.stop(lease->id, now(), commands_);
+  }
   if (welcome.getAdopted() || stages_.empty()) return;
   core_.stop_all(now(), commands_);
   stages_.clear();
@@ -116,6 +127,8 @@ void WorkerActor::from_executor(Executor& executor, const Frame& frame) {
     setup_.feeder.send(request);
   } else if (frame->isBorrow() || (frame->isPublish() && stages_.contains(JobId{job}))) {
     setup_.keeper.send(request);
+  } else if (frame->isCard()) {
+    on_card(executor, frame);
   } else if (frame->isLog() && frame->getLog().getJob() == job) {
     const bool dropped = !uplink_.log(frame);
     if (!std::exchange(executor.logs_dropped, dropped) && dropped) {
@@ -123,6 +136,25 @@ void WorkerActor::from_executor(Executor& executor, const Frame& frame) {
           runtime_.arenas, JobId{job},
           "\nshoal: standard error comes faster than the scheduler takes it; some is left out\n"));
     }
+  }
+}
+
+void WorkerActor::on_card(Executor& executor, const Frame& frame) {
+  const auto lease = wire::decode_lease(frame->getCard().getLease());
+  if (lease.id != executor.lease || frame->getCard().getBytes().size() > protocol::max_card_bytes)
+    return kill_tree(executor.pid);
+  executor.enrolled = lease;
+  if (uplink_.welcomed()) uplink_.link()->send(frame);
+}
+
+void WorkerActor::on_roster(const Frame& frame) {
+  const auto roster = frame->getRoster();
+  const StageId stage{JobId{roster.getJob()}, roster.getStage()};
+  for (auto& [id, executor] : executors_) {
+    auto& lease = executor.enrolled;
+    if (!lease || lease->stage != stage || lease->attempt != roster.getAttempt()) continue;
+    lease.reset();
+    executor.handle.link->send(frame);
   }
 }
 
@@ -136,6 +168,7 @@ void WorkerActor::on_report(Executor& executor, const Frame& frame) {
   }
   if (ending != Ending::none) {
     executor.lease.reset();
+    executor.enrolled.reset();
     end_lease(id, false);
   }
   const auto counters = report.getCounters();
@@ -246,7 +279,7 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
   auto& executor = found->second;
   const auto& [lease, stage] = frames.mapped();
   if (std::exchange(executor.stage, stage) != stage) executor.handle.link->send(stage);
-  executor.handle.link->send(protocol::encode(runtime_.arenas, assign, setup_.offer.name));
+  executor.handle.link->send(protocol::encode(runtime_.arenas, assign, names_));
   executor.handle.link->send(lease);
   executor.lease = assign.lease.id;
 }

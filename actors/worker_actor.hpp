@@ -2,6 +2,7 @@
 
 #include "actors/feeder_actor.hpp"
 #include "actors/uplink.hpp"
+#include "protocol/control_codec.hpp"
 #include "resources/config.hpp"
 #include "scheduler/events.hpp"
 #include "worker/nursery.hpp"
@@ -31,6 +32,9 @@ class WorkerActor {
   struct Join {
     LinkPtr link;
     std::string data_address;
+    /// The host of its data port, and how others name it. An embedded worker has only loopback.
+    std::string listen_host = "127.0.0.1";
+    std::string advertised_host = "127.0.0.1";
   };
   /// Ends all executors, and takes no more work.
   struct Leave {
@@ -69,12 +73,16 @@ class WorkerActor {
     bool logs_dropped = false;
     Frame stage;
     std::optional<LeaseId> lease;
+    /// The lease of a rank that has sent its card, and waits for the roster.
+    std::optional<Lease> enrolled;
   };
 
   void from_scheduler(const Frame& frame);
   void from_executor(Executor& executor, const Frame& frame);
   void on_welcome(msg::Welcome::Reader welcome);
   void on_report(Executor& executor, const Frame& frame);
+  void on_card(Executor& executor, const Frame& frame);
+  void on_roster(const Frame& frame);
   void lose_scheduler(std::string_view reason, bool refused);
   void end_lease(worker::ExecutorId executor, bool executor_gone) const;
   void reap_if_gone(worker::ExecutorId id);
@@ -92,6 +100,7 @@ class WorkerActor {
   Setup setup_;
   worker::Supervisor core_;
   worker::Commands commands_;
+  protocol::WorkerNames names_;
   Uplink uplink_;
   Duration timeout_ = ClusterConfig().worker_timeout;
   int silent_beats_ = 0;

@@ -66,6 +66,13 @@ struct Stage {
     worker @0 :UInt64;
     dataAddress @1 :Text;
   }
+  struct Gang {
+    # One attempt of a gang. Each gets a stage message of its own.
+    secret @0 :Data;
+    workers @1 :List(UInt64);  # Where each rank runs.
+    listings @2 :List(Data);  # For each input of a gang operator: its listing, just the Files.Rows, or nothing.
+    inputChecksum @3 :UInt64;  # Of the blocks that it reads. Checkpoints of another input are of no use.
+  }
 
   job @0 :UInt64;
   index @1 :UInt32;
@@ -87,6 +94,9 @@ struct Stage {
   holders @16 :List(Holder);
   measurePartitions @18 :Bool;  # Reports are to have `partitionBytes`.
   rows @17 :List(Data);  # An encoded Files.Rows for each listing in the chain's rowsAsText.
+  gang @20 :Gang;  # May be null.
+  program @21 :Text;  # The executor to run it in. Empty for Shoal's own.
+  encryptData @22 :Bool = true;
 }
 
 struct Lease {
@@ -105,6 +115,23 @@ struct Slot {
   workerName @0 :Text;
   gpus @1 :Text;
   memoryBytes @2 :UInt64;
+  # For a gang: where a rank may listen, and what it tells the others to dial.
+  listenHost @3 :Text;
+  advertisedHost @4 :Text;
+}
+
+struct Card {
+  # How to reach one rank of a gang. It passes through the worker to the scheduler, which answers once it has all.
+  lease @0 :Lease;
+  bytes @1 :Data;
+}
+
+struct Roster {
+  # The cards of all ranks, in order.
+  job @0 :UInt64;
+  stage @1 :UInt32;
+  attempt @2 :UInt32;
+  cards @3 :List(Data);
 }
 
 struct Report {
@@ -118,6 +145,7 @@ struct Report {
     stopped @3;  # At the scheduler's wish, or because the worker leaves.
     crashed @4;  # The executor died in one of them.
     inputLost @5;
+    echo @6;  # A rank failed because another had gone.
   }
   struct StepSize {
     tasks @0 :UInt32;

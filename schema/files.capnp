@@ -96,6 +96,7 @@ struct FirstRow {
 struct Rows {
   header @0 :Data;
   hidesLineFeeds @1 :Bool;
+  delimiter @2 :UInt8;
 }
 
 # What an input held when it was listed, and how it is cut. It is made once, and every reading task gets it.
@@ -118,4 +119,6 @@ struct FileList {
   tasks @3 :UInt32;
   format @4 :Text;
   elements @5 :List(Element);  # One for each view, if the input is viewed.
+  rowLength @6 :UInt64;
+  byColumns @7 :Bool;
 }

@@ -8,7 +8,7 @@ using Client = import "client.capnp";
 using Control = import "control.capnp";
 using Data = import "data.capnp";
 
-const protocolVersion :UInt32 = 1;
+const protocolVersion :UInt32 = 2;
 
 struct Message {
   union {
@@ -28,6 +28,8 @@ struct Message {
     release @12 :Control.Release;
     lost @13 :UInt64;  # A worker whose blocks are gone.
     log @14 :Control.Log;
+    card @42 :Control.Card;
+    roster @43 :Control.Roster;
 
     borrow @15 :Data.Borrow;
     lent @16 :Data.Lent;

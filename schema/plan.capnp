@@ -79,6 +79,22 @@ struct Query {
   sortKey @9 :List(Text);
 }
 
+struct GangCall {
+  struct Input {
+    name @0 :Text;
+    records @1 :Files.RecordFormat;
+    files @2 :Files.FileInput;  # Null for an input from a stage.
+    listing :union {
+      nothing @3 :Void;
+      stage @4 :UInt32;
+    }
+  }
+
+  call @0 :OperatorCall;
+  output @1 :Files.RecordFormat;
+  inputs @2 :List(Input);
+}
+
 struct Chain {
   source :union {
     blocks @0 :List(BlockInput);
@@ -96,6 +112,7 @@ struct Chain {
   listing @9 :UInt32;  # For a source of files: the stage that listed them.
   rowsAsText @10 :RowsAsText;  # May be null.
   query @11 :Query;  # May be null.
+  gangCall @12 :GangCall;  # May be null.
 }
 
 struct ListingWork {
@@ -140,6 +157,8 @@ struct PlanStage {
   retries @13 :UInt32;
   rerun @14 :Bool = true;
   timeLimitNanoseconds @15 :Int64;  # 0 for none.
+  gang @16 :Bool;
+  program @17 :Text;
 }
 
 struct Plan {

@@ -32,7 +32,15 @@ target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"
 shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
 # They take longer to optimise than to run.
 target_compile_options(test_cluster PRIVATE -Og)
-add_dependencies(test_cluster shoal)
+add_executable(probe programs/probe.cpp)
+target_link_libraries(probe PRIVATE Shoal::sdk)
+add_dependencies(test_cluster shoal probe)
+# A program that loads a sanitized SDK needs the same flags.
+get_directory_property(link_options LINK_OPTIONS)
+list(FILTER link_options INCLUDE REGEX "^-fsanitize")
+target_compile_definitions(test_cluster PRIVATE SHOAL_PROBE="$<TARGET_FILE:probe>" SHOAL_CMAKE="${CMAKE_COMMAND}"
+                                                SHOAL_BINARY_DIR="${PROJECT_BINARY_DIR}"
+                                                SHOAL_COMPILER="${CMAKE_CXX_COMPILER}" SHOAL_LINK_FLAGS="${link_options}")
 target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
                                                 SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

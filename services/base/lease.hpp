@@ -39,6 +39,7 @@ enum class Ending {
   stopped,     ///< At the scheduler's wish, or because the worker leaves.
   crashed,     ///< The executor died in one of them.
   input_lost,  ///< Another worker did not supply their blocks.
+  echo,        ///< A rank of a gang failed because another had gone.
 };
 
 }  // namespace shoal

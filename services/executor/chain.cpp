@@ -6,7 +6,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "executor/command.hpp"
-#include "executor/executor.hpp"
+#include "executor/gang_rank.hpp"
+#include "executor/roll_call.hpp"
 #include "executor/sinks.hpp"
 #include "executor/source.hpp"
 #include "files/codec.hpp"
@@ -18,11 +19,8 @@ namespace {
 Operator prepare_operator(msg::OperatorCall::Reader call, const OperatorRegistry& operators) {
   const auto entry = operators.find(view(call.getName()));
   if (entry == operators.end())
-    fail(Fault::invalid, "this worker has no operator {}", quote(view(call.getName())));
-  Options options;
-  for (const auto option : call.getOptions())
-    options.emplace(view(option.getName()), view(option.getValue()));
-  return entry->second(options);
+    fail(Fault::invalid, "this executor has no operator {}", quote(view(call.getName())));
+  return entry->second(options_of(call));
 }
 
 class ChainRunner final : public StageRunner {
@@ -31,7 +29,7 @@ class ChainRunner final : public StageRunner {
       : stage_(stage),
         chain_(stage.getWork().getChain()),
         facilities_(facilities),
-        source_(stage, facilities.link, facilities.formats),
+        source_(stage, facilities.link, facilities.repertoire.formats),
         format_(files::decode(chain_.getOutput())),
         block_sink_(facilities.block_writer, format_, stage.getPartitions()),
         refinement_sink_(format_, stage.getPartitions()),
@@ -40,17 +38,22 @@ class ChainRunner final : public StageRunner {
     if (chain_.getSink().isRefinement()) partitions_ = &refinement_sink_;
     if (chain_.getSink().isBlocks() || chain_.getSink().isTerminal()) partitions_ = &block_sink_;
     for (const auto step : chain_.getSteps()) prepare(step);
-    if (chain_.hasQuery()) query_ = facilities.queries(stage, facilities.link, facilities.warm);
+    if (chain_.hasQuery()) query_ = facilities.repertoire.queries(stage, facilities.link, facilities.warm);
   }
 
   void begin_lease(const Lease& lease, msg::Slot::Reader slot) override {
     lease_ = lease;
+    slot_ = slot;
     if (query_) query_->begin_lease(lease, slot);
     const auto holders =
         std::ranges::count_if(steps_, [](const Step& step) { return step.plan.getHoldsMemory(); });
+    std::vector<std::string> variables;
+    if (stage_.hasGang() &&
+        std::ranges::any_of(steps_, [](const Step& step) { return step.plan.isCommand(); }))
+      variables = gang_variables(facilities_.link, stage_, lease, slot);
     for (auto& step : steps_) {
       step.context.memory_bytes = slot.getMemoryBytes() / std::max<std::ptrdiff_t>(holders, 1);
-      if (step.command) step.command->set_lease(lease, slot);
+      if (step.command) step.command->set_lease(lease, slot, variables);
     }
     if (partitions_ == nullptr) {
       const auto sources = stage_.getSources();
@@ -79,6 +82,8 @@ class ChainRunner final : public StageRunner {
     TaskResult result;
     if (query_) {
       query_->feed(task, *first, partitions_, result);
+    } else if (chain_.hasGangCall()) {
+      result.block_bytes_read = run_gang_rank(stage_, lease_, slot_, facilities_, source_, *first);
     } else {
       result.block_bytes_read = source_.feed(task, *first);
     }
@@ -128,7 +133,7 @@ class ChainRunner final : public StageRunner {
                     .open_scratch = [] { return open_unnamed_file(scratch_folder_fd).release(); },
                     .partitions = partitions_};
     if (plan.isCall()) {
-      step.make_operator = prepare_operator(plan.getCall(), facilities_.operators);
+      step.make_operator = prepare_operator(plan.getCall(), facilities_.repertoire.operators);
       return;
     }
     step.command.emplace(stage_, plan.getCommand());
@@ -173,10 +178,18 @@ class ChainRunner final : public StageRunner {
   std::optional<files::RowWriter> row_writer_;
   std::string refinement_;
   Lease lease_;
+  msg::Slot::Reader slot_;
   std::deque<Step> steps_;
 };
 
 }  // namespace
+
+Options options_of(msg::OperatorCall::Reader call) {
+  Options options;
+  for (const auto option : call.getOptions())
+    options.emplace(view(option.getName()), view(option.getValue()));
+  return options;
+}
 
 std::unique_ptr<StageRunner> make_chain_runner(msg::Stage::Reader stage, const Facilities& facilities) {
   return std::make_unique<ChainRunner>(stage, facilities);

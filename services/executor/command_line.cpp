@@ -25,7 +25,7 @@ void add_variables(Variables& variables, capnp::List<capnp::Text>::Reader assign
   }
 }
 
-Variables variables_of(msg::Stage::Reader stage, msg::Command::Reader command) {
+Variables variables_of(msg::Stage::Reader stage, capnp::List<capnp::Text>::Reader further) {
   Variables variables;
   add_variables(variables, stage.getEnvironment().getVariables());
   if (!variables.contains("HOME")) {
@@ -34,7 +34,7 @@ Variables variables_of(msg::Stage::Reader stage, msg::Command::Reader command) {
   // So that `sort` and `join` agree with Shoal's order.
   variables.erase("LC_ALL");
   variables["LC_COLLATE"] = "C";
-  add_variables(variables, command.getEnvironment());
+  add_variables(variables, further);
   variables["SHOAL_JOB"] = std::to_string(stage.getJob());
   variables["SHOAL_TASKS"] = std::to_string(stage.getTasks());
   for (const char* later :
@@ -66,20 +66,35 @@ bool is_shell_operator(std::string_view argument) {
 
 }  // namespace
 
-CommandLine::CommandLine(msg::Stage::Reader stage, msg::Command::Reader command) : command_(command) {
-  auto variables = variables_of(stage, command);
-  search_path_ = variables.contains("PATH") ? variables["PATH"] : "/usr/bin:/bin";
-  for (const auto& [name, value] : variables) stage_variables_.push_back(fmt::format("{}={}", name, value));
+std::vector<std::string> environment_of(msg::Stage::Reader stage, capnp::List<capnp::Text>::Reader further) {
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : variables_of(stage, further))
+    environment.push_back(fmt::format("{}={}", name, value));
+  return environment;
+}
+
+CommandLine::CommandLine(msg::Stage::Reader stage, msg::Command::Reader command)
+    : command_(command), stage_variables_(environment_of(stage, command.getEnvironment())) {
+  constexpr std::string_view path = "PATH=";
+  const auto stated =
+      std::ranges::find_if(stage_variables_, [&](auto& variable) { return variable.starts_with(path); });
+  search_path_ = stated != stage_variables_.end() ? stated->substr(path.size()) : "/usr/bin:/bin";
   for (auto rest = view(command.getItems()); !rest.empty();) {
     items_.push_back(rest.substr(0, rest.find('\0')));
     rest.remove_prefix(std::min(rest.size(), items_.back().size() + 1));
   }
 }
 
-void CommandLine::set_lease(const Lease& lease, msg::Slot::Reader slot) {
+void CommandLine::set_lease(const Lease& lease, msg::Slot::Reader slot,
+                            const std::vector<std::string>& gang_variables) {
   lease_variables_ = {fmt::format("SHOAL_ATTEMPT={}", lease.attempt),
                       fmt::format("SHOAL_WORKER={}", view(slot.getWorkerName())),
                       fmt::format("CUDA_VISIBLE_DEVICES={}", view(slot.getGpus()))};
+  for (const std::string& variable : gang_variables) {
+    const auto name = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(stage_variables_, [&](const std::string& other) { return other.starts_with(name); });
+    lease_variables_.push_back(variable);
+  }
 }
 
 void CommandLine::set_task(TaskIndex task, const std::optional<std::string>& sole_file) {

@@ -10,13 +10,18 @@
 
 namespace shoal::executor {
 
+/// `NAME=VALUE` for a process that serves the stage: the job's variables, and `further` on top.
+std::vector<std::string> environment_of(msg::Stage::Reader stage,
+                                        capnp::List<capnp::Text>::Reader further = {});
+
 /// A command's arguments and environment. What is the same for all tasks of its stage is worked out once.
 class CommandLine {
  public:
   /// The messages must outlive it.
   CommandLine(msg::Stage::Reader stage, msg::Command::Reader command);
 
-  void set_lease(const Lease& lease, msg::Slot::Reader slot);
+  /// `gang_variables` replace any of the same names.
+  void set_lease(const Lease& lease, msg::Slot::Reader slot, const std::vector<std::string>& gang_variables);
   void set_task(TaskIndex task, const std::optional<std::string>& sole_file);
 
   /// Both end in a null, and are valid until the next `set_task`.

@@ -9,8 +9,12 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "executor/chain.hpp"
+#include "executor/handover.hpp"
 #include "executor/housekeeping.hpp"
+#include "executor/program_log.hpp"
 #include "executor/watchdog.hpp"
+#include "programs/description.hpp"
+#include "shoal/group.hpp"
 #include "wire/lease_codec.hpp"
 
 namespace shoal::executor {
@@ -30,12 +34,15 @@ std::optional<Error> become(const std::string& account) {
 
 class Executor {
  public:
-  Executor(const OperatorRegistry& operators, const FormatRegistry& formats, const MakeQuerySource& queries,
-           std::optional<Error> refusal)
-      : operators_(operators), formats_(formats), queries_(queries), refusal_(std::move(refusal)) {}
+  Executor(const Repertoire& repertoire, std::optional<Error> refusal)
+      : repertoire_(repertoire), refusal_(std::move(refusal)) {}
 
-  [[noreturn]] void serve() {
+  [[noreturn]] void serve(bool as_program) {
     try {
+      if (as_program) {
+        program_log_.emplace();
+        for (const auto& frame : take_first_frames(link_.arenas())) handle(frame);
+      }
       for (;;) handle(link_.receive());
     } catch (const Error&) {
       watchdog_.wait_for_exit();
@@ -53,21 +60,30 @@ class Executor {
     } else if (frame->isSlot()) {
       slot_ = frame;
     } else {
-      run_lease(wire::decode_lease(frame->getLease()));
+      run_lease(frame);
     }
   }
 
-  void run_lease(const Lease& lease) {
+  void run_lease(const blocks::Frame& frame) {
+    const Lease lease = wire::decode_lease(frame->getLease());
     const auto stage = stage_->getStage();
     reporter_.begin(lease, stage.getMeasurePartitions() ? stage.getPartitions() : 0);
     if (lease.tasks.size() > 1) watchdog_.time_lease();
     std::unique_ptr<Error> failure;
     WorkerId lost_holder{};
+    Ending ending = Ending::failed;
     try {
-      enter_stage();
+      enter_stage(frame);
       runner_->begin_lease(lease, slot_->getSlot());
-      while (const auto task = reporter_.claim()) reporter_.add(runner_->run(*task));
+      while (const auto task = reporter_.claim()) {
+        if (program_log_) program_log_->begin_task({link_, lease, logging_stage(), *task});
+        reporter_.add(runner_->run(*task));
+      }
+    } catch (const RankLost& lost) {
+      failure = std::make_unique<Error>(lost);
+      ending = Ending::echo;
     } catch (const InputLost& lost) {
+      ending = Ending::input_lost;
       failure = std::make_unique<Error>(lost);
       lost_holder = lost.holder;
     } catch (const Replan& replan) {
@@ -78,14 +94,26 @@ class Executor {
       failure = std::make_unique<Error>(Fault::failed, "the task ran out of memory");
     } catch (const std::exception& error) {
       failure = std::make_unique<Error>(Fault::failed, error.what());
+    } catch (...) {
+      failure = std::make_unique<Error>(Fault::failed, "the task threw something that is no std::exception");
     }
     if (runner_) runner_->end_lease();
-    if (!failure) return reporter_.end(Ending::finished);
-    reporter_.end(lost_holder == WorkerId{} ? Ending::failed : Ending::input_lost, failure.get(),
-                  lost_holder);
+    if (program_log_) program_log_->end_task();
+    reporter_.end(failure ? ending : Ending::finished, failure.get(), lost_holder);
   }
 
-  void enter_stage() {
+  /// The job file's stage that a program's printing belongs to.
+  [[nodiscard]] capnp::Text::Reader logging_stage() const {
+    const auto stage = stage_->getStage();
+    if (!stage.getWork().isChain()) return stage.getName();
+    for (const auto step : stage.getWork().getChain().getSteps()) {
+      if (step.isCall() && view(step.getCall().getName()).starts_with(programs::step_name({})))
+        return step.getStage();
+    }
+    return stage.getName();
+  }
+
+  void enter_stage(const blocks::Frame& lease) {
     if (refusal_) throw Error(*refusal_);
     if (runner_) return;
     const auto stage = stage_->getStage();
@@ -93,21 +121,20 @@ class Executor {
     const auto what = "the worker cannot enter the job's folder " + quote(view(folder));
     checked(::chdir(folder.cStr()), what);
     ::umask(stage.getEnvironment().getUmask());
+    if (stage.getProgram().size() != 0 && !program_log_) hand_over({stage_, slot_, lease});
     runner_ = stage.getWork().isChain()
-                  ? make_chain_runner(
-                        stage, {operators_, formats_, link_, block_writer_, children_, queries_, warm_})
-                  : make_housekeeper(stage, formats_);
+                  ? make_chain_runner(stage, {repertoire_, link_, block_writer_, children_, warm_})
+                  : make_housekeeper(stage, repertoire_.formats);
   }
 
-  const OperatorRegistry& operators_;
-  const FormatRegistry& formats_;
-  const MakeQuerySource& queries_;
+  const Repertoire& repertoire_;
   std::optional<Error> refusal_;
   WorkerLink link_{Fd(socket_fd), pool_fd};
   blocks::BlockWriter block_writer_{link_};
   Children children_;
   Reporter reporter_{link_};
   Watchdog watchdog_{socket_fd, reporter_, children_};
+  std::optional<ProgramLog> program_log_;  ///< Set if this is a user's program.
   blocks::Frame stage_;
   blocks::Frame slot_;
   std::shared_ptr<void> warm_;
@@ -116,9 +143,10 @@ class Executor {
 
 }  // namespace
 
-void run(const OperatorRegistry& operators, const FormatRegistry& formats, const MakeQuerySource& queries,
-         const std::string& account) {
-  Executor(operators, formats, queries, become(account)).serve();
+void run(const Repertoire& repertoire, const std::string& account) {
+  Executor(repertoire, become(account)).serve(/*as_program=*/false);
 }
+
+void take_over(const Repertoire& repertoire) { Executor(repertoire, {}).serve(/*as_program=*/true); }
 
 }  // namespace shoal::executor

@@ -4,7 +4,7 @@
 
 #include "executor/query.hpp"
 #include "shoal/format.hpp"
-#include "shoal/operator.hpp"
+#include "shoal/gang.hpp"
 
 namespace shoal::executor {
 
@@ -13,9 +13,20 @@ inline constexpr int socket_fd = 3;
 inline constexpr int pool_fd = 4;
 inline constexpr int scratch_folder_fd = 5;
 
+/// All that an executor can run, besides commands.
+struct Repertoire {
+  OperatorRegistry operators;
+  GangRegistry gangs;
+  FormatRegistry formats;
+  MakeQuerySource queries;
+};
+
 /// Takes on the Unix account, unless that is empty, and runs leases until the worker hangs up or sends
-/// SIGTERM.
-[[noreturn]] void run(const OperatorRegistry& operators, const FormatRegistry& formats,
-                      const MakeQuerySource& queries, const std::string& account);
+/// SIGTERM. For a stage that names a user's program, it turns into that program.
+[[noreturn]] void run(const Repertoire& repertoire, const std::string& account);
+
+/// For a user's program that was started with this flag: goes on where `run` left off.
+inline constexpr std::string_view take_over_flag = "--shoal-take-over";
+[[noreturn]] void take_over(const Repertoire& repertoire);
 
 }  // namespace shoal::executor

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "executor/chain.hpp"
+#include "executor/checkpoint_folder.hpp"
 #include "files/codec.hpp"
 #include "files/commit.hpp"
 
@@ -22,6 +23,7 @@ class Housekeeper final : public StageRunner {
 
  private:
   TaskResult discard(capnp::List<msg::StagedOutput>::Reader outputs) const {
+    remove_checkpoints(stage_);
     std::optional<Error> failure;
     for (const auto staged : outputs) {
       try {

@@ -73,6 +73,13 @@ std::uint64_t Source::feed(TaskIndex task, Sink& sink) {
   return bytes;
 }
 
+std::uint64_t Source::expected_bytes(std::uint32_t input) const {
+  const auto& [rule, producers] = inputs_[input];
+  std::uint64_t bytes = 0;
+  for (const auto output : producers.getOutputs()) bytes += output.getBytes();
+  return rule.getMode() == msg::BlockInput::Mode::WHOLE ? bytes : bytes / stage_.getTasks();
+}
+
 std::uint64_t Source::feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink) {
   using Mode = msg::BlockInput::Mode;
   const auto& [rule, producers] = inputs_[input];

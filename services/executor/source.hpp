@@ -22,14 +22,16 @@ class Source {
 
   /// Gives the task's input to `sink`. Returns the bytes that it read from blocks.
   std::uint64_t feed(TaskIndex task, Sink& sink);
+  /// The same for one of its block inputs.
+  std::uint64_t feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink);
+  /// About how many bytes that gives.
+  [[nodiscard]] std::uint64_t expected_bytes(std::uint32_t input) const;
 
  private:
   struct Input {
     msg::BlockInput::Reader rule;
     msg::Stage::Source::Reader producers;
   };
-
-  std::uint64_t feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink);
 
   msg::Stage::Reader stage_;
   WorkerLink& link_;

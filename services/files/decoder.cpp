@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "files/names.hpp"
+#include "files/record_finder.hpp"
 #include "files/text_lines.hpp"
 
 namespace shoal::files {
@@ -33,6 +34,8 @@ template <class Call>
 auto Decoder::blame(std::uint64_t base, Call call) {
   try {
     return call();
+  } catch (const BadRecord& bad) {
+    fail_at(base + bad.offset(), bad.what(), /*of_a_record=*/true);
   } catch (const BadData& bad) {
     fail_at(base + bad.offset(), bad.what());
   }
@@ -136,8 +139,9 @@ void Decoder::drop_front(std::size_t count) {
   std::memmove(buffer_.data(), buffer_.data() + count, filled_);
 }
 
-void Decoder::fail_at(std::uint64_t offset, std::string_view problem) {
-  const auto line = definition_.text && offset != 0 ? fmt::format("in line {}, ", line_at(offset)) : "";
+void Decoder::fail_at(std::uint64_t offset, std::string_view problem, bool of_a_record) {
+  const auto line =
+      definition_.text && (offset != 0 || of_a_record) ? fmt::format("in line {}, ", line_at(offset)) : "";
   file_->fail_at(offset, fmt::format("{}{}{}", archive_ != nullptr ? "once unpacked, " : "", line, problem));
 }
 

@@ -50,7 +50,7 @@ class Decoder {
   /// Calls the format, and adds the place to its `BadData`, whose offsets start at `base`.
   template <class Call>
   auto blame(std::uint64_t base, Call call);
-  [[noreturn]] void fail_at(std::uint64_t offset, std::string_view problem);
+  [[noreturn]] void fail_at(std::uint64_t offset, std::string_view problem, bool of_a_record = false);
   std::uint64_t line_at(std::uint64_t offset);
   void rewind();
 

@@ -45,6 +45,8 @@ std::string encode_listing(const Contents& contents, std::span<const Match> matc
   list.setSplitBytes(division.deal.split_bytes);
   list.setTasks(division.deal.tasks);
   list.setFormat(contents.format);
+  list.setRowLength(contents.row_length);
+  list.setByColumns(contents.by_columns);
   auto elements = list.initElements(contents.elements.size());
   for (unsigned i = 0; i < elements.size(); ++i) encode(contents.elements[i], elements[i]);
   auto files = list.initFiles(matches.size());

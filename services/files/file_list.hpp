@@ -19,6 +19,10 @@ struct Contents {
   Rows rows;
   /// One for each view, if the input is viewed.
   std::vector<Element> elements;
+  /// How many of them make a row, if all views of all files agree on that. Otherwise 0.
+  std::uint64_t row_length = 0;
+  /// Some array is stored column by column, so that its rows do not lie together.
+  bool by_columns = false;
 };
 
 /// `division` has a place for each match.
@@ -48,6 +52,8 @@ class FileList {
   [[nodiscard]] std::string_view format() const { return list_.getFormat().cStr(); }
   [[nodiscard]] std::uint32_t views() const { return list_.getElements().size(); }
   [[nodiscard]] Element element(std::uint32_t view) const;
+  [[nodiscard]] std::uint64_t row_length() const { return list_.getRowLength(); }
+  [[nodiscard]] bool by_columns() const { return list_.getByColumns(); }
 
   [[nodiscard]] const Deal& deal() const { return deal_; }
   /// Deals the same splits to another number of tasks.

@@ -71,28 +71,35 @@ const NamedFormat& common_format(const Input& input, std::span<const Match> matc
   return first;
 }
 
-/// The header of the first file that has one. Only a file that may hold no row at all is passed over.
-std::string first_header(std::span<const Match> matches, Decoder& decoder) {
+/// The preamble of the first file that has a header. Only a file that may hold no row at all is passed over.
+Preamble first_header(std::span<const Match> matches, Decoder& decoder) {
   for (const auto& match : matches) {
     InputFile file(match.path.c_str(), match.stamp);
-    const auto& header = decoder.open(file).header;
-    if (!header.empty() || decoder.holds_records()) return header;
+    const auto& preamble = decoder.open(file);
+    if (!preamble.header.empty() || decoder.holds_records()) return preamble;
   }
   return {};
 }
 
-/// Checks each view against each file, and notes its element type.
+/// Checks each view against each file, and notes its element type and its rows.
 std::vector<Load> visible_loads(const Input& input, std::span<const Match> matches, Decoder& decoder,
-                                std::vector<Element>& elements) {
+                                Contents& contents) {
+  auto& elements = contents.elements;
+  std::optional<std::uint64_t> common_row_length;
   const auto specs = input.views.empty() ? std::vector<ViewSpec>(1) : input.views.specs;
   std::vector<Load> loads;
   for (const auto& match : matches) {
     InputFile file(match.path.c_str(), match.stamp);
     const auto& preamble = decoder.open(file);
+    const auto array = preamble.array.value_or(Preamble::Array{});
+    contents.by_columns |= array.column_major && array.shape.size() > 1;
     auto& load = loads.emplace_back();
     for (std::size_t i = 0; i < specs.size(); ++i) {
       const ViewedFile visible(file, view_of(specs[i], preamble, file));
       load.bytes += visible.size();
+      const auto length = row_length_of(specs[i], array.shape);
+      const bool whole_rows = length != 0 && visible.size() / visible.element().bytes % length == 0;
+      common_row_length = whole_rows && common_row_length.value_or(length) == length ? length : 0;
       if (i == elements.size()) elements.push_back(visible.element());
       if (visible.element() == elements[i]) continue;
       fail(Fault::invalid, "{} holds {}, but {} holds {}; an input has one element type",
@@ -100,6 +107,7 @@ std::vector<Load> visible_loads(const Input& input, std::span<const Match> match
     }
   }
   while (elements.size() < specs.size()) elements.push_back(specs[elements.size()].etype.value_or(Element{}));
+  contents.row_length = contents.by_columns ? 0 : common_row_length.value_or(0);
   return loads;
 }
 
@@ -137,7 +145,7 @@ Listing list_input(const Input& input, const SplitGoal& goal, std::uint32_t clus
   Split split = input.split;
   std::vector<Load> loads;
   if (is_viewed(input, format)) {
-    loads = visible_loads(input, matches, decoder, contents.elements);
+    loads = visible_loads(input, matches, decoder, contents);
   } else {
     if (format.kind == FormatDefinition::Kind::stream) split = {.rule = Split::Rule::file};
     // Among others, an empty file would only make an idle task. An empty archive stays, to be found cut
@@ -147,7 +155,9 @@ Listing list_input(const Input& input, const SplitGoal& goal, std::uint32_t clus
         return match.stamp.size_bytes == 0 && compression_of(match.path) == Compression::none;
       });
     }
-    contents.rows.header = first_header(matches, decoder);
+    const Preamble first = first_header(matches, decoder);
+    contents.rows.header = first.header;
+    contents.rows.delimiter = first.delimiter;
     loads.reserve(matches.size());
     for (const auto& match : matches) loads.push_back(load_of(format, match.path, match.stamp.size_bytes));
   }

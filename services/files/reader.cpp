@@ -9,6 +9,7 @@
 #include "files/decoder.hpp"
 #include "files/file_list.hpp"
 #include "files/formats.hpp"
+#include "files/record_finder.hpp"
 #include "files/viewed_file.hpp"
 
 namespace shoal::files {
@@ -99,9 +100,9 @@ struct Reader::State {
     return view_of(input.views.empty() ? ViewSpec{} : input.views.specs.at(index), decoder.open(file), file);
   }
 
-  void read_records(const ListedFile& listed, TaskIndex task, Sink& sink) {
+  void read_records(const ListedFile& listed, TaskIndex task, Decoder& through, Sink& sink) const {
     InputFile file(listed.path, listed.stamp);
-    const auto& header = decoder.open(file).header;
+    const auto& header = through.open(file).header;
     if (!header.empty() && header != rows.header && task != task_with_own_header) {
       const auto* remedy = input.split.rule == Split::Rule::file
                                ? "only a command that reads one file a task gets it under its own, so give "
@@ -111,19 +112,27 @@ struct Reader::State {
                                   "have none",
                                   quote_header(header), quote_header(rows.header), remedy));
     }
-    if (!load(listed).divisible) return decoder.feed_all(sink);
-    decoder.feed(range_in(listed, list.deal().share(task), file.size()), sink);
+    if (!load(listed).divisible) return through.feed_all(sink);
+    through.feed(range_in(listed, list.deal().share(task), file.size()), sink);
   }
 
-  /// An element belongs to the share that it starts in.
-  void read_elements(const ListedFile& listed, TaskIndex task, Sink& sink) {
-    InputFile file(listed.path, listed.stamp);
-    ViewedFile visible(file, view(file, view_index(task)));
+  /// A row belongs to the share that it starts in.
+  [[nodiscard]] Range share_of(const ViewedFile& visible, const ListedFile& listed, TaskIndex task) const {
     const auto [begin, end] = input.views.one_a_task
                                   ? Range{0, visible.size()}
                                   : range_in(listed, list.deal().share(task), visible.size());
-    const auto step = visible.element().bytes;
-    visible.feed({round_up(begin, step), round_up(end, step)}, packed, sink);
+    const auto step = row_length * visible.element().bytes;
+    if (visible.size() % step != 0) {
+      fail(Fault::invalid, "{} shows {} numbers, which are not whole rows of {}", quote(listed.path),
+           visible.size() / visible.element().bytes, row_length);
+    }
+    return {round_up(begin, step), round_up(end, step)};
+  }
+
+  void read_elements(const ListedFile& listed, TaskIndex task, Sink& sink) {
+    InputFile file(listed.path, listed.stamp);
+    ViewedFile visible(file, view(file, view_index(task)));
+    visible.feed(share_of(visible, listed, task), packed, sink);
   }
 
   /// Takes the first record of each stride, from the one at `offset` on.
@@ -167,6 +176,7 @@ struct Reader::State {
   bool viewed;
   Decoder decoder;
   records::Buffer packed;
+  std::uint64_t row_length = 1;
   std::optional<TaskIndex> task_with_own_header;
 };
 
@@ -177,6 +187,14 @@ Reader::~Reader() = default;
 
 void Reader::deal_among(std::uint32_t tasks) { state_->list.deal_among(tasks); }
 
+void Reader::share_in_rows(std::uint64_t row_length) {
+  if (row_length > 1 && state_->list.by_columns()) {
+    fail(Fault::invalid, "the array in {} is stored by columns; save it in C order to read its rows",
+         quote(state_->list[0].path));
+  }
+  state_->row_length = std::max<std::uint64_t>(row_length, 1);
+}
+
 void Reader::read(TaskIndex task, Sink& sink) {
   const auto& list = state_->list;
   assert(task < list.deal().tasks);
@@ -186,13 +204,53 @@ void Reader::read(TaskIndex task, Sink& sink) {
     if (state_->viewed) {
       state_->read_elements(list[i], task, sink);
     } else {
-      state_->read_records(list[i], task, joiner);
+      state_->read_records(list[i], task, state_->decoder, joiner);
     }
   }
   joiner.finish();
   if (state_->viewed && !sink.satisfied()) sink.end_bytes();
   state_->decoder.release_excess();
 }
+
+void Reader::blame(TaskIndex task, std::uint64_t position, std::string_view problem) const {
+  // The first decoder is in the middle of the reading that has found the problem.
+  RecordFinder finder(state_->format, state_->input.records, position, problem);
+  Decoder decoder(state_->input, finder.definition());
+  const auto& list = state_->list;
+  const auto indexes = list.files_in(list.deal().share(task));
+  for (auto i = indexes.begin; i < indexes.end; ++i) {
+    const auto listed = list[i];
+    if (!state_->viewed) {
+      state_->read_records(listed, task, decoder, finder);
+      continue;
+    }
+    InputFile file(listed.path, listed.stamp);
+    const View view = state_->view(file, state_->view_index(task));
+    const auto [begin, end] = state_->share_of(ViewedFile(file, view), listed, task);
+    if (position < end - begin) file.fail_at(view.whole().offset_of(begin + position), problem);
+    position -= end - begin;
+  }
+}
+
+std::uint64_t Reader::share_bytes(TaskIndex task) const {
+  const auto& list = state_->list;
+  const auto share = list.deal().share(task);
+  const auto indexes = list.files_in(share);
+  std::uint64_t bytes = 0;
+  for (auto i = indexes.begin; i < indexes.end; ++i) {
+    const auto listed = list[i];
+    const auto load = state_->load(listed);
+    Range range = load.divisible ? range_in(listed, share, load.bytes) : Range{0, load.bytes};
+    if (state_->viewed) {
+      InputFile file(listed.path, listed.stamp);
+      range = state_->share_of(ViewedFile(file, state_->view(file, state_->view_index(task))), listed, task);
+    }
+    bytes += range.end - range.begin;
+  }
+  return bytes;
+}
+
+std::uint64_t Reader::row_length() const { return state_->list.row_length(); }
 
 Rows Reader::rows_for(TaskIndex task) {
   auto& state = *state_;

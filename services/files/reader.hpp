@@ -22,9 +22,21 @@ class Reader {
   /// Deals the listing's splits to another number of tasks.
   void deal_among(std::uint32_t tasks);
 
+  /// From now on, views are shared out in rows of so many elements, and must end with a row.
+  void share_in_rows(std::uint64_t row_length);
+
   /// Gives the task's records to the sink, and stops early once that is satisfied. It does not call `finish`.
   /// Each file must have the header of the input's first, unless `rows_for` has let it have its own.
   void read(TaskIndex task, Sink& sink);
+
+  /// Throws an error with the problem, and the file and the line or offset of what `read` gives at this
+  /// position. It reads the share again to find them. It returns if the share is shorter.
+  void blame(TaskIndex task, std::uint64_t position, std::string_view problem) const;
+
+  /// The bytes of the files, or of their views, that the task's share takes up.
+  [[nodiscard]] std::uint64_t share_bytes(TaskIndex task) const;
+  /// See `Contents::row_length`.
+  [[nodiscard]] std::uint64_t row_length() const;
 
   /// For a task that turns its rows into text itself. If it reads one file under `split = "file"`, it gets
   /// that file's own header.

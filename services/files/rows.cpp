@@ -16,6 +16,7 @@ std::string encode_rows(const Rows& rows) {
   auto out = message.initRoot<msg::Rows>();
   out.setHeader(kj::arrayPtr(rows.header.data(), rows.header.size()).asBytes());
   out.setHidesLineFeeds(rows.hides_line_feeds);
+  out.setDelimiter(rows.delimiter);
   std::string bytes;
   append_message(message, bytes);
   return bytes;
@@ -33,7 +34,9 @@ Rows rows_of(std::string_view listing) {
   capnp::FlatArrayMessageReader message(words, unlimited_reads);
   const auto rows = message.getRoot<msg::Rows>();
   const auto header = rows.getHeader().asChars();
-  return {.header = {header.begin(), header.end()}, .hides_line_feeds = rows.getHidesLineFeeds()};
+  return {.header = {header.begin(), header.end()},
+          .hides_line_feeds = rows.getHidesLineFeeds(),
+          .delimiter = static_cast<char>(rows.getDelimiter())};
 }
 
 RowWriter::RowWriter(const Rows& rows, Sink& next)

@@ -11,6 +11,7 @@ namespace shoal::files {
 struct Rows {
   std::string header;
   bool hides_line_feeds = false;
+  char delimiter = ',';
 };
 
 /// A `Listing`'s bytes start with these.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -215,6 +216,16 @@ View resolve(const ViewSpec& spec) {
   }
   static_cast<void>(view.whole());
   return view;
+}
+
+std::uint64_t row_length_of(ViewSpec spec, const ViewSpec::Sizes& array_shape) {
+  std::uint64_t shown = 0;
+  for (const auto& block : spec.blocks) shown += block.length;
+  if (!spec.blocks.empty()) return shown;
+  if (spec.shape.empty()) spec.shape = array_shape;
+  const auto count = Box(spec).count;
+  return count.size() < 2 ? 0
+                          : std::reduce(count.begin() + 1, count.end(), std::uint64_t{1}, std::multiplies{});
 }
 
 void require_disjoint(std::span<const ViewSpec> specs) {

@@ -59,6 +59,10 @@ bool is_known(Element element);
 /// Throws an `invalid` error if the view is impossible or overflows.
 View resolve(const ViewSpec& spec);
 
+/// How many elements make a row: all but the first dimension of a block of an array, or what a tile shows. 0
+/// if the view has no rows. `array_shape` is from the file's header, or empty.
+std::uint64_t row_length_of(ViewSpec spec, const ViewSpec::Sizes& array_shape);
+
 /// Throws an `invalid` error if two of the views show the same byte.
 void require_disjoint(std::span<const ViewSpec> specs);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "job/plan.hpp"
-#include "shoal/operator.hpp"
+#include "shoal/gang.hpp"
 
 namespace shoal::job {
 
@@ -78,6 +78,9 @@ class Catalog {
   /// Throws an `invalid` error if an option is missing or wrong, or if the operator cannot take such records.
   /// The planner adds the stage and the line.
   [[nodiscard]] virtual Expansion expand(const OperatorCall& call, RecordFormat input) const = 0;
+
+  /// Those that a job file may name besides `names()`.
+  [[nodiscard]] virtual const GangRegistry& gangs() const = 0;
 
   /// For a job file's `hash`, `range` or `rebalance`. The first two bring equal keys to one task, whichever
   /// stage they come from.

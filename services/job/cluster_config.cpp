@@ -161,9 +161,7 @@ ClusterConfig cluster_config_from(const TomlValue& file) {
     config.worker_timeout = value->parsed(parse_duration);
     if (config.worker_timeout == Duration{}) value->refuse_as_not("longer than zero");
   }
-  if (const auto* value = file.find("encrypt_data"); value != nullptr && !value->boolean()) {
-    value->where().refuse("this version of Shoal always encrypts blocks; remove encrypt_data");
-  }
+  if (const auto* value = file.find("encrypt_data")) config.encrypt_data = value->boolean();
   if (const auto* value = file.find("preempt_after")) config.preempt_after = value->parsed(parse_duration);
   if (const auto* value = file.find("reserve_after")) config.reserve_after = value->parsed(parse_duration);
   if (const auto* value = file.find("increment")) config.increments = read_amounts(*value);

@@ -29,6 +29,8 @@ Stage helper_stage(const JobStage& owner, std::string_view role) {
 
 Draft::Draft(const JobStage& owner, std::string_view role, Source source, RecordFormat records, Width width)
     : stage_(helper_stage(owner, role)) {
+  // The files may be in one of the program's formats.
+  if (std::holds_alternative<FileSource>(source)) stage_.program = owner.program.path;
   stage_.work = Chain{.source = std::move(source), .output = records};
   stage_.width = width;
 }
@@ -36,6 +38,11 @@ Draft::Draft(const JobStage& owner, std::string_view role, Source source, Record
 bool Draft::can_take(const JobStage& stage) const {
   const std::vector<Step>& steps = chain().steps;
   if (is_bare()) return true;
+  // A gang runs again as a whole, and holds all of its slots at once.
+  if (stage_.gang || stage.gang.value_or(false)) return false;
+  const std::string& program = stage.program.path;
+  if (!program.empty() && (chain().query || (!stage_.program.empty() && stage_.program != program)))
+    return false;
   // A query may be planned and run again, which must not repeat a command.
   if (chain().query && std::holds_alternative<Command>(stage.action)) return false;
   const bool has_command = std::ranges::any_of(
@@ -48,13 +55,14 @@ bool Draft::can_take(const JobStage& stage) const {
 }
 
 void Draft::take(const JobStage& stage, std::span<const Link> links, const std::string& name) {
-  stage_.name = is_bare() ? name : fmt::format("{}+{}", stage_.name, name);
+  stage_.name = is_bare() || chain().gang_call ? name : fmt::format("{}+{}", stage_.name, name);
   stage_.resources = stage.resources;
   stage_.profile = stage.profile;
   stage_.labels = stage.labels;
   stage_.retries = std::max(stage_.retries, stage.retries);
   stage_.rerun = stage.rerun;
   stage_.time_limit = stage.time_limit;
+  if (!stage.program.path.empty()) stage_.program = stage.program.path;
   for (const Link& link : links) append(stage, link);
 }
 

@@ -36,7 +36,7 @@ class Draft {
   [[nodiscard]] const Chain& chain() const { return std::get<Chain>(stage_.work); }
 
  private:
-  [[nodiscard]] bool is_bare() const { return chain().steps.empty() && !chain().query; }
+  [[nodiscard]] bool is_bare() const { return chain().steps.empty() && !chain().query && !chain().gang_call; }
 
   Stage stage_;
 };

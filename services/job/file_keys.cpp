@@ -30,39 +30,24 @@ bool names_variable(const std::filesystem::path& path) {
   return false;
 }
 
-std::string read_path(const TomlValue& value, const Parameters& parameters) {
-  if (value.kind() != TomlValue::Kind::text) value.refuse_as_not("a path in quotes");
-  std::string path = parameters.expand(value);
-  if (path.empty()) value.where().refuse("{} is empty; give a path", quote(value.key()));
-  // As an output, each of these would quietly make a folder of that name.
-  const std::string_view first = std::string_view(path).substr(0, path.find('/'));
-  if (first == "~") {
-    value.where().refuse("{} starts with ~, which only a shell expands; write the full path", quote(path));
-  }
-  if (names_variable(path)) {
-    value.where().refuse(
-        "{} holds a variable, which only a shell expands; write the full path, or use a "
-        "parameter, as in ${{name}}",
-        quote(path));
-  }
-  if (first.ends_with(':') && path.compare(first.size(), 2, "//") == 0) {
-    value.where().refuse("{} is a URL; give a path on a file system that the workers share", quote(path));
-  }
-  return path;
-}
-
 /// Empty if not stated.
-std::string read_format(const TomlValue& table) {
+std::string read_format(const TomlValue& table, std::span<const std::string> own_formats = {}) {
   const TomlValue* value = table.find("format");
   if (value == nullptr) return {};
   if (value->text() == "parquet") return value->text();
-  return value->parsed(
-      [](std::string_view name) { return files::find_format(name, built_in_formats()).first; });
+  FormatRegistry known = built_in_formats();
+  for (const std::string& name : own_formats) known[name];
+  return value->parsed([&](std::string_view name) { return files::find_format(name, known).first; });
 }
 
 /// The format checks their values, once it is known.
-Options read_format_options(const TomlValue& table, const Parameters& parameters) {
+Options read_format_options(const TomlValue& table, const Parameters& parameters, bool may_be_own) {
   Options options;
+  if (const TomlValue* own = table.find("options")) {
+    if (!may_be_own)
+      own->where().refuse(R"("options" is only for a format of the stage's "program"; remove it)");
+    for (const TomlValue& option : own->entries()) options.emplace(option.key(), parameters.expand(option));
+  }
   for (const char* key : {"delimiter", "quote", "header", "skip"}) {
     if (const TomlValue* value = table.find(key)) options.emplace(key, parameters.expand(*value));
   }
@@ -124,17 +109,42 @@ bool read_header(const TomlValue& value, const Parameters& parameters) {
 
 }  // namespace
 
-files::Input read_file_input(const TomlValue& table, const Parameters& parameters) {
+std::string read_path(const TomlValue& value, const Parameters& parameters) {
+  if (value.kind() != TomlValue::Kind::text) value.refuse_as_not("a path in quotes");
+  std::string path = parameters.expand(value);
+  if (path.empty()) value.where().refuse("{} is empty; give a path", quote(value.key()));
+  // As an output, each of these would quietly make a folder of that name.
+  const std::string_view first = std::string_view(path).substr(0, path.find('/'));
+  if (first == "~") {
+    value.where().refuse("{} starts with ~, which only a shell expands; write the full path", quote(path));
+  }
+  if (names_variable(path)) {
+    value.where().refuse(
+        "{} holds a variable, which only a shell expands; write the full path, or use a "
+        "parameter, as in ${{name}}",
+        quote(path));
+  }
+  if (first.ends_with(':') && path.compare(first.size(), 2, "//") == 0) {
+    value.where().refuse("{} is a URL; give a path on a file system that the workers share", quote(path));
+  }
+  return path;
+}
+
+files::Input read_file_input(const TomlValue& table, const Parameters& parameters,
+                             std::span<const std::string> own_formats) {
   table.allow_keys({"files", "format", "split", "record_bytes", "key_bytes", "delimiter", "quote", "header",
-                    "skip", "view", "views", "types", "date_format", "decimal", "encoding", "null"});
-  files::Input input{.format = read_format(table),
-                     .options = read_format_options(table, parameters),
+                    "skip", "view", "views", "types", "date_format", "decimal", "encoding", "null",
+                    "options"});
+  files::Input input{.format = read_format(table, own_formats),
+                     .options = read_format_options(table, parameters, !own_formats.empty()),
                      .views = read_input_views(table, parameters)};
   const TomlValue& patterns = table.at("files");
   for (const TomlValue& pattern : patterns.one_or_more())
     input.patterns.push_back(read_path(pattern, parameters));
   if (input.patterns.empty()) patterns.refuse_as_not("one or more paths");
-  input.records = read_records(table, input.format == "fixed", parameters);
+  const bool own_records =
+      std::ranges::count(own_formats, input.format) != 0 && table.find("record_bytes") != nullptr;
+  input.records = read_records(table, input.format == "fixed" || own_records, parameters);
   if (!input.views.empty()) input.records = records_of(input.views);
   if (const TomlValue* split = table.find("split")) {
     if (input.views.one_a_task) split->where().refuse(R"("views" gives each task its share; remove "split")");

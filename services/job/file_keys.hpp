@@ -7,8 +7,12 @@
 /// The parts of a job file that name users' files.
 namespace shoal::job {
 
-/// Reads `{ files = …, format = …, split = … }`.
-files::Input read_file_input(const TomlValue& table, const Parameters& parameters);
+/// Refuses what only a shell or a browser would take for a path.
+std::string read_path(const TomlValue& value, const Parameters& parameters);
+
+/// Reads `{ files = …, format = …, split = … }`. `own_formats` are those of the stage's program.
+files::Input read_file_input(const TomlValue& table, const Parameters& parameters,
+                             std::span<const std::string> own_formats);
 
 /// Reads `{ dir = … }` or `{ file = … }`.
 JobOutput read_output(const TomlValue& table, const Parameters& parameters, const JobStage& stage);

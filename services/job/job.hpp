@@ -10,6 +10,7 @@
 #include "job/catalog.hpp"
 #include "job/location.hpp"
 #include "job/plan.hpp"
+#include "programs/description.hpp"
 
 /// A job file as values, with its parameters substituted. docs/job-file.md describes each key.
 namespace shoal::job {
@@ -50,6 +51,12 @@ struct JobOperator {
   std::map<std::string, Location> option_lines;
 };
 
+/// The user's program that a stage names.
+struct JobProgram {
+  std::string path;  ///< Absolute. Empty if it names none.
+  programs::Description offers;
+};
+
 struct JobStage {
   std::string name;
   Location where;
@@ -65,6 +72,8 @@ struct JobStage {
   std::uint32_t retries = 0;
   bool rerun = true;
   std::optional<Duration> time_limit;
+  std::optional<bool> gang;  ///< As stated.
+  JobProgram program;
 
   /// Null for a command or an operator. It has no tables yet.
   [[nodiscard]] const Query* query() const { return std::get_if<Query>(&action); }

@@ -1,5 +1,7 @@
 #include "job/job_file.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -13,7 +15,6 @@
 #include "job/resource_names.hpp"
 #include "job/shell_line.hpp"
 #include "job/toml.hpp"
-#include "job/unsupported.hpp"
 
 namespace shoal::job {
 namespace {
@@ -61,10 +62,9 @@ class StageReader {
  public:
   StageReader(std::span<const TomlValue> tables, const Parameters& parameters) : parameters_(parameters) {
     for (const TomlValue& table : tables) {
-      refuse_unsupported(table, {"gang", "program"});
-      table.allow_keys({"name", "command", "operator", "options", "input", "inputs", "output", "tasks",
-                        "after", "resources", "profile", "labels", "env", "ok_exit", "retries", "rerun",
-                        "time_limit", "sql", "per_partition"});
+      table.allow_keys({"name",    "command", "operator",   "options", "input",         "inputs", "output",
+                        "tasks",   "after",   "resources",  "profile", "labels",        "env",    "ok_exit",
+                        "retries", "rerun",   "time_limit", "sql",     "per_partition", "gang",   "program"});
       const TomlValue& name = table.at("name");
       const auto [first, is_new] = indexes_.emplace(read_name(name), names_.size());
       if (!is_new) {
@@ -78,6 +78,7 @@ class StageReader {
   [[nodiscard]] JobStage read(const TomlValue& table) const {
     JobStage stage{.name = table.at("name").text(), .where = table.where()};
     read_action(table, stage);
+    if (const TomlValue* program = table.find("program")) stage.program = read_program(*program, stage);
     read_inputs(table, stage);
     if (const TomlValue* output = table.find("output")) {
       stage.output = read_output(*output, parameters_, stage);
@@ -102,6 +103,7 @@ class StageReader {
     if (!has("command")) refuse_keys_of("a command", table, {"env", "ok_exit"});
     if (!has("operator")) refuse_keys_of("an operator", table, {"options"});
     if (!has("sql")) refuse_keys_of("sql", table, {"per_partition"});
+    if (has("sql")) refuse_keys_of("a command or an operator", table, {"gang", "program"});
     if (has("command")) {
       stage.action = read_command(table);
     } else if (has("operator")) {
@@ -164,6 +166,18 @@ class StageReader {
     return use;
   }
 
+  [[nodiscard]] JobProgram read_program(const TomlValue& value, const JobStage& stage) const {
+    JobProgram program{std::filesystem::absolute(read_path(value, parameters_))};
+    const auto* use = std::get_if<JobOperator>(&stage.action);
+    const OperatorCall call = use != nullptr ? use->call : OperatorCall{};
+    value.where().blame(
+        [&] { program.offers = programs::describe(program.path, environ, call.name, call.options); });
+    if (use == nullptr && program.offers.formats.empty())
+      value.where().refuse(
+          R"(a command can use only a program's formats, and this has none; remove "program")");
+    return program;
+  }
+
   void read_inputs(const TomlValue& table, JobStage& stage) const {
     const TomlValue* one = table.find("input");
     if (one != nullptr) stage.inputs.push_back(read_input(*one, stage));
@@ -190,7 +204,8 @@ class StageReader {
     if (value.kind() != TomlValue::Kind::table) {
       value.refuse_as_not(R"(a stage's name, { from = "STAGE" } or { files = "PATH" })");
     }
-    if (value.find("files") != nullptr) return read_file_input(value, parameters_);
+    if (value.find("files") != nullptr)
+      return read_file_input(value, parameters_, stage.program.offers.formats);
 
     value.allow_keys({"files", "from", "exchange", "sorted", "key", "format", "delimiter", "quote", "header",
                       "skip", "types", "date_format", "decimal", "encoding", "null"});
@@ -219,6 +234,7 @@ class StageReader {
         stage.resources.emplace(name, amount);
       }
     }
+    if (const TomlValue* gang = table.find("gang")) stage.gang = gang->boolean();
     if (const TomlValue* profile = table.find("profile")) stage.profile = read_name(*profile);
     if (const TomlValue* labels = table.find("labels")) {
       for (const TomlValue& label : labels->entries())

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "job/contents.hpp"
 #include "job/graph.hpp"
+#include "job/operator_use.hpp"
 #include "job/query_keys.hpp"
 #include "shoal/format.hpp"
 
@@ -18,15 +19,20 @@ std::string in_words(RecordFormat format) {
 }
 
 RecordFormat output_format(const LogicalStage& stage) {
+  if (stage.gang_call) return stage.gang_call->output;
   return stage.query ? RecordFormat{} : stage.main.back().output;
+}
+
+RecordFormat records_given(const JobInput& input, const std::vector<LogicalStage>& resolved) {
+  return input.upstream() != nullptr ? output_format(resolved[input.upstream()->stage])
+                                     : std::get<files::Input>(input.source).records;
 }
 
 /// The format of all of a stage's inputs.
 RecordFormat input_format(const JobStage& stage, const std::vector<LogicalStage>& resolved) {
   std::optional<RecordFormat> common;
   for (const JobInput& input : stage.inputs) {
-    const RecordFormat format = input.upstream() != nullptr ? output_format(resolved[input.upstream()->stage])
-                                                            : std::get<files::Input>(input.source).records;
+    const RecordFormat format = records_given(input, resolved);
     if (common && format != *common) {
       input.where.refuse("stage {} mixes {} and {}; its inputs must have one record format",
                          quote(stage.name), in_words(*common), in_words(format));
@@ -34,46 +40,6 @@ RecordFormat input_format(const JobStage& stage, const std::vector<LogicalStage>
     common = format;
   }
   return common.value_or(RecordFormat{});
-}
-
-void check_operator_names(const JobOperator& use, const Catalog& catalog) {
-  const std::string& name = use.call.name;
-  if (const auto known = catalog.names(); std::ranges::count(known, name) == 0) {
-    use.where.refuse("unknown operator {}{}", quote(name), suggest(name, known));
-  }
-  const auto known = catalog.option_names(name);
-  for (const auto& [option, where] : use.option_lines) {
-    if (std::ranges::count(known, option) != 0) continue;
-    where.refuse("operator {} has no option {}{}", quote(name), quote(option),
-                 known.empty() ? "; it takes none" : suggest(option, known));
-  }
-}
-
-Expansion expand_operator(const JobStage& stage, const JobOperator& use, RecordFormat input,
-                          const Catalog& catalog) {
-  check_operator_names(use, catalog);
-  Expansion expansion;
-  try {
-    expansion = catalog.expand(use.call, input);
-  } catch (const Error& error) {
-    const Location& where = use.option_lines.empty() ? use.where : use.option_lines.begin()->second;
-    where.refuse("stage {}: {}", quote(stage.name), error.what());
-  }
-  if (expansion.input != Expansion::Input::refused && stage.inputs.empty()) {
-    use.where.refuse(R"(operator {} needs an input; add input = "STAGE" or input = {{ files = "PATH" }})",
-                     quote(use.call.name));
-  }
-  if (expansion.input == Expansion::Input::refused && !stage.inputs.empty()) {
-    stage.inputs.front().where.refuse(
-        R"(operator {} reads no input; remove it, or use "after" to wait for a stage)", quote(use.call.name));
-  }
-  for (const JobInput& each : stage.inputs) {
-    if (expansion.input != Expansion::Input::elements || each.upstream() == nullptr) continue;
-    each.where.refuse(
-        R"(operator {} reads files, not a stage; write input = {{ files = "PATH", view = {{ … }} }})",
-        quote(use.call.name));
-  }
-  return expansion;
 }
 
 Exchange stated_exchange(const JobInput& input) {
@@ -87,7 +53,8 @@ const JobInput* input_with(Exchange exchange, const JobStage& stage) {
 }
 
 /// Routes each input as the job file says.
-void route_as_stated(LogicalStage& logical, RecordFormat records, const Catalog& catalog) {
+void route_as_stated(LogicalStage& logical, const std::vector<LogicalStage>& resolved,
+                     const Catalog& catalog) {
   const JobStage& stage = *logical.stated;
   const JobInput* ranged = input_with(Exchange::range, stage);
   if (ranged != nullptr && input_with(Exchange::hash, stage) != nullptr) {
@@ -98,10 +65,14 @@ void route_as_stated(LogicalStage& logical, RecordFormat records, const Catalog&
   bool sorted = false;
   for (const JobInput& input : stage.inputs) {
     const Exchange exchange = stated_exchange(input);
+    const RecordFormat records = records_given(input, resolved);
+    if (exchange == Exchange::range && records != records_given(*ranged, resolved))
+      input.where.refuse("inputs that are exchanged by range must have one record format");
     Route route{.input = &input, .way = exchange};
     if (exchange == Exchange::hash || exchange == Exchange::range || exchange == Exchange::rebalance) {
       route.way = catalog.shuffle(exchange, records);
-    } else if (exchange == Exchange::broadcast && std::holds_alternative<JobOperator>(stage.action)) {
+    } else if (exchange == Exchange::broadcast && std::holds_alternative<JobOperator>(stage.action) &&
+               !logical.gang_call) {
       // An operator that saw each record once a task would give its answer as many times.
       route.way = Exchange::forward;
     }
@@ -109,7 +80,7 @@ void route_as_stated(LogicalStage& logical, RecordFormat records, const Catalog&
     sorted = sorted || (input.upstream() != nullptr && input.upstream()->sorted);
   }
   if (sorted) {
-    logical.main.insert(logical.main.begin(), link_of(catalog.sorter(records)));
+    logical.main.insert(logical.main.begin(), link_of(catalog.sorter(input_format(stage, resolved))));
     logical.holds_input = true;
   }
 }
@@ -150,6 +121,10 @@ std::optional<std::uint32_t> task_count(const LogicalStage& logical) {
         "stage {} has {} tasks, but records can be exchanged among at most {}; lower \"tasks\"",
         quote(stage.name), *tasks, max_partitions);
   }
+  if (tasks > max_gang_tasks && (logical.gang_call || stage.gang.value_or(false))) {
+    stage.where.refuse(R"(stage {} has {} tasks, but a gang may have {}; lower "tasks")", quote(stage.name),
+                       *tasks, max_gang_tasks);
+  }
   const bool nothing_to_share =
       std::ranges::all_of(logical.routes, [](const Route& route) { return route.is(Exchange::broadcast); });
   return nothing_to_share ? tasks.value_or(1) : tasks;
@@ -170,13 +145,27 @@ Contents input_contents(const Job& job, JobStageIndex index, const FileContents&
   return all;
 }
 
+void resolve_gang(LogicalStage& logical, const GangOperator& gang,
+                  const std::vector<LogicalStage>& resolved) {
+  const JobStage& stage = *logical.stated;
+  logical.gang_call = call_of_gang(stage, gang);
+  for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
+    GangInput& input = logical.gang_call->inputs[i];
+    input.records = records_given(stage.inputs[i], resolved);
+    if (stage.inputs[i].upstream() == nullptr) input.files = std::get<files::Input>(stage.inputs[i].source);
+  }
+}
+
 /// Turns `contents` from what the stage takes into what it gives.
-LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, Contents& contents,
-                           const Catalog& catalog) {
+LogicalStage resolve_stage(const JobStage& stage, const std::vector<LogicalStage>& resolved,
+                           Contents& contents, const Catalog& catalog) {
   LogicalStage logical{.stated = &stage};
   std::optional<Shuffle> own_shuffle;
-  if (const auto* use = std::get_if<JobOperator>(&stage.action)) {
-    Expansion expansion = expand_operator(stage, *use, input, catalog);
+  if (const GangOperator* gang = find_gang(stage, catalog)) {
+    resolve_gang(logical, *gang, resolved);
+    contents = gang->gives_pairs ? contents_after_operator({}, {.gives_pairs = true}) : Contents{};
+  } else if (const auto* use = std::get_if<JobOperator>(&stage.action)) {
+    Expansion expansion = expand_operator(stage, input_format(stage, resolved), catalog);
     if (expansion.parses_numbers && contents.elements) {
       use->where.refuse(
           "stage {} would read a view's binary elements as decimal text; print them with a command such as "
@@ -191,6 +180,7 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, Contents& 
     logical.holds_input = expansion.holds_input;
     own_shuffle = expansion.shuffle;
   } else {
+    input_format(stage, resolved);  // Refuses a mixture.
     logical.main.push_back({.action = std::get<Command>(stage.action)});
     logical.feeds_command = true;
     contents = contents_after_command(contents);
@@ -200,11 +190,11 @@ LogicalStage resolve_stage(const JobStage& stage, RecordFormat input, Contents& 
     // It replaces what the job file says, which could only cost time or change the answer.
     for (const JobInput& each : stage.inputs) logical.routes.push_back({&each, *own_shuffle});
   } else {
-    route_as_stated(logical, input, catalog);
+    route_as_stated(logical, resolved, catalog);
   }
   logical.tasks = task_count(logical);
 
-  const RecordFormat output = logical.main.back().output;
+  const RecordFormat output = output_format(logical);
   if (stage.output && output.fixed() && !stage.output->format.empty() &&
       built_in_formats().at(stage.output->format).text) {
     stage.output->where.refuse(R"(stage {} gives {}, which cannot be written as {}; state format = "fixed")",
@@ -298,7 +288,7 @@ std::vector<LogicalStage> resolve_stages(const Job& job, const std::vector<JobSt
       continue;
     }
     contents[index] = input_contents(job, index, files, contents);
-    stages[index] = resolve_stage(stage, input_format(stage, stages), contents[index], catalog);
+    stages[index] = resolve_stage(stage, stages, contents[index], catalog);
   }
   const std::vector<bool> delayed = delayed_stages(job);
   for (auto left = order.size(); left > 0; --left) mark_uses(stages[order[left - 1]], delayed, stages);

@@ -38,10 +38,12 @@ struct LogicalStage {
   std::vector<Route> routes;
   /// Before the shuffle, on each input.
   std::vector<Link> partial;
-  /// In the stage's own tasks. Empty only for a query.
+  /// In the stage's own tasks. Empty only for a query or a gang operator.
   std::vector<Link> main;
   /// With its tables and its result.
   std::optional<Query> query;
+  /// With an input for each route, and no listings yet.
+  std::optional<GangCall> gang_call;
   /// As stated, or as the inputs demand.
   std::optional<std::uint32_t> tasks;
   bool holds_input = false;

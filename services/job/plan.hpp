@@ -23,6 +23,7 @@ inline constexpr std::uint32_t max_physical_stages = 100'000;
 /// The most steps in one chain.
 inline constexpr std::uint32_t max_steps = 64;
 inline constexpr std::uint32_t max_retries = 1000;
+inline constexpr std::uint32_t max_gang_tasks = 4096;
 
 struct Command {
   /// For a shell line: `bash -o pipefail -c LINE`.
@@ -120,6 +121,26 @@ struct RowsAsText {
   bool operator==(const RowsAsText&) const = default;
 };
 
+/// One of a gang operator's inputs.
+struct GangInput {
+  std::string name;
+  RecordFormat records;
+  /// If not set, it is the chain's next block input.
+  std::optional<files::Input> files;
+  /// The stage that lists the files. For blocks that hold a table's rows, the one that has their header.
+  std::optional<StageIndex> listing;
+
+  bool operator==(const GangInput&) const = default;
+};
+
+struct GangCall {
+  OperatorCall call;
+  RecordFormat output;
+  std::vector<GangInput> inputs;
+
+  bool operator==(const GangCall&) const = default;
+};
+
 /// A task that reads its source, passes it through the steps in order, and keeps the result.
 struct Chain {
   /// Several block inputs are read one after the other; with none, the task has no input.
@@ -130,6 +151,8 @@ struct Chain {
   std::optional<RowsAsText> rows_as_text;
   /// If set, it reads the block inputs, and the steps get its result.
   std::optional<QueryStep> query;
+  /// So does this.
+  std::optional<GangCall> gang_call;
 
   bool operator==(const Chain&) const = default;
 };
@@ -156,8 +179,7 @@ struct Commit {
   bool operator==(const Commit&) const = default;
 };
 
-/// A task that removes what writers have staged. It runs only when a job that wrote has failed or is
-/// cancelled.
+/// A task that removes what writers have staged, and gangs' checkpoints. It runs last, if there may be any.
 struct Discard {
   std::vector<StagedOutput> outputs;
 
@@ -170,7 +192,7 @@ struct Width {
     fixed,      ///< `tasks`.
     listed,     ///< As its `FileSource::listing` says.
     inputs,     ///< As many as the widest of its `share` inputs.
-    automatic,  ///< From the cluster's cores and the size of its input, when a producer first needs to know.
+    automatic,  ///< From the cluster's cores and the size of its input, when that is first needed.
     planned,    ///< As the planning of its query says, which is the stage that refines it.
   };
   Rule rule = Rule::fixed;
@@ -208,6 +230,10 @@ struct Stage {
   std::uint32_t retries = 0;
   bool rerun = true;
   std::optional<Duration> time_limit;
+  /// Its tasks start together, and if one ends badly, all do.
+  bool gang = false;
+  /// The absolute path of the user's program that is its executor. Empty for Shoal's own.
+  std::string program;
 
   bool operator==(const Stage&) const = default;
 };
@@ -221,8 +247,17 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 };
 
-/// The stages whose results a stage reads: its block inputs, its listing and `refined_by`. One may repeat.
+/// The stages whose results a stage reads: its block inputs and its planners. One may repeat.
 std::vector<StageIndex> sources_of(const Stage& stage);
+
+/// Its listings and `refined_by`.
+std::vector<StageIndex> planners_of(const Stage& stage);
+
+/// Null unless the stage runs a gang operator.
+inline const GangCall* gang_call_of(const Stage& stage) {
+  const auto* chain = std::get_if<Chain>(&stage.work);
+  return chain != nullptr && chain->gang_call ? &*chain->gang_call : nullptr;
+}
 
 /// Null unless the stage is a step of a query.
 inline const QueryStep* query_of(const Stage& stage) {

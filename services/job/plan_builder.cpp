@@ -52,12 +52,13 @@ Plan PlanBuilder::finish() && {
     commit.after = unread_stages();
     add(std::move(commit));
   }
-  if (!outputs_.empty()) {
+  const auto gang = std::ranges::find_if(plan_.stages, gang_call_of);
+  if (!outputs_.empty() || gang != plan_.stages.end()) {
     // It takes no core, so that a cancelled job cleans up even while the cluster is full.
     add({.name = "discard",
          .work = Discard{std::move(outputs_)},
          .resources = {{"cpu", 0}},
-         .labels = first_writer_->labels});
+         .labels = first_writer_ != nullptr ? first_writer_->labels : gang->labels});
   }
   return std::move(plan_);
 }

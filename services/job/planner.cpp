@@ -36,6 +36,7 @@ class Planner {
       Draft draft =
           can_continue_input(stage) ? records_of(stage, stage.routes.front(), "read") : join_inputs(stage);
       draft.take(*stage.stated, stage.main, stage.stated->name);
+      draft.stage().gang = stage.gang_call || stage.stated->gang.value_or(false);
       draft.stage().width.holds_input |=
           stage.holds_input && draft.stage().width.rule == Width::Rule::automatic;
       if (!stage.stated->after.empty()) draft.stage().after = awaited_by(stage);
@@ -59,7 +60,8 @@ class Planner {
 
   /// True if the stage's steps can follow its only input's in one task.
   [[nodiscard]] bool can_continue_input(const LogicalStage& stage) const {
-    if (stage.routes.size() != 1 || !stage.routes.front().is(Exchange::forward)) return false;
+    if (stage.gang_call || stage.routes.size() != 1 || !stage.routes.front().is(Exchange::forward))
+      return false;
     const Upstream* upstream = stage.routes.front().input->upstream();
     if (upstream == nullptr) return true;
     const std::optional<Draft>& draft = planned_[upstream->stage].draft;
@@ -111,6 +113,7 @@ class Planner {
                           : files::SplitGoal{stage.tasks.value_or(0), stage.feeds_command};
     Stage listing = helper_stage(*stage.stated, "list");
     listing.work = Listing{std::get<files::Input>(route.input->source), goal};
+    listing.program = stage.stated->program.path;
     listing.after = awaited_by(stage);
     for (const JobInput& input : stage.stated->inputs) {
       const Upstream* upstream = input.upstream();
@@ -126,7 +129,9 @@ class Planner {
     std::vector<BlockInput> inputs;
     std::vector<std::size_t> ranged;
     for (const Route& route : stage.routes) {
-      if (route.shuffle() == nullptr) {
+      if (stage.gang_call && route.input->upstream() == nullptr) {
+        inputs.push_back({add_listing(stage, route)});
+      } else if (route.shuffle() == nullptr) {
         inputs.push_back(
             {blocks_of(stage, route), route.is(Exchange::broadcast) ? InputMode::whole : InputMode::share});
       } else if (route.shuffle()->sampling) {
@@ -138,6 +143,7 @@ class Planner {
       }
     }
     if (!ranged.empty()) partition_by_range(stage, ranged, inputs);
+    if (stage.gang_call) return call_gang(stage, inputs);
     if (inputs.size() == 1 && stage.routes.front().is(Exchange::forward) &&
         std::holds_alternative<Command>(stage.main.front().action)) {
       inputs.front().keep_bytes = ends_in_command(inputs.front().stage);
@@ -149,6 +155,23 @@ class Planner {
     const RecordFormat records =
         inputs.empty() ? RecordFormat{} : builder_.chain(inputs.front().stage).output;
     return {*stage.stated, "read", std::move(inputs), records, width};
+  }
+
+  /// `sources` has one for each route: its blocks, or the listing of files that the ranks read themselves.
+  static Draft call_gang(const LogicalStage& stage, const std::vector<BlockInput>& sources) {
+    GangCall gang = *stage.gang_call;
+    std::vector<BlockInput> blocks;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (gang.inputs[i].files) {
+        gang.inputs[i].listing = sources[i].stage;
+      } else {
+        blocks.push_back(sources[i]);
+      }
+    }
+    Draft draft(*stage.stated, "", std::move(blocks), gang.output,
+                stage.tasks ? Width{.tasks = *stage.tasks} : Width{.rule = Width::Rule::automatic});
+    draft.chain().gang_call = std::move(gang);
+    return draft;
   }
 
   /// As `records_of`, followed by the steps that the stage runs before its shuffle.

@@ -15,8 +15,9 @@ void preflight(const Job& job, bool overwrite, TaskAccount account) {
       if (delayed[index] || input.upstream() != nullptr) continue;
       input.where.blame([&] {
         const auto& source = std::get<files::Input>(input.source);
-        // DuckDB knows more formats, and the query's planning checks them.
-        files::check_input(stage.query() != nullptr ? files::Input{source.patterns, "bytes"} : source);
+        // DuckDB and programs know more formats, and check them when they list the files.
+        const bool knows_more = stage.query() != nullptr || !stage.program.offers.formats.empty();
+        files::check_input(knows_more ? files::Input{source.patterns, "bytes"} : source);
         if (account == TaskAccount::callers) files::require_readable(source);
       });
     }

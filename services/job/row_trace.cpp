@@ -22,6 +22,7 @@ RowOrigin origin_of_source(const Stage& stage, const std::vector<RowOrigin>& out
     const bool has_header = result == Query::Result::csv || result == Query::Result::tsv;
     return chain.query->gives_result() && has_header ? RowOrigin{{*stage.refined_by}, true} : RowOrigin{};
   }
+  if (chain.gang_call) return {};
   if (const auto* files = std::get_if<FileSource>(&chain.source)) {
     return may_have_rows(files->input) ? RowOrigin{{files->listing}, true} : RowOrigin{};
   }
@@ -32,6 +33,16 @@ RowOrigin origin_of_source(const Stage& stage, const std::vector<RowOrigin>& out
     origin.whole = origin.whole || produced.whole;
   }
   return origin;
+}
+
+/// Tells a gang operator where the header of each table among its block inputs is.
+void find_headers(Chain& chain, const std::vector<RowOrigin>& outputs) {
+  auto blocks = std::get<std::vector<BlockInput>>(chain.source).begin();
+  for (GangInput& input : chain.gang_call->inputs) {
+    if (input.files) continue;
+    if (const RowOrigin& origin = outputs[blocks++->stage]; origin.whole)
+      input.listing = *origin.listings.begin();
+  }
 }
 
 /// Returns the origin of what the chain keeps as blocks.
@@ -68,6 +79,7 @@ void trace_rows(Plan& plan, const std::set<StageIndex>& read_as_text) {
   std::vector<RowOrigin> outputs(plan.stages.size());
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     if (auto* chain = std::get_if<Chain>(&plan.stages[index].work)) {
+      if (chain->gang_call) find_headers(*chain, outputs);
       outputs[index] =
           trace_chain(*chain, origin_of_source(plan.stages[index], outputs), read_as_text.contains(index));
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -47,13 +49,16 @@ std::string quoted_list(const std::vector<std::string>& texts) {
   return list;
 }
 
-std::string step_in_words(const Step& step) {
-  if (const auto* command = std::get_if<Command>(&step.action))
-    return "run" + quoted_list(command->arguments);
-  const auto& call = std::get<OperatorCall>(step.action);
+std::string call_in_words(const OperatorCall& call) {
   std::string words = "apply " + call.name;
   for (const auto& [name, value] : call.options) words += fmt::format(" {}={}", name, quote(value));
   return words;
+}
+
+std::string step_in_words(const Step& step) {
+  if (const auto* command = std::get_if<Command>(&step.action))
+    return "run" + quoted_list(command->arguments);
+  return call_in_words(std::get<OperatorCall>(step.action));
 }
 
 std::string sink_in_words(const Plan& plan, const Stage& stage, const Chain& chain) {
@@ -91,6 +96,12 @@ void summarize_chain(const Plan& plan, const Stage& stage, const Chain& chain, S
   if (stage.refined_by)
     summary.sources.push_back({*stage.refined_by, chain.query ? "its plan" : "boundaries"});
   if (chain.query) summary.actions = query_in_words(*chain.query);
+  if (chain.gang_call) {
+    for (const GangInput& input : chain.gang_call->inputs) {
+      if (input.files) summary.sources.push_back({*input.listing, "its share of the files"});
+    }
+    summary.actions.push_back(call_in_words(chain.gang_call->call));
+  }
   for (const Step& step : chain.steps) summary.actions.push_back(step_in_words(step));
   summary.actions.push_back(sink_in_words(plan, stage, chain));
 }
@@ -111,6 +122,8 @@ std::string listing_in_words(const Listing& listing) {
 
 std::vector<std::string> settings_in_words(const Stage& stage) {
   std::vector<std::string> settings;
+  if (stage.gang) settings.emplace_back("all tasks as a gang");
+  if (!stage.program.empty()) settings.push_back("program " + quote(stage.program));
   if (!stage.profile.empty()) settings.push_back("profile " + quote(stage.profile));
   if (!stage.resources.empty()) settings.push_back(format_resources(stage.resources));
   for (const auto& [name, value] : stage.labels)
@@ -136,7 +149,9 @@ StageSummary summarize(const Plan& plan, const Stage& stage) {
       summary.actions.push_back("publish " + output_in_words(staged.output));
   } else {
     summary.kind = "discard";
-    summary.actions.emplace_back("remove unpublished output, only if the job fails or is cancelled");
+    if (!std::get<Discard>(stage.work).outputs.empty())
+      summary.actions.emplace_back("remove unpublished output, only if the job fails or is cancelled");
+    if (std::ranges::any_of(plan.stages, gang_call_of)) summary.actions.emplace_back("remove checkpoints");
   }
   return summary;
 }

@@ -50,6 +50,19 @@ class StageCheck {
             "a query's steps follow its planning");
   }
 
+  void check(const GangCall& gang, const Chain& chain) const {
+    require(stage_.gang, "a gang operator needs a gang");
+    const auto* blocks = std::get_if<std::vector<BlockInput>>(&chain.source);
+    require(blocks != nullptr &&
+                std::ssize(*blocks) ==
+                    std::ranges::count_if(gang.inputs, [](const auto& input) { return !input.files; }),
+            "a gang operator names each of its block inputs");
+    for (const auto& [name, records, files, listing] : gang.inputs) {
+      require(listing ? is_earlier_listing(*listing) || (!files && is_earlier_planning(*listing)) : !files,
+              "a gang operator's files and rows must come from earlier listings");
+    }
+  }
+
   [[nodiscard]] bool has_tasks(std::size_t tasks) const {
     return stage_.width.rule == Width::Rule::fixed && stage_.width.tasks == tasks;
   }
@@ -84,11 +97,17 @@ class StageCheck {
     }
     require(stage_.retries <= max_retries, "it has too many retries");
     require(!stage_.time_limit || *stage_.time_limit > Duration::zero(), "its time limit must be positive");
+    require(!stage_.gang || (std::holds_alternative<Chain>(stage_.work) && query_of(stage_) == nullptr &&
+                             stage_.width.tasks <= max_gang_tasks),
+            "a gang runs commands or operators, in a limited number of tasks");
+    require(stage_.program.empty() || (stage_.program.starts_with('/') && query_of(stage_) == nullptr),
+            "a program has an absolute path, and runs no query");
   }
 
   void check(const Chain& chain) const {
     std::visit([this](const auto& source) { check(source); }, chain.source);
     if (chain.query) check(*chain.query, chain);
+    if (chain.gang_call) check(*chain.gang_call, chain);
     require(chain.steps.size() <= max_steps, "it has too many steps");
     for (const Step& step : chain.steps) {
       if (const auto* command = std::get_if<Command>(&step.action)) check(*command);
@@ -118,10 +137,11 @@ class StageCheck {
     }
     const auto reads = [&](Mode mode) { return std::ranges::count(inputs, mode, &BlockInput::mode) != 0; };
     const Width::Rule rule = stage_.width.rule;
-    require(rule == Width::Rule::fixed || (rule == Width::Rule::planned && query_of(stage_) != nullptr) ||
-                (rule == Width::Rule::inputs && reads(Mode::share)) ||
-                (rule == Width::Rule::automatic && reads(Mode::partition)),
-            "its width does not follow from its inputs");
+    require(
+        rule == Width::Rule::fixed || (rule == Width::Rule::planned && query_of(stage_) != nullptr) ||
+            (rule == Width::Rule::inputs && reads(Mode::share)) ||
+            (rule == Width::Rule::automatic && (reads(Mode::partition) || gang_call_of(stage_) != nullptr)),
+        "its width does not follow from its inputs");
   }
 
   void check(const FileSource& source) const {

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "operators/gangs.hpp"
 #include "operators/steps.hpp"
 #include "shoal/options.hpp"
 
@@ -90,6 +91,8 @@ class BuiltInCatalog final : public job::Catalog {
       return {.main = {{call, input}}, .main_for_rows = {{{"grep.rows", call.options}, input}}};
     return {.main = {{.call = call, .output = input, .row_use = job::RowUse::reads}}};
   }
+
+  [[nodiscard]] const GangRegistry& gangs() const override { return built_in_gangs(); }
 
   [[nodiscard]] Shuffle shuffle(Exchange exchange, RecordFormat records) const override {
     if (exchange == Exchange::hash) return hash_shuffle({}, records);

@@ -1,7 +1,10 @@
 #include "protocol/control_codec.hpp"
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "base/system.hpp"
 #include "protocol/plan_codec.hpp"
 #include "wire/lease_codec.hpp"
 
@@ -28,6 +31,25 @@ void encode_source(const scheduler::Brief::Source& source, msg::Stage::Source::B
     item.setFirstTask(output.tasks.range.first);
     item.setEndTask(output.tasks.range.end);
   }
+}
+
+std::size_t bytes_for_list(const std::vector<std::string>& list) {
+  std::size_t bytes = 0;
+  for (const auto& item : list) bytes += 16 + item.size();
+  return bytes;
+}
+
+void encode_list(const std::vector<std::string>& list, capnp::List<capnp::Data>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, as_data(list[i]));
+}
+
+void encode_gang(const scheduler::Brief::Gang& gang, msg::Stage::Gang::Builder out) {
+  const std::array secret{random_u64(), random_u64(), random_u64(), random_u64()};
+  out.setSecret(kj::arrayPtr(secret.data(), secret.size()).asBytes());
+  auto workers = out.initWorkers(gang.workers.size());
+  for (unsigned i = 0; i < workers.size(); ++i) workers.set(i, raw(gang.workers[i]));
+  encode_list(gang.listings, out.initListings(gang.listings.size()));
+  out.setInputChecksum(gang.input_checksum);
 }
 
 }  // namespace
@@ -83,7 +105,8 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
   auto bytes = blocks::encoded_bytes(plan) + blocks::encoded_bytes(environment) + job.getAccount().size() +
                bytes_for(brief.resources) + bytes_of(brief.listing).size() +
                bytes_of(brief.refinement).size();
-  for (const auto& rows : brief.rows) bytes += 8 + rows.size();
+  bytes += bytes_for_list(brief.rows);
+  if (brief.gang) bytes += 80 + 8 * brief.gang->workers.size() + bytes_for_list(brief.gang->listings);
   for (const auto& source : brief.sources)
     bytes += 48 + 32 * source.outputs.size() + 8 * source.offsets.size();
   for (const auto& [worker, address] : brief.holders) bytes += 24 + address.size();
@@ -107,8 +130,10 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
     stage.setMeasurePartitions(brief.measure_partitions);
     stage.setListing(as_data(bytes_of(brief.listing)));
     stage.setRefinement(as_data(bytes_of(brief.refinement)));
-    auto rows = stage.initRows(brief.rows.size());
-    for (unsigned i = 0; i < rows.size(); ++i) rows.set(i, as_data(brief.rows[i]));
+    encode_list(brief.rows, stage.initRows(brief.rows.size()));
+    if (brief.gang) encode_gang(*brief.gang, stage.initGang());
+    stage.setProgram(plan.getProgram());
+    stage.setEncryptData(brief.encrypt_data);
     auto source_out = stage.initSources(brief.sources.size());
     for (unsigned i = 0; i < brief.sources.size(); ++i) encode_source(brief.sources[i], source_out[i]);
     auto holders = stage.initHolders(brief.holders.size());
@@ -126,15 +151,34 @@ Frame encode(const Arenas& arenas, const Lease& lease) {
 worker::Assignment decode_assignment(msg::Lease::Reader lease, msg::Stage::Reader stage) {
   const Duration limit{stage.getTimeLimitNanoseconds()};
   return {wire::decode_lease(lease), stage.getAccount(), decode_resources(stage.getResources()),
-          limit > Duration::zero() ? std::optional(limit) : std::nullopt};
+          limit > Duration::zero() ? std::optional(limit) : std::nullopt, stage.getProgram()};
 }
 
-Frame encode(const Arenas& arenas, const worker::Assign& assign, const std::string& worker_name) {
-  return Frame::encode(arenas, worker_name.size() + assign.gpus.size(), [&](Builder out) {
+Frame encode(const Arenas& arenas, const worker::Assign& assign, const WorkerNames& worker) {
+  const auto bytes =
+      worker.name.size() + worker.listen_host.size() + worker.advertised_host.size() + assign.gpus.size();
+  return Frame::encode(arenas, bytes, [&](Builder out) {
     auto slot = out.initSlot();
-    slot.setWorkerName(worker_name);
+    slot.setWorkerName(worker.name);
+    slot.setListenHost(worker.listen_host);
+    slot.setAdvertisedHost(worker.advertised_host);
     slot.setGpus(assign.gpus);
     slot.setMemoryBytes(assign.memory_bytes);
+  });
+}
+
+scheduler::Card decode(msg::Card::Reader card) {
+  if (card.getBytes().size() > max_card_bytes) fail(Fault::failed, "a rank's card is too long");
+  return {wire::decode_lease(card.getLease()), std::string(view(card.getBytes()))};
+}
+
+Frame encode(const Arenas& arenas, const scheduler::Roster& roster) {
+  return Frame::encode(arenas, bytes_for_list(roster.cards), [&](Builder out) {
+    auto message = out.initRoster();
+    message.setJob(raw(roster.stage.job));
+    message.setStage(roster.stage.index);
+    message.setAttempt(roster.attempt);
+    encode_list(roster.cards, message.initCards(roster.cards.size()));
   });
 }
 

@@ -35,10 +35,23 @@ Frame encode_hello(const Arenas& arenas, const scheduler::WorkerOffer& offer,
 scheduler::WorkerOffer decode_offer(msg::Hello::Reader hello);
 Frame encode_welcome(const Arenas& arenas, Epoch epoch, bool adopted, Duration timeout);
 
+/// It draws a gang's secret.
 Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob::Reader job, Epoch epoch);
 Frame encode(const Arenas& arenas, const Lease& lease);
 worker::Assignment decode_assignment(msg::Lease::Reader lease, msg::Stage::Reader stage);
-Frame encode(const Arenas& arenas, const worker::Assign& assign, const std::string& worker_name);
+/// What the worker's executors are told of it.
+struct WorkerNames {
+  std::string name;
+  std::string listen_host;
+  std::string advertised_host;
+};
+Frame encode(const Arenas& arenas, const worker::Assign& assign, const WorkerNames& worker);
+
+/// A longer one is an error.
+inline constexpr std::size_t max_card_bytes = 2048;
+scheduler::Card decode(msg::Card::Reader card);
+Frame encode(const Arenas& arenas, const scheduler::Roster& roster);
+
 Frame encode(const Arenas& arenas, const scheduler::Release& release);
 
 Frame encode(const Arenas& arenas, const worker::ReportEnd& end);

@@ -35,18 +35,48 @@ std::vector<Number> decode_number_list(typename capnp::List<Number>::Reader in) 
   return numbers;
 }
 
+void encode_call(const job::OperatorCall& call, msg::OperatorCall::Builder out) {
+  out.setName(call.name);
+  encode(call.options, out.initOptions(call.options.size()));
+}
+
+job::OperatorCall decode_call(msg::OperatorCall::Reader in) {
+  return {in.getName().cStr(), decode_pairs(in.getOptions())};
+}
+
+void encode_gang_call(const job::GangCall& gang, msg::GangCall::Builder out) {
+  encode_call(gang.call, out.initCall());
+  files::encode(gang.output, out.initOutput());
+  auto inputs = out.initInputs(gang.inputs.size());
+  for (unsigned i = 0; i < inputs.size(); ++i) {
+    const job::GangInput& input = gang.inputs[i];
+    inputs[i].setName(input.name);
+    files::encode(input.records, inputs[i].initRecords());
+    if (input.files) files::encode(*input.files, inputs[i].initFiles());
+    if (input.listing) inputs[i].getListing().setStage(*input.listing);
+  }
+}
+
+job::GangCall decode_gang_call(msg::GangCall::Reader in) {
+  job::GangCall gang{decode_call(in.getCall()), files::decode(in.getOutput())};
+  check_plan_list(in.getInputs().size(), job::max_physical_stages, "inputs in one stage");
+  for (const auto wire : in.getInputs()) {
+    auto& input =
+        gang.inputs.emplace_back(job::GangInput{wire.getName().cStr(), files::decode(wire.getRecords())});
+    if (wire.hasFiles()) input.files = files::decode(wire.getFiles());
+    if (wire.getListing().isStage()) input.listing = wire.getListing().getStage();
+  }
+  return gang;
+}
+
 void encode_step(const job::Step& step, msg::Step::Builder out) {
   out.setStage(step.stage);
   files::encode(step.input, out.initInput());
   out.setHoldsMemory(step.holds_memory);
   out.setOnlySorts(step.only_sorts);
   out.setRowUse(static_cast<msg::Step::RowUse>(step.row_use));
-  if (const auto* call = std::get_if<job::OperatorCall>(&step.action)) {
-    auto wire = out.initCall();
-    wire.setName(call->name);
-    encode(call->options, wire.initOptions(call->options.size()));
-    return;
-  }
+  if (const auto* call = std::get_if<job::OperatorCall>(&step.action))
+    return encode_call(*call, out.initCall());
   const auto& command = std::get<job::Command>(step.action);
   auto wire = out.initCommand();
   encode(command.arguments, wire.initArguments(command.arguments.size()));
@@ -62,7 +92,7 @@ job::Step decode_step(msg::Step::Reader in) {
                  .row_use = plan_enum_up_to(job::RowUse::reads, in.getRowUse()),
                  .only_sorts = in.getOnlySorts()};
   if (in.isCall()) {
-    step.action = job::OperatorCall{in.getCall().getName().cStr(), decode_pairs(in.getCall().getOptions())};
+    step.action = decode_call(in.getCall());
   } else if (in.isCommand()) {
     const auto command = in.getCommand();
     const auto items = command.getItems().asChars();
@@ -121,6 +151,7 @@ void encode_chain(const job::Chain& chain, msg::Chain::Builder out) {
     wire.setHeader(static_cast<msg::RowsAsText::Header>(rows->header));
   }
   if (chain.query) encode(*chain.query, out.initQuery());
+  if (chain.gang_call) encode_gang_call(*chain.gang_call, out.initGangCall());
   auto sink = out.getSink();
   if (std::holds_alternative<job::ToTerminal>(chain.sink)) sink.setTerminal();
   if (std::holds_alternative<job::ToRefinement>(chain.sink)) sink.setRefinement();
@@ -149,6 +180,7 @@ job::Chain decode_chain(msg::Chain::Reader in) {
   check_plan_list(steps.size(), job::max_steps, "steps in one stage");
   for (const auto step : steps) chain.steps.push_back(decode_step(step));
   if (in.hasQuery()) chain.query = job::decode(in.getQuery());
+  if (in.hasGangCall()) chain.gang_call = decode_gang_call(in.getGangCall());
   if (in.hasRowsAsText()) {
     const auto rows = in.getRowsAsText();
     check_plan_list(rows.getListings().size(), job::max_physical_stages, "listings behind one stage");
@@ -239,6 +271,8 @@ void encode(const job::Stage& stage, msg::PlanStage::Builder out) {
   encode(stage.labels, out.initLabels(stage.labels.size()));
   out.setRetries(stage.retries);
   out.setRerun(stage.rerun);
+  out.setGang(stage.gang);
+  out.setProgram(stage.program);
   out.setTimeLimitNanoseconds(stage.time_limit.value_or(Duration::zero()).count());
 }
 
@@ -253,7 +287,9 @@ job::Stage decode_stage(msg::PlanStage::Reader in) {
                    .profile = in.getProfile().cStr(),
                    .labels = decode_pairs(in.getLabels()),
                    .retries = in.getRetries(),
-                   .rerun = in.getRerun()};
+                   .rerun = in.getRerun(),
+                   .gang = in.getGang(),
+                   .program = in.getProgram().cStr()};
   const auto fanout = in.getFanout();
   if (fanout.isWidthOf()) {
     stage.fanout.width_of = fanout.getWidthOf();

@@ -34,6 +34,8 @@ struct QueueConfig {
 /// cluster.toml, as a value. The default is that of a cluster with no file.
 struct ClusterConfig {
   Duration worker_timeout = std::chrono::seconds(10);
+  /// If false, blocks and gangs' messages pass in the clear once their link is authenticated.
+  bool encrypt_data = true;
   /// How long a queue may stay under its guarantee before others' tasks are stopped.
   Duration preempt_after = std::chrono::seconds(30);
   /// How long a request may be overtaken by smaller ones before room is held for it.

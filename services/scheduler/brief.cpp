@@ -42,6 +42,20 @@ std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) 
   return offsets;
 }
 
+Brief::Gang gang_of(const JobGraph& graph, const job::Stage& plan) {
+  Brief::Gang gang;
+  for (const auto& input : block_inputs(plan))
+    gang.input_checksum = 31 * gang.input_checksum + graph[input.stage].checksum;
+  if (const auto* call = job::gang_call_of(plan)) {
+    for (const auto& input : call->inputs) {
+      auto& listing = gang.listings.emplace_back();
+      if (input.listing) listing = graph[*input.listing].refinement->bytes;
+      if (input.listing && !input.files) listing.resize(files::rows_part(listing).size());
+    }
+  }
+  return gang;
+}
+
 }  // namespace
 
 Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& resources,
@@ -52,7 +66,9 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
               .partitions = plan.fanout.width_of ? graph[*plan.fanout.width_of].tasks : plan.fanout.count,
               .cluster_cores = cluster.size().cores,
               .largest_worker_cores = cluster.size().largest_worker_cores,
-              .resources = resources};
+              .resources = resources,
+              .encrypt_data = cluster.allocator.config().encrypt_data};
+  if (plan.gang) brief.gang = gang_of(graph, plan);
   if (job::is_query_round(plan)) brief.partitions = graph.planned_size(stage.index).partitions;
   if (const auto& lessons = graph[stage.index].lessons; !lessons.empty())
     brief.refinement = std::make_shared<Refinement>(Refinement{lessons});

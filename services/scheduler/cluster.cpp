@@ -67,6 +67,18 @@ std::uint32_t Cluster::free_cores(std::string_view queue) const {
   return whole_cores(free);
 }
 
+std::uint32_t Cluster::most_in_queue(std::string_view queue, const NamedResources& each) const {
+  const auto snapshot = allocator.snapshot();
+  const auto found = std::ranges::find(snapshot->queues, queue, &placement::QueueSnapshot::path);
+  Amount most = job::max_tasks;
+  for (const auto& [name, amount] : each) {
+    const auto type = snapshot->types.find(name);
+    if (type && amount > 0 && found != snapshot->queues.end())
+      most = std::min(most, found->max[*type] / amount);
+  }
+  return most;
+}
+
 void Cluster::count(const WorkerOffer& offer, Amount sign) {
   cpu_ += sign * amount_of(offer.resources, "cpu");
   memory_ += sign * amount_of(offer.resources, "memory");

@@ -32,6 +32,9 @@ class Cluster {
   /// The most whole cores that a task in the queue could have at once on one worker; at least 1.
   [[nodiscard]] std::uint32_t free_cores(std::string_view queue) const;
 
+  /// How many such tasks the queue's maximum has room for.
+  [[nodiscard]] std::uint32_t most_in_queue(std::string_view queue, const NamedResources& each) const;
+
   LeaseId next_lease() { return LeaseId{++last_lease_}; }
 
   placement::Allocator allocator;

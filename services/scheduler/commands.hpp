@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <variant>
 
 #include "scheduler/events.hpp"
@@ -28,6 +29,12 @@ struct Brief {
     std::vector<std::uint64_t> offsets;
     bool first_attempts = false;
   };
+  /// As `msg::Stage::Gang`.
+  struct Gang {
+    std::vector<WorkerId> workers;
+    std::vector<std::string> listings;
+    std::uint64_t input_checksum = 0;
+  };
 
   StageId stage;
   std::uint32_t tasks = 0;
@@ -41,11 +48,21 @@ struct Brief {
   std::vector<std::string> rows;  ///< From each listing in the chain's `rows_as_text`.
   std::vector<Source> sources;
   std::map<WorkerId, std::string> holders;  ///< Their data addresses.
+  std::optional<Gang> gang;
+  bool encrypt_data = true;
 };
 
 struct Grant {
   Lease lease;
   bool with_brief = false;  ///< The worker has yet to see the stage's latest.
+};
+
+/// The cards of all ranks of a gang's attempt, for the workers that run them.
+struct Roster {
+  StageId stage;
+  std::uint32_t attempt = 0;
+  std::vector<std::string> cards;
+  std::set<WorkerId> workers;
 };
 
 struct Stop {
@@ -120,7 +137,7 @@ struct JobEnded {
   JobStatus status;
 };
 
-using Command = std::variant<Brief, Grant, Stop, Release, Pull, Record, WorkerGone, JobEnded>;
+using Command = std::variant<Brief, Grant, Roster, Stop, Release, Pull, Record, WorkerGone, JobEnded>;
 using Commands = std::vector<Command>;
 
 }  // namespace shoal::scheduler

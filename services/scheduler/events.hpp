@@ -38,12 +38,20 @@ struct Report {
   std::string lesson;
 };
 
+/// How to reach the rank that has a lease.
+struct Card {
+  Lease lease;
+  std::string bytes;
+};
+
 struct Submission {
   JobId job{};
   std::string user;
   job::Plan plan;
   /// Its output goes to a client that waits for it, and so is never printed a second time.
   bool attached = false;
+  /// No worker will join, so a gang that does not fit is refused.
+  bool embedded = false;
 };
 
 struct WorkerOffer {

@@ -22,8 +22,18 @@ Tries next_attempt(Tries tries) {
   return tries;
 }
 
+std::string_view task_noun(const job::Stage& stage) { return stage.gang ? "rank" : "task"; }
+
 Error must_not_rerun(const job::Stage& stage, std::string_view cause) {
   return {Fault::failed, fmt::format("stage {} has rerun = false, and {}", quote(stage.name), cause)};
+}
+
+std::string changed_result(const job::Stage& stage) {
+  return fmt::format("stage {} was lost, and gave another result when it ran again", quote(stage.name));
+}
+
+Error changed_after_use(const job::Stage& stage, std::string_view use) {
+  return {Fault::failed, fmt::format("{}; what came of the first is already {}", changed_result(stage), use)};
 }
 
 }  // namespace
@@ -37,9 +47,7 @@ JobGraph::JobGraph(job::Plan plan) : plan_(std::move(plan)), nodes_(plan_.stages
     };
     for (const auto& input : block_inputs(stage)) depend(nodes_[input.stage].readers);
     for (const auto awaited : stage.after) depend(nodes_[awaited].waiters);
-    for (const auto planner : {listing_of(stage), stage.refined_by}) {
-      if (planner) depend(nodes_[*planner].waiters);
-    }
+    for (const auto planner : job::planners_of(stage)) depend(nodes_[planner].waiters);
   }
   for (StageIndex index = 0; index < nodes_.size(); ++index) settle(index);
 }
@@ -100,6 +108,7 @@ std::optional<Tries> JobGraph::claim(const Lease& lease) {
       fail(must_not_rerun(plan_.stages[stage], "the scheduler stopped as it began"));
     return {};
   }
+  if (plan_.stages[stage].gang) catch_up_with_gang(lease);
   Tries tries;
   for (auto rest = lease.tasks; !rest.empty();) {
     const auto run = node.pending.first_within(rest);
@@ -121,6 +130,7 @@ void JobGraph::begin(StageIndex stage, const Tasks& tasks) {
 }
 
 void JobGraph::put_back(StageIndex stage, const Tasks& tasks) {
+  if (plan_.stages[stage].gang && !tasks.range.empty()) return regroup(stage, tasks.tries);
   nodes_[stage].pending.add(tasks);
   changed_.push_back(stage);
 }
@@ -131,15 +141,17 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
   if (report.done_end > report.lease.tasks.first) add_output(report, tries);
 
   const Tasks rest{{report.done_end, report.lease.tasks.end}, tries};
-  if (rest.range.empty() || report.ending == Ending::none ||
-      (!report.lesson.empty() && plan_again(stage, report.lesson))) {
+  if (plan_.stages[stage].gang && (rest.range.empty() || report.ending == Ending::echo)) {
+    weigh_echoes(report, worker_name);
+  } else if (rest.range.empty() || report.ending == Ending::none ||
+             (!report.lesson.empty() && plan_again(stage, report.lesson))) {
     // Nothing has gone wrong, or the tasks wait for a new plan.
   } else if (report.ending == Ending::input_lost) {
     interrupt(stage, rest, report.failure ? report.failure->what() : "its input was lost");
     for (const auto& input : block_inputs(plan_.stages[stage])) {
       lose_blocks(report.lost_holder, input.stage, report.lease.id);
     }
-  } else if (report.ending == Ending::failed ||
+  } else if (report.ending == Ending::failed || report.ending == Ending::echo ||
              (report.ending == Ending::crashed && rest.range.size() == 1)) {
     count_failure(report, rest, worker_name);
   } else {
@@ -184,7 +196,7 @@ void JobGraph::count_failure(const Report& report, Tasks tasks, const std::strin
 
   const auto cause = report.failure.value_or(Error(Fault::failed, "the worker gave no reason"));
   if (failures <= stage.retries && cause.fault() == Fault::failed) return;
-  const auto which = is_housekeeping(stage) ? "" : fmt::format(" in task {}", task);
+  const auto which = is_housekeeping(stage) ? "" : fmt::format(" in {} {}", task_noun(stage), task);
   const auto times = failures == 1 ? "" : fmt::format(" ({} tries)", failures);
   fail({cause.fault(), fmt::format("stage {} failed{}{} on {}: {}", quote(stage.name), which, times,
                                    printable(worker_name), cause.what())});
@@ -195,8 +207,8 @@ void JobGraph::interrupt(StageIndex stage, Tasks tasks, std::string_view cause) 
   const auto& plan = plan_.stages[stage];
   if (!plan.rerun) fail(must_not_rerun(plan, cause));
   if (++tasks.tries.losses > max_losses) {
-    fail({Fault::failed, fmt::format("stage {} lost task {} {} times; the last time, {}", quote(plan.name),
-                                     tasks.range.first, tasks.tries.losses, cause)});
+    fail({Fault::failed, fmt::format("stage {} lost {} {} {} times; the last time, {}", quote(plan.name),
+                                     task_noun(plan), tasks.range.first, tasks.tries.losses, cause)});
   }
   put_back(stage, {tasks.range, next_attempt(tasks.tries)});
 }
@@ -211,6 +223,7 @@ bool JobGraph::lose_blocks(WorkerId worker) {
 }
 
 bool JobGraph::lose_blocks(WorkerId worker, StageIndex stage, LeaseId newer) {
+  if (plan_.stages[stage].gang) return lose_gang_blocks(worker, stage, newer);
   auto& node = nodes_[stage];
   const auto lost = std::erase_if(node.outputs, [&](const auto& entry) {
     const Output& output = entry.second;
@@ -245,16 +258,13 @@ void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
   const auto& plan = plan_.stages[stage];
   // Any range boundaries give the right answer, so a refinement stands.
   if (!node.started || refines(plan)) return;
-  const auto cause = fmt::format("stage {} was lost, and gave another result when it ran again",
-                                 quote(plan_.stages[changed_input].name));
+  const auto& changed = plan_.stages[changed_input];
   const bool published = std::ranges::any_of(node.waiters, [&](StageIndex waiter) {
     return does<job::Commit>(plan_.stages[waiter]) && nodes_[waiter].started;
   });
-  if (!plan.rerun) return fail(must_not_rerun(plan, cause));
-  if (node.printed || published) {
-    return fail({Fault::failed, fmt::format("{}; what came of the first is already {}", cause,
-                                            node.printed ? "printed" : "published")});
-  }
+  if (!plan.rerun) return fail(must_not_rerun(plan, changed_result(changed)));
+  if (node.printed || published)
+    return fail(changed_after_use(changed, node.printed ? "printed" : "published"));
   start_afresh(stage);
   node.pending.add({{0, node.tasks}, {.attempt = node.first_valid_attempt}});
   restarted_.insert(stage);
@@ -266,6 +276,7 @@ void JobGraph::start_afresh(StageIndex stage) {
   node.first_valid_attempt = ++node.highest_attempt;
   node.pending = node.finished = {};
   node.outputs.clear();
+  node.echoes = 0;
   if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
   node.checksum = node.output_bytes = 0;
   node.succeeded = false;
@@ -323,8 +334,12 @@ std::optional<StageIndex> JobGraph::start_discard() {
   const auto last = static_cast<StageIndex>(nodes_.size() - 1);
   const auto* discard = std::get_if<job::Discard>(&plan_.stages[last].work);
   if (discard == nullptr || nodes_[last].succeeded) return {};
-  if (std::ranges::none_of(discard->outputs, [&](auto& staged) { return nodes_[staged.writer].started; }))
-    return {};
+  bool any_left = !finished() && std::ranges::any_of(discard->outputs, [&](auto& staged) {
+    return nodes_[staged.writer].started;
+  });
+  for (StageIndex stage = 0; stage < last && !any_left; ++stage)
+    any_left = nodes_[stage].started && job::gang_call_of(plan_.stages[stage]) != nullptr;
+  if (!any_left) return {};
   if (!std::exchange(discarding_, true)) changed_.push_back(last);
   return last;
 }
@@ -358,6 +373,11 @@ void JobGraph::update_progress(StageIndex stage) {
         std::exchange(node.consumed_checksum, node.checksum).value_or(node.checksum) != node.checksum) {
       node.partition_bytes.clear();
       for (const auto reader : node.readers) restart(reader, stage);
+      // Its ranks' results may not fit with those of the earlier attempt.
+      if (const auto& plan = plan_.stages[stage]; plan.gang && node.printed) {
+        fail(changed_after_use(plan, "printed"));
+        node.outputs.clear();
+      }
     }
   }
   if (std::exchange(node.counted_succeeded, node.succeeded) != node.succeeded)
@@ -383,6 +403,7 @@ void JobGraph::update_need(StageIndex stage) {
   }
   // Released blocks are like lost ones that nobody misses. Those that cannot be made again are kept.
   if (needed(stage) || node.outputs.empty() || !ends_in<job::ToBlocks>(plan) || !plan.rerun) return;
+  if (plan.gang) regroup(stage, node.gang_tries);
   for (const auto& [first, output] : std::exchange(node.outputs, {})) {
     forget(node, output);
     node.pending.add({output.tasks.range, next_attempt(output.tasks.tries)});

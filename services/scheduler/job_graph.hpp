@@ -27,7 +27,7 @@ struct StageState {
   bool started = false;
   /// Some of its blocks have reached the job's standard output.
   bool printed = false;
-  /// Attempts below this read an input that has since changed.
+  /// Attempts below this read an input that has since changed, or belong to a gang that has broken up.
   std::uint32_t first_valid_attempt = 0;
 
   std::uint32_t highest_attempt = 0;
@@ -35,6 +35,7 @@ struct StageState {
   /// Empty unless its tasks measure them, and no output was lost or changed that would make them wrong.
   std::vector<std::uint64_t> partition_bytes;
   std::uint64_t output_bytes = 0;
+  std::uint64_t checksum = 0;
   Duration busy{};
   /// Recent tasks' mean.
   std::optional<Duration> task_time;
@@ -64,15 +65,19 @@ class JobGraph {
 
   /// Up to `most` pending tasks; where there is a choice, those whose input the worker holds.
   Tasks take(StageIndex stage, std::uint32_t most, WorkerId worker);
+  /// All tasks of a gang.
+  Tries take_gang(StageIndex stage);
   /// Takes the tasks of a lease from an earlier epoch, unless it is stale.
   std::optional<Tries> claim(const Lease& lease);
-  /// For tasks that did not start.
+  /// For tasks that did not start. One rank of a gang brings all back with it, and voids their attempt.
   void put_back(StageIndex stage, const Tasks& tasks);
 
   /// Takes in the tasks that have succeeded and, if the lease has ended, the rest.
   void apply(const Report& report, Tries tries, const std::string& worker_name);
   /// For tasks that were running when their worker or their input was lost.
   void interrupt(StageIndex stage, Tasks tasks, std::string_view cause);
+  /// After a restart of the scheduler: interrupts the gangs of which only some ranks were found.
+  void interrupt_broken_gangs();
   /// Forgets the worker's blocks. Returns false if it held none.
   bool lose_blocks(WorkerId worker);
   /// Only those of one stage, and of leases before `newer`.
@@ -89,7 +94,8 @@ class JobGraph {
   [[nodiscard]] bool abandoned() const { return abandoned_; }
   [[nodiscard]] bool finished() const { return wanted_stages_ == 0; }
 
-  /// Makes the stage that removes staged files runnable, and returns it, if any are left and it has not run.
+  /// Makes the stage that removes staged files and checkpoints runnable, and returns it, if any may be left
+  /// and it has not run.
   std::optional<StageIndex> start_discard();
 
   void touch(StageIndex stage) { changed_.push_back(stage); }
@@ -107,8 +113,13 @@ class JobGraph {
     bool counted_complete = false;
     bool counted_succeeded = false;
     bool measuring = true;
-    std::uint64_t checksum = 0;
     std::optional<std::uint64_t> consumed_checksum;  ///< That of the blocks that readers were given.
+
+    /// The ranks of a gang share one history.
+    Tries gang_tries;
+    /// The ranks of its present attempt that failed because another had gone; and the first, with its worker.
+    std::uint32_t echoes = 0;
+    std::optional<std::pair<Report, std::string>> first_echo;
   };
 
   void begin(StageIndex stage, const Tasks& tasks);
@@ -121,6 +132,15 @@ class JobGraph {
   /// Returns false if the query of this step cannot be planned again.
   bool plan_again(StageIndex step, const std::string& lesson);
   void touch_commits();
+
+  // These are in gang_graph.cpp.
+  /// Forgets the gang's present attempt, and makes all ranks pending for a later one.
+  void regroup(StageIndex stage, Tries tries);
+  /// Moves on to the attempt that a worker is found to have, since the journal does not hold every restart.
+  void catch_up_with_gang(const Lease& lease);
+  /// An echo waits for the report of its cause. It counts as the failure only if no rank has another.
+  void weigh_echoes(const Report& report, const std::string& worker_name);
+  bool lose_gang_blocks(WorkerId worker, StageIndex stage, LeaseId newer);
 
   /// Brings the stage's flags up to date, and then those of the stages that this affects.
   void settle(StageIndex stage);

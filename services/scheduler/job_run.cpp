@@ -16,7 +16,8 @@ JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
       user_(std::move(submission.user)),
       cluster_(cluster),
       graph_(std::move(submission.plan)),
-      printer_(id_, graph_.plan(), submission.attached) {
+      printer_(id_, graph_.plan(), submission.attached),
+      embedded_(submission.embedded) {
   const auto& plan = graph_.plan();
   for (const auto& stage : plan.stages)
     charges_.push_back(cluster.allocator.resolve(stage.profile, stage.resources));
@@ -34,6 +35,7 @@ placement::DemandSpec JobRun::demand_of(StageIndex stage) const {
   return {.name = plan.name,
           .resources = charges_[stage],
           .labels = plan.labels,
+          .gang = plan.gang,
           .time_limit = plan.time_limit,
           .preemptible = plan.rerun && !does<job::Commit>(plan)};
 }
@@ -78,18 +80,27 @@ void JobRun::hold(const Lease& lease, Tries tries, placement::SlotId slot) {
 void JobRun::drop(LeaseId lease) {
   const auto held = leases_.extract(lease).mapped();
   active_.at(held.lease.stage.index).leases.erase(lease);
+  active_.at(held.lease.stage.index).cards.erase(lease);
   cluster_.slot_owners.erase(held.slot);
   cluster_.allocator.release(held.slot);
   graph_.touch(held.lease.stage.index);
 }
 
+void JobRun::decide_width(StageIndex stage, std::uint32_t tasks, Commands& out) {
+  if (graph_.plan().stages[stage].gang) tasks = fitting_ranks(stage, tasks);
+  graph_.set_width(stage, tasks);
+  out.emplace_back(Record{id_, WidthDecided{stage, tasks}});
+}
+
 bool JobRun::on_grant(StageIndex stage, const placement::Grant& grant, std::uint32_t rivals, Commands& out) {
   auto& active = active_.at(stage);
   if (graph_[stage].pending.empty()) return false;
-  if (const auto reader = graph_.undecided_reader(stage)) {
-    const WidthDecided width{*reader, automatic_width(graph_, *reader, stage, cluster_.size())};
-    graph_.set_width(width.stage, width.tasks);
-    out.emplace_back(Record{id_, width});
+  if (const auto reader = graph_.undecided_reader(stage))
+    decide_width(*reader, automatic_width(graph_, *reader, stage, cluster_.size()), out);
+  if (graph_.plan().stages[stage].gang) {
+    active.gathered.push_back(grant);
+    if (active.gathered.size() == graph_[stage].tasks) launch_gang(stage, out);
+    return true;
   }
   if (active.briefed.empty()) out.emplace_back(make_brief(graph_, {id_, stage}, charges_[stage], cluster_));
 
@@ -107,6 +118,14 @@ bool JobRun::on_grant(StageIndex stage, const placement::Grant& grant, std::uint
 void JobRun::stop(LeaseId lease, Commands& out) {
   auto& held = leases_.at(lease);
   if (!std::exchange(held.stopping, true)) out.emplace_back(Stop{held.lease.worker, lease});
+}
+
+void JobRun::preempt(LeaseId lease, Commands& out) {
+  stop(lease, out);
+  // A gang's attempt is void from now on, so that a rank that fails as the others go is not blamed.
+  const auto& held = leases_.at(lease);
+  if (graph_.plan().stages[held.lease.stage.index].gang && is_valid(held.lease))
+    graph_.put_back(held.lease.stage.index, {held.lease.tasks, held.tries});
 }
 
 bool JobRun::on_report(const Report& report) {
@@ -135,6 +154,7 @@ void JobRun::finish_recovery(bool all_back, Commands& out) {
   for (const auto worker : std::set(workers_)) {
     if (cluster_.find(worker) == nullptr) on_worker_lost(worker, out);
   }
+  graph_.interrupt_broken_gangs();
 }
 
 void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
@@ -206,7 +226,10 @@ void JobRun::update_demand(StageIndex stage, Commands& out) {
   const bool runnable = graph_.runnable(stage);
   if (!runnable && !active_.contains(stage)) return;
   auto& active = activate(stage);
-  cluster_.allocator.set_waiting(active.demand, runnable ? graph_[stage].pending.size() : 0);
+  const bool gang = graph_.plan().stages[stage].gang;
+  cluster_.allocator.set_waiting(active.demand, !runnable ? 0
+                                                : gang    ? gang_demand(stage, out)
+                                                          : graph_[stage].pending.size());
   if (!runnable) active.briefed.clear();  // Its input will lie elsewhere next time.
   if (!std::exchange(active.located, runnable) && runnable) {
     cluster_.allocator.prefer_nodes(active.demand, nodes_near_input(graph_, stage, cluster_));
@@ -227,24 +250,25 @@ void JobRun::update_demand(StageIndex stage, Commands& out) {
 }
 
 void JobRun::update_demands(Commands& out) {
-  // In the plan's order, so that earlier stages have waited longest.
-  auto changed = graph_.take_changed();
-  std::ranges::sort(changed);
-  changed.erase(std::ranges::unique(changed).begin(), changed.end());
-  for (const auto stage : changed) update_demand(stage, out);
+  // Refusing a gang changes every stage again.
+  for (auto changed = graph_.take_changed(); !changed.empty(); changed = graph_.take_changed()) {
+    // In the plan's order, so that earlier stages have waited longest.
+    std::ranges::sort(changed);
+    changed.erase(std::ranges::unique(changed).begin(), changed.end());
+    for (const auto stage : changed) update_demand(stage, out);
+  }
 }
 
 bool JobRun::advance(Commands& out) {
   for (const auto stage : graph_.take_released()) {
     for (const auto worker : workers_) out.emplace_back(Release{worker, id_, stage});
   }
-  update_demands(out);
   if (auto pull = muted_ ? std::nullopt : printer_.pull(graph_)) out.emplace_back(std::move(*pull));
+  update_demands(out);
   if (graph_.failure() && !std::exchange(failure_recorded_, true))
     out.emplace_back(Record{id_, *graph_.failure()});
 
-  ended_ =
-      leases_.empty() && (state_at_end() == JobState::succeeded || (graph_.abandoned() && wind_down(out)));
+  ended_ = leases_.empty() && (state_at_end() == JobState::succeeded || graph_.abandoned()) && wind_down(out);
   if (!ended_) return false;
   for (const auto worker : workers_) out.emplace_back(Release{worker, id_});
   out.emplace_back(JobEnded{status()});
@@ -312,18 +336,30 @@ std::optional<std::string> JobRun::obstacle(bool any_stage) const {
     for (StageIndex stage = 0; stage < charges_.size(); ++stage) {
       const auto& plan = graph_.plan().stages[stage];
       if (is_housekeeping(plan) != helpers || !(any_stage || graph_.runnable(stage))) continue;
-      if (const auto why = cluster_.allocator.why_impossible(handle_, demand_of(stage))) {
-        return fmt::format("stage {} cannot run: {}", quote(plan.name), *why);
-      }
+      if (auto why = obstacle_to(stage)) return why;
     }
   }
   return {};
+}
+
+std::optional<std::string> JobRun::obstacle_to(StageIndex stage) const {
+  const auto demand = demand_of(stage);
+  auto why = cluster_.allocator.why_impossible(handle_, demand);
+  if (!why && demand.gang) why = cluster_.allocator.why_impossible(demand, known_width(graph_, stage));
+  if (!why) return {};
+  return fmt::format("stage {} cannot run: {}", quote(demand.name), *why);
 }
 
 std::string JobRun::explain() const {
   if (graph_.abandoned()) return "The job is ending: its tasks are being stopped and their files removed.\n";
   if (graph_.finished()) return "All tasks have finished, and the job's output is being read.\n";
   auto text = cluster_.allocator.explain(handle_);
+  for (const auto& [stage, active] : active_) {
+    const auto& plan = graph_.plan().stages[stage];
+    if (!plan.gang || active.leases.empty() || graph_[stage].pending.empty()) continue;
+    text += fmt::format("stage {} is a gang, and starts again once its ranks have stopped; {} still run\n",
+                        quote(plan.name), active.leases.size());
+  }
   if (!text.empty()) return text;
   return fmt::format(
       "Nothing waits for room. Tasks running: {}. Later stages start when those before them finish.\n",

@@ -19,7 +19,8 @@ class JobRun {
 
   /// `rivals` is how many slots are being granted at once. Returns false if no task is left for the slot.
   bool on_grant(StageIndex stage, const placement::Grant& grant, std::uint32_t rivals, Commands& out);
-  void stop(LeaseId lease, Commands& out);
+  void preempt(LeaseId lease, Commands& out);
+  void on_card(const Card& card, Commands& out);
   /// Returns false for a stale report.
   bool on_report(const Report& report);
   bool on_pulled(const Pulled& answer) { return !muted_ && printer_.on_pulled(answer, graph_); }
@@ -61,6 +62,10 @@ class JobRun {
     std::set<WorkerId> briefed;
     bool located = false;
     std::uint32_t first_valid_attempt = 0;
+    /// A gang's slots, until it has all.
+    std::vector<placement::Grant> gathered;
+    /// By their leases, until all ranks have sent one.
+    std::map<LeaseId, std::string> cards;
   };
 
   [[nodiscard]] placement::DemandSpec demand_of(StageIndex stage) const;
@@ -73,12 +78,23 @@ class JobRun {
   void choose_cores(StageIndex stage);
   Active& activate(StageIndex stage);
   void hold(const Lease& lease, Tries tries, placement::SlotId slot);
+  void stop(LeaseId lease, Commands& out);
   void drop(LeaseId lease);
+  void decide_width(StageIndex stage, std::uint32_t tasks, Commands& out);
   void apply(const Report& report, Tries tries);
   void update_demand(StageIndex stage, Commands& out);
   void update_demands(Commands& out);
-  /// For a job that has failed or is cancelled. Returns true once nothing of it is left.
+  /// For a job that will run no more of its own tasks. Returns true once nothing of it is left.
   bool wind_down(Commands& out);
+  /// Why no present worker could hold the stage.
+  [[nodiscard]] std::optional<std::string> obstacle_to(StageIndex stage) const;
+
+  // These are in gang_run.cpp.
+  /// How many ranks, of those wanted, the cluster and the job's queue could hold at once; at least 1.
+  [[nodiscard]] std::uint32_t fitting_ranks(StageIndex stage, std::uint32_t wanted) const;
+  /// How many slots a runnable gang asks for: all, or none while ranks are running.
+  std::uint32_t gang_demand(StageIndex stage, Commands& out);
+  void launch_gang(StageIndex stage, Commands& out);
 
   JobId id_;
   std::string user_;
@@ -92,6 +108,7 @@ class JobRun {
   /// Those that may have its briefs or its blocks.
   std::set<WorkerId> workers_;
   Duration sync_{};
+  bool embedded_;
   bool ran_ = false;
   bool muted_ = false;  ///< Nobody wants the rest of its output.
   bool failure_recorded_ = false;

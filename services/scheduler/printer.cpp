@@ -20,6 +20,11 @@ std::optional<Pull> Printer::pull(JobGraph& graph) {
     const auto& stage = graph[stages_[position_]];
     // Until then a query may be planned again.
     if (job::query_of(graph.plan().stages[stages_[position_]]) != nullptr && !stage.succeeded) return {};
+    // Until then a gang may start again.
+    if (graph.plan().stages[stages_[position_]].gang && !stage.complete()) {
+      fail_if_cut_short(graph);
+      return {};
+    }
     const auto run = stage.finished.first_within({next_task_, stage.tasks});
     const auto done_end = run && run->range.first == next_task_ ? run->range.end : next_task_;
     auto output = stage.outputs.lower_bound(next_task_);
@@ -57,7 +62,10 @@ bool Printer::on_pulled(const Pulled& answer, JobGraph& graph) {
   const auto& [first_lease, first_task] = asked_.request.outputs.front();
   // The stage may have started afresh meanwhile.
   const auto first = graph[stage].outputs.find(first_task);
-  if (first == graph[stage].outputs.end() || first->second.lease != first_lease) return false;
+  if (first == graph[stage].outputs.end() || first->second.lease != first_lease) {
+    fail_if_cut_short(graph);
+    return false;
+  }
 
   const auto& [finished_outputs, skip_blocks, problem] = answer.progress;
   if (!problem.empty() || finished_outputs > asked_ends_.size()) {

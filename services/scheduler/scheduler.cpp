@@ -85,6 +85,11 @@ bool Scheduler::on_report(const Report& report, Commands& out) {
   return counts;
 }
 
+void Scheduler::on_card(const Card& card, Commands& out) {
+  if (const auto found = jobs_.find(card.lease.stage.job); found != jobs_.end())
+    found->second->on_card(card, out);
+}
+
 bool Scheduler::on_pulled(const Pulled& answer, Commands& out) {
   bool print = false;
   update(answer.job, out, [&](JobRun& run) { print = run.on_pulled(answer); });
@@ -123,7 +128,8 @@ void Scheduler::run_round(Time now, Commands& out) {
     }
     for (const auto& preemption : decisions_.preemptions) {
       const auto owner = cluster_.slot_owners.find(preemption.slot);
-      if (owner != cluster_.slot_owners.end()) jobs_.at(owner->second.first)->stop(owner->second.second, out);
+      if (owner != cluster_.slot_owners.end())
+        jobs_.at(owner->second.first)->preempt(owner->second.second, out);
     }
     for (const auto& grant : decisions_.grants) {
       update(cluster_.demand_owners.at(grant.demand).job, out, [](JobRun&) {});

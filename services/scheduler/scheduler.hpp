@@ -40,6 +40,7 @@ class Scheduler {
   void lose_worker(WorkerId worker, Commands& out);
 
   bool on_report(const Report& report, Commands& out);
+  void on_card(const Card& card, Commands& out);
   /// Returns true if the answer's blocks are next in the job's output. Call `on_printed` when there is room
   /// for more.
   bool on_pulled(const Pulled& answer, Commands& out);

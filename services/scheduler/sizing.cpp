@@ -15,6 +15,10 @@ constexpr std::uint64_t least_task_bytes = 256 * kib;
 constexpr std::uint64_t most_held_bytes = 16 * mib;
 /// Past this, tasks spill instead: each producer keeps a block open for every partition.
 constexpr std::uint64_t most_automatic_tasks = 4096;
+/// With less, a rank's messages cost more than its help is worth.
+constexpr std::uint64_t least_rank_bytes = 4 * mib;
+/// A larger gang waits long for its room, so it must be asked for.
+constexpr std::uint64_t most_automatic_ranks = 64;
 
 bool runs_a_command(const job::Stage& stage) {
   return std::ranges::any_of(std::get<job::Chain>(stage.work).steps,
@@ -28,6 +32,11 @@ std::optional<std::uint64_t> input_bytes(const JobGraph& graph, StageIndex stage
   if (job::query_of(plan) != nullptr) return graph[*plan.refined_by].refinement->input_bytes;
   std::optional<std::uint64_t> bytes;
   for (const auto& input : block_inputs(plan)) bytes = bytes.value_or(0) + graph[input.stage].output_bytes;
+  if (const auto* gang = job::gang_call_of(plan)) {
+    for (const auto& input : gang->inputs) {
+      if (input.files) bytes = bytes.value_or(0) + graph[*input.listing].refinement->input_bytes;
+    }
+  }
   return bytes;
 }
 
@@ -47,6 +56,18 @@ std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageInde
     if (*bytes > tasks * held_bytes) tasks = round_up(divide_up(*bytes, held_bytes), cluster.cores);
   }
   return std::clamp<std::uint64_t>(tasks, 1, most_automatic_tasks);
+}
+
+std::uint32_t automatic_ranks(const JobGraph& graph, StageIndex stage) {
+  return std::clamp<std::uint64_t>(input_bytes(graph, stage).value_or(0) / least_rank_bytes, 1,
+                                   most_automatic_ranks);
+}
+
+std::uint32_t known_width(const JobGraph& graph, StageIndex stage) {
+  const auto& stages = graph.plan().stages;
+  const auto listing = listing_of(stages[stage]);
+  return std::max(
+      {graph[stage].tasks, listing ? std::get<job::Listing>(stages[*listing].work).goal.tasks : 0, 1U});
 }
 
 std::uint32_t lease_size(const StageState& stage, std::uint32_t slots) {

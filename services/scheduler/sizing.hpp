@@ -15,6 +15,12 @@ struct ClusterSize {
 std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageIndex producer,
                               ClusterSize cluster);
 
+/// For a gang operator whose inputs are complete. The cluster may have room for fewer.
+std::uint32_t automatic_ranks(const JobGraph& graph, StageIndex stage);
+
+/// A stage's tasks if they are decided or stated, and otherwise 1.
+std::uint32_t known_width(const JobGraph& graph, StageIndex stage);
+
 /// About 10 ms of observed work, but no more than a fair part for each of `slots`.
 std::uint32_t lease_size(const StageState& stage, std::uint32_t slots);
 

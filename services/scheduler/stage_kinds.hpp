@@ -38,7 +38,7 @@ inline bool writes_known_sizes(const job::Stage& stage) {
   if (inputs.size() != 1 || inputs.front().mode != job::BlockInput::Mode::partition) return false;
   const auto& chain = std::get<job::Chain>(stage.work);
   const auto* output = std::get_if<files::Output>(&chain.sink);
-  return output != nullptr && !output->keeps_tasks_apart() &&
+  return output != nullptr && !chain.gang_call && !output->keeps_tasks_apart() &&
          files::compression_of(*output) == files::Compression::none &&
          std::ranges::all_of(chain.steps, &job::Step::only_sorts);
 }

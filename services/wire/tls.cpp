@@ -23,6 +23,9 @@ constexpr std::size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
 /// How much passes in one system call: enough to hide its cost, and little enough to stay in the cache.
 constexpr std::size_t burst_bytes = 256 * kib;
 
+/// Names, as the handshake's application protocol, a link that goes on in the clear. Its length comes first.
+constexpr std::array<unsigned char, 6> clear_protocol{5, 'c', 'l', 'e', 'a', 'r'};
+
 /// Encrypted bytes between OpenSSL and the socket. Its pages are untouched, and so free, until a large
 /// transfer needs them.
 class CipherBuffer {
@@ -104,6 +107,7 @@ class BufferedTlsStream final : public TlsStream {
     bool dials = false;
     std::optional<Role> expected;
     std::optional<SharedSecret> secret;
+    bool may_go_clear = false;
   };
 
   BufferedTlsStream(SSL_CTX& context, Fd socket, const End& end)
@@ -111,8 +115,11 @@ class BufferedTlsStream final : public TlsStream {
         expected_(end.expected),
         secret_(end.secret),
         ssl_(required(SSL_new(&context))) {
+    SSL_set_app_data(ssl_.get(), this);
+    may_go_clear_ = end.may_go_clear;
+    if (end.dials && may_go_clear_)
+      required(SSL_set_alpn_protos(ssl_.get(), clear_protocol.data(), clear_protocol.size()) == 0 ? 1 : 0);
     if (secret_) {
-      SSL_set_app_data(ssl_.get(), this);
       if (!end.dials) SSL_set_verify(ssl_.get(), SSL_VERIFY_NONE, nullptr);
       SSL_set_psk_client_callback(ssl_.get(), offer_secret);
       SSL_set_psk_server_callback(ssl_.get(), give_secret);
@@ -122,6 +129,17 @@ class BufferedTlsStream final : public TlsStream {
     BIO_set_init(buffers, 1);
     SSL_set_bio(ssl_.get(), buffers, buffers);
     end.dials ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
+  }
+
+  static int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* chosen_size,
+                             const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+    if (!static_cast<BufferedTlsStream*>(SSL_get_app_data(ssl))->may_go_clear_ ||
+        !std::ranges::equal(std::span(offered, offered_size), clear_protocol)) {
+      return SSL_TLSEXT_ERR_NOACK;
+    }
+    *chosen = offered + 1;
+    *chosen_size = *offered;
+    return SSL_TLSEXT_ERR_OK;
   }
 
   Progress handshake() override {
@@ -138,6 +156,7 @@ class BufferedTlsStream final : public TlsStream {
   [[nodiscard]] const Identity& peer() const override { return peer_; }
 
   Transfer read(std::span<char> into) override {
+    if (clear_) return read_clear(into);
     std::size_t filled = 0;
     while (filled < into.size() && !broken_) {
       std::size_t count = 0;
@@ -151,6 +170,7 @@ class BufferedTlsStream final : public TlsStream {
   }
 
   Transfer write(std::span<const std::string_view> pieces) override {
+    if (clear_) return send(pieces);
     if (broken_) return {Progress::closed};
     if (unreported_bytes_ == 0) {
       RecordCutter cutter(pieces);
@@ -214,6 +234,14 @@ class BufferedTlsStream final : public TlsStream {
     return size;
   }
 
+  /// The first bytes may have come in with the end of the handshake.
+  Transfer read_clear(std::span<char> into) {
+    if (incoming_.empty()) return receive(into);
+    const auto count = incoming_.content().copy(into.data(), into.size());
+    incoming_.drop(count);
+    return {Progress::done, count};
+  }
+
   Progress fill() {
     const auto received = receive(incoming_.room());
     incoming_.add(received.bytes);
@@ -249,6 +277,10 @@ class BufferedTlsStream final : public TlsStream {
     const auto identity = openssl::read_identity(*SSL_get0_peer_certificate(ssl_.get()));
     if (identity && identity->role == expected_.value_or(identity->role)) {
       peer_ = *identity;
+      const unsigned char* protocol = nullptr;
+      unsigned protocol_size = 0;
+      SSL_get0_alpn_selected(ssl_.get(), &protocol, &protocol_size);
+      clear_ = may_go_clear_ && protocol_size != 0;
       return Progress::done;
     }
     broken_ = true;
@@ -268,6 +300,8 @@ class BufferedTlsStream final : public TlsStream {
   std::size_t unreported_bytes_ = 0;
   /// TLS itself has failed. After a mere failure to send, what has arrived can still be read.
   bool broken_ = false;
+  bool may_go_clear_ = false;
+  bool clear_ = false;
 };
 
 using OwnedContext = openssl::Owned<SSL_CTX, SSL_CTX_free>;
@@ -283,6 +317,7 @@ OwnedContext make_context() {
   SSL_CTX_clear_options(context, SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
   // Both ends have the authority's certificate, so it is not sent.
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
+  SSL_CTX_set_alpn_select_cb(context, BufferedTlsStream::choose_protocol, nullptr);
   SSL_CTX_set_max_cert_list(context, 8 * kib);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   return owned;
@@ -306,14 +341,22 @@ TlsContext::TlsContext(const Credentials& credentials)
   required(SSL_CTX_use_cert_and_key(context, holder.certificate.get(), holder.key.get(), nullptr, 1));
 }
 
+TlsContext TlsContext::willing_to_go_clear() const {
+  TlsContext copy = *this;
+  copy.may_go_clear_ = true;
+  return copy;
+}
+
 std::unique_ptr<TlsStream> TlsContext::accept(Fd socket) const {
-  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket),
-                                             BufferedTlsStream::End{.secret = settings_->secret});
+  return std::make_unique<BufferedTlsStream>(
+      *settings_->context, std::move(socket),
+      BufferedTlsStream::End{.secret = settings_->secret, .may_go_clear = may_go_clear_});
 }
 
 std::unique_ptr<TlsStream> TlsContext::connect(Fd socket, Role expected) const {
-  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket),
-                                             BufferedTlsStream::End{.dials = true, .expected = expected});
+  return std::make_unique<BufferedTlsStream>(
+      *settings_->context, std::move(socket),
+      BufferedTlsStream::End{.dials = true, .expected = expected, .may_go_clear = may_go_clear_});
 }
 
 std::unique_ptr<TlsStream> TlsContext::connect(Fd socket) const {

@@ -35,6 +35,10 @@ class TlsContext {
   /// For links on which both ends prove that they know the secret. They have no roles or identities.
   explicit TlsContext(const SharedSecret& secret);
 
+  /// A copy whose streams leave TLS after the handshake and go on in the clear, if the other end's context is
+  /// such a copy too. The handshake itself settles that, so nobody on the path can bring it about.
+  [[nodiscard]] TlsContext willing_to_go_clear() const;
+
   /// The listening end, which takes any role.
   [[nodiscard]] std::unique_ptr<TlsStream> accept(Fd socket) const;
 
@@ -46,6 +50,7 @@ class TlsContext {
  private:
   struct Settings;
   std::shared_ptr<const Settings> settings_;
+  bool may_go_clear_ = false;
 };
 
 }  // namespace shoal::wire

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace shoal::worker {
@@ -63,22 +64,29 @@ void Supervisor::start_waiting(Time now, Commands& out) {
 }
 
 void Supervisor::start(Work work, Time now, Commands& out) {
-  const auto& [lease, account, resources, time_limit] = work.assignment;
-  const auto id = choose_executor(work.assignment, now, out);
+  const auto& [lease, account, resources, time_limit, program] = work.assignment;
+  const auto id = choose_executor(work, now, out);
   if (time_limit) work.deadline = now + *time_limit;
   promised_memory_ += stated_memory(work.assignment);
 
   std::string gpus;
   for (const auto index : work.gpus) gpus += (gpus.empty() ? "" : ",") + machine_.gpu_ids[index];
   out.emplace_back(Assign{id, lease, std::move(gpus), operator_memory(resources)});
+  executors_.at(id).program = program;
+  executors_.at(id).program_gpus = work.gpus;
   executors_.at(id).last_stage = lease.stage;
   executors_.at(id).work = std::move(work);
 }
 
-ExecutorId Supervisor::choose_executor(const Assignment& assignment, Time now, Commands& out) {
+ExecutorId Supervisor::choose_executor(const Work& work, Time now, Commands& out) {
+  const Assignment& assignment = work.assignment;
   std::optional<ExecutorId> idle;
   for (const auto& [id, executor] : executors_) {
     if (executor.work || executor.leaving || executor.account != assignment.account) continue;
+    if (executor.program != assignment.program) continue;
+    if (!executor.program.empty() &&
+        (executor.last_stage.job != assignment.lease.stage.job || executor.program_gpus != work.gpus))
+      continue;
     if (executor.last_stage == assignment.lease.stage) return id;
     if (!idle) idle = id;
   }
@@ -148,8 +156,9 @@ void Supervisor::on_exit(ExecutorId id, std::string_view how, Time now, Commands
   auto executor = std::move(executors_.extract(id).mapped());
   if (!executor.work) return;
   if (!executor.work->disowned) {
+    const auto who = executor.program.empty() ? "its executor" : "the program " + quote(executor.program);
     auto end =
-        executor.work->verdict.value_or(ReportEnd{{}, Ending::crashed, fmt::format("its executor {}", how)});
+        executor.work->verdict.value_or(ReportEnd{{}, Ending::crashed, fmt::format("{} {}", who, how)});
     end.lease = executor.work->assignment.lease;
     out.emplace_back(std::move(end));
   }
@@ -180,6 +189,12 @@ void Supervisor::stop(LeaseId lease, Time now, Commands& out) {
   });
   for (auto& [id, executor] : executors_) {
     if (executor.work && executor.work->assignment.lease.id == lease) dismiss(id, executor, now, out);
+  }
+}
+
+void Supervisor::on_job_ended(JobId job, Time now, Commands& out) {
+  for (auto& [id, executor] : executors_) {
+    if (!executor.program.empty() && executor.last_stage.job == job) dismiss(id, executor, now, out);
   }
 }
 

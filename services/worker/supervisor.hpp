@@ -19,6 +19,7 @@ struct Assignment {
   std::string account;  ///< Empty for the worker's own.
   NamedResources resources;
   std::optional<Duration> time_limit;
+  std::string program;  ///< The user's, which the executor turns into. Empty for none.
 };
 
 struct Spawn {
@@ -67,6 +68,8 @@ class Supervisor {
   void on_memory_exceeded(ExecutorId id, Commands& out);
 
   void stop(LeaseId lease, Time now, Commands& out);
+  /// Ends the executors that run the job's programs.
+  void on_job_ended(JobId job, Time now, Commands& out);
   /// Ends every executor. The scheduler has given their leases up, and is told nothing of them.
   void stop_all(Time now, Commands& out);
 
@@ -90,6 +93,10 @@ class Supervisor {
   };
   struct Executor {
     std::string account;
+    /// It then serves only the job of `last_stage`, since the file may be built anew for the next.
+    std::string program;
+    /// A program is told of its GPUs once, as it starts.
+    std::vector<std::size_t> program_gpus;
     std::optional<Work> work;
     StageId last_stage;
     Time idle_since;
@@ -99,7 +106,7 @@ class Supervisor {
   };
 
   ExecutorId spawn(const std::string& account, Time now, Commands& out);
-  ExecutorId choose_executor(const Assignment& assignment, Time now, Commands& out);
+  ExecutorId choose_executor(const Work& work, Time now, Commands& out);
   /// Nothing if too few devices have room.
   std::optional<std::vector<std::size_t>> take_gpus(Amount amount);
   [[nodiscard]] std::uint64_t operator_memory(const NamedResources& resources) const;

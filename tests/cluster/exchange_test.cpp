@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "cluster/site.hpp"
+#include "cluster/cluster.hpp"
 
 namespace shoal::test {
 namespace {
@@ -111,6 +111,18 @@ TEST_CASE("a stage sees the published output of one that it comes after") {
                                             "tasks = 1", shell("cat")}) +
                            stage("writer", {"tasks = 2", shell("echo $SHOAL_TASK"),
                                             R"(output = { dir = "made" })"})) == "0\n1\n");
+}
+
+TEST_CASE("blocks cross workers whether encrypt_data is on or off, and across a change of it") {
+  Cluster cluster(0, "encrypt_data = false\n");
+  cluster.add_worker({"--label", "side=a"});
+  cluster.add_worker({"--label", "side=b"});
+  const auto job = stage("lines", {shell("seq 0 99999"), "labels = { side = 'a' }"}) +
+                   stage("copy", {shell("cat"), "input = 'lines'", "labels = { side = 'b' }"});
+  CHECK(cluster.run(job) == join_lines(numbers_below(100'000)));
+  write_text(cluster.config_path(), "encrypt_data = true\n");
+  cluster.output_of({"reload"});
+  CHECK(cluster.run(job) == join_lines(numbers_below(100'000)));
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ class Input {
   struct Shape {
     RecordFormat records;
     /// Set for a table: CSV, TSV, Parquet or a query's result. Each line is then a row whose fields this
-    /// parts, and which may be quoted as in CSV. The header is not among the rows.
+    /// parts, and which may be quoted as in CSV, with `hidden_line_feed` for a line feed. The header is not
+    /// among the rows.
     std::optional<char> delimiter;
     /// The names in a table's header. Empty if it has none.
     std::vector<std::string> columns;

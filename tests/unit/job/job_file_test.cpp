@@ -151,7 +151,7 @@ TEST_CASE("a bad key of a stage is refused with its line and a remedy") {
       {"output={file='x', format='npy'}", "no .npy header"},
       {"output={dir='x', header=true}", "only for a command's"},
       {"output={file='x', header=1}", "true or false"},
-      {"gang=true", "not supported by this version"},
+      {"gang=1", "true or false"},
       {"per_partition=true", "only for a stage with sql"},
   };
   for (const auto& [key, clue] : cases) {

@@ -32,6 +32,8 @@ class FakeCatalog : public job::Catalog {
     return expansion;
   }
 
+  [[nodiscard]] const GangRegistry& gangs() const override { return gangs_; }
+
   [[nodiscard]] job::Shuffle shuffle(job::Exchange exchange, RecordFormat records) const override {
     if (exchange == job::Exchange::hash) return {step("by_hash", records)};
     if (exchange == job::Exchange::rebalance) return {step("in_turn", records)};
@@ -45,6 +47,8 @@ class FakeCatalog : public job::Catalog {
 
  private:
   static job::OperatorStep step(const std::string& name, RecordFormat records) { return {{name}, records}; }
+
+  GangRegistry gangs_{{"walk", {.inputs = {{"edges"}, {"vertices", false}}, .options = {"steps"}}}};
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ std::string stages(const Names& keys);
 /// Reads the text as `job.toml`.
 job::Job job_of(std::string_view text, const Names& settings = {});
 
-/// Plans with four operators: `map`, `generate` (no input), `tally` (a combiner) and `order` (by range).
+/// Plans with four operators: `map`, `generate` (no input), `tally` (a combiner) and `order` (by range);
+/// and the gang operator `walk`, of `edges` and perhaps `vertices`.
 job::Plan plan_of(std::string_view text, bool overwrite = false);
 
 /// The message with which reading or planning refuses the text.

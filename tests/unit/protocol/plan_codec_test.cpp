@@ -41,6 +41,12 @@ job::Plan plan_with_every_field() {
             .retries = 4,
             .rerun = false,
             .time_limit = std::chrono::seconds(90)},
+           {.name = "gang",
+            .work = job::Chain{.gang_call = job::GangCall{{"bfs", {{"source", "1"}}},
+                                                          {8, 4},
+                                                          {{"edges", {100, 10}, input, 0}, {"vertices"}}}},
+            .gang = true,
+            .program = "/bin/mine"},
            {.name = "print", .work = job::Chain{.sink = job::ToTerminal{}}},
            {.name = "commit", .work = job::Commit{{{3, output}}}},
            {.name = "discard", .work = job::Discard{{{3, output}}}}}};

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "support/errors.hpp"
@@ -26,6 +27,23 @@ job::Plan random_plan(std::mt19937& random, std::uint32_t printing_tasks) {
   return plan;
 }
 
+/// As many ranks as there are workers, at most.
+job::Plan with_gangs(job::Plan plan, std::mt19937& random) {
+  for (job::Stage& stage : plan.stages) {
+    if (random() % 2 == 0) continue;
+    stage = ganged(stage, 100);
+    stage.width.tasks = 1 + random() % 3;
+  }
+  return plan;
+}
+
+/// Only ranks fail, since only gangs have retries.
+Ending random_ending(const Rig& rig, std::size_t position, std::uint64_t dice) {
+  const auto brief = std::ranges::find(rig.briefs, rig.leases[position].stage, &Brief::stage);
+  if (brief->gang && (dice == 4 || dice == 5)) return dice == 4 ? Ending::failed : Ending::echo;
+  return dice == 3 ? Ending::stopped : Ending::finished;
+}
+
 void run_with_faults(Rig& rig, std::mt19937& random, bool restarts) {
   for (int faults = 0, steps = 0; !rig.ended; ++steps) {
     REQUIRE(!rig.leases.empty());
@@ -39,7 +57,8 @@ void run_with_faults(Rig& rig, std::mt19937& random, bool restarts) {
       rig.add_worker();
       rig.lose_worker(victim);
     } else {
-      rig.finish(random() % rig.leases.size(), dice == 3 ? Ending::stopped : Ending::finished);
+      const auto position = random() % rig.leases.size();
+      rig.finish(position, random_ending(rig, position, dice));
     }
   }
 }
@@ -59,6 +78,33 @@ TEST_CASE("lost workers, preemption and restarts never change a job's output") {
     INFO((rig.ended->failure ? rig.ended->failure->what() : ""));
     REQUIRE(rig.ended->state == JobState::succeeded);
     REQUIRE(rig.printed == calm.printed);
+  }
+}
+
+TEST_CASE("gangs run and are read only whole, and no fault changes a job's output") {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const auto plan = with_gangs(random_plan(random, 6), random);
+    Rig calm(plan, 3);
+    calm.run();
+    Rig rig(plan, 3);
+    run_with_faults(rig, random, true);
+    INFO((rig.ended->failure ? rig.ended->failure->what() : ""));
+    REQUIRE(rig.ended->state == JobState::succeeded);
+    REQUIRE(rig.printed == calm.printed);
+  }
+}
+
+TEST_CASE("a gang that gives another result each time prints that of one attempt") {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Rig rig({.name = "one", .stages = {printing(ganged(stage_of("gang", 3), 100))}}, 3);
+    rig.varies = [](StageIndex) { return true; };
+    run_with_faults(rig, random, true);
+    REQUIRE(rig.printed.size() == 3);
+    REQUIRE(rig.printed == std::vector{rig.printed[0], rig.printed[0] + 1, rig.printed[0] + 2});
   }
 }
 

@@ -22,6 +22,12 @@ job::Stage printing(job::Stage stage) {
   return stage;
 }
 
+job::Stage ganged(job::Stage stage, std::uint32_t retries) {
+  stage.gang = true;
+  stage.retries = retries;
+  return stage;
+}
+
 Rig::Rig(job::Plan plan, int worker_count) : plan_(std::move(plan)) {
   core_.emplace(ClusterConfig{}, Epoch{epoch_});
   for (int i = 0; i < worker_count; ++i) add_worker();
@@ -51,6 +57,11 @@ void Rig::lose_worker(WorkerId worker) {
 
 void Rig::cancel() {
   core_->cancel(job, commands_);
+  settle();
+}
+
+void Rig::send_card(const Lease& lease) {
+  core_->on_card({lease, std::to_string(lease.tasks.first)}, commands_);
   settle();
 }
 
@@ -109,7 +120,9 @@ void Rig::finish(std::size_t position, Ending ending) {
   } else {
     Held held{lease.worker, lease.stage.index};
     for (; report.done_end < lease.tasks.end; ++report.done_end) {
-      const std::uint64_t whim = varies(lease.stage.index) ? raw(lease.id) : 0;
+      // A gang's leases are numbered in a row, so its ranks share their whim.
+      const auto attempt = raw(lease.id) - (plan_.stages[lease.stage.index].gang ? lease.tasks.first : 0);
+      const std::uint64_t whim = varies(lease.stage.index) ? attempt : 0;
       held.results.push_back(1'000'003 * (std::get<std::uint64_t>(input) + whim + 1) + report.done_end);
       report.checksum += held.results.back();
     }
@@ -139,6 +152,10 @@ void Rig::carry_out(const Command& command) {
     leases.push_back(lease);
     granted.push_back(lease);
   };
+  const auto on_brief = [&](const Brief& brief) {
+    check_gangs(brief);
+    briefs.push_back(brief);
+  };
   const auto on_release = [&](const Release& release) {
     std::erase_if(blocks_, [&](const auto& entry) {
       return entry.second.worker == release.worker &&
@@ -148,11 +165,29 @@ void Rig::carry_out(const Command& command) {
   const auto on_record = [&](const Record& record) {
     std::visit([&](const auto& entry) { journal_.emplace_back(entry); }, record.entry);
   };
-  std::visit(Overloaded{on_grant, on_release, on_record, [&](const Brief& brief) { briefs.push_back(brief); },
+  std::visit(Overloaded{on_grant, on_release, on_record, on_brief,
+                        [&](const Roster& roster) { rosters.push_back(roster); },
                         [&](const Stop& stop) { stopped.insert(stop.lease); },
                         [&](const Pull& pull) { answer(pull); },
                         [&](const JobEnded& end) { ended = end.status; }, [](const WorkerGone&) {}},
              command);
+}
+
+void Rig::check_gangs(const Brief& brief) const {
+  if (brief.gang) {
+    REQUIRE(brief.gang->workers.size() == brief.tasks);
+    for (const auto& lease : leases) {
+      // A restarted scheduler stops the leases that it does not adopt, and does not wait for them.
+      const bool disowned = stopped.contains(lease.id) && raw(lease.id) >> 40 < epoch_;
+      REQUIRE((lease.stage != brief.stage || disowned));
+    }
+  }
+  for (const auto& source : brief.sources) {
+    if (!plan_.stages[source.stage].gang) continue;
+    REQUIRE(source.outputs.size() == source.tasks);
+    for (const auto& output : source.outputs)
+      REQUIRE(raw(output.lease) - output.tasks.range.first == raw(source.outputs.front().lease));
+  }
 }
 
 void Rig::answer(const Pull& pull) {

@@ -12,6 +12,7 @@ using namespace scheduler;
 /// Plans made by hand. A stage reads every task of each stage in `inputs`, and keeps blocks.
 job::Stage stage_of(std::string name, std::uint32_t tasks, const std::vector<StageIndex>& inputs = {});
 job::Stage printing(job::Stage stage);
+job::Stage ganged(job::Stage stage, std::uint32_t retries = 0);
 
 /// The real scheduler with make-believe workers and a make-believe store, for one job. A task's result is a
 /// number that depends on its inputs' results, and the job prints those of its last stage.
@@ -28,6 +29,8 @@ class Rig {
   void restart(std::size_t unstored);
   void cancel();
 
+  /// Each lease sends its number as its card.
+  void send_card(const Lease& lease);
   /// Runs the tasks of one of the leases, by its position. With an `ending`, its first task ends so instead.
   void finish(std::size_t position, Ending ending = Ending::finished);
   /// Finishes leases, oldest first, until there are none or the condition holds.
@@ -41,6 +44,7 @@ class Rig {
   std::deque<Lease> leases;
   std::vector<Lease> granted;
   std::vector<Brief> briefs;
+  std::vector<Roster> rosters;
   std::set<LeaseId> stopped;
   /// The results that each printed task gave.
   std::vector<std::uint64_t> printed;
@@ -58,6 +62,8 @@ class Rig {
 
   void settle();
   void carry_out(const Command& command);
+  /// Checks that gangs start whole and apart from their earlier attempts, and that only whole ones are read.
+  void check_gangs(const Brief& brief) const;
   void answer(const Pull& pull);
   /// The sum of the results that a lease reads, or the holder of one that is missing.
   std::variant<std::uint64_t, WorkerId> input_of(const Lease& lease) const;

@@ -57,6 +57,33 @@ std::string read_text(Stream& stream, std::size_t limit = 100) {
   return text;
 }
 
+TEST_CASE("an authenticated link goes on in the clear only if both ends are willing") {
+  const TlsCluster cluster;
+  for (const int willing : {0, 1, 2, 3}) {
+    CAPTURE(willing);
+    const auto context = [&](const Credentials& credentials, int end) {
+      return (willing & end) != 0 ? TlsContext(credentials).willing_to_go_clear() : TlsContext(credentials);
+    };
+    auto sockets = unix_socket_pair();
+    const auto client = context(cluster.ana, 1).connect(std::move(sockets[0]), Role::scheduler);
+    const auto server = context(cluster.scheduler, 2).accept(std::move(sockets[1]));
+    client->handshake();
+    server->handshake();
+    REQUIRE(client->handshake() == Progress::done);
+    // It arrives together with the end of the handshake.
+    write_text(*client, "early");
+    REQUIRE(server->handshake() == Progress::done);
+    CHECK(server->peer().name == "ana");
+    CHECK(read_text(*server) == "early");
+
+    write_text(*server, "secret");
+    std::string on_the_wire(100, '\0');
+    REQUIRE(::recv(client->fd(), on_the_wire.data(), on_the_wire.size(), MSG_PEEK) > 0);
+    CHECK(test::contains(on_the_wire, "secret") == (willing == 3));
+    CHECK(read_text(*client) == "secret");
+  }
+}
+
 /// Pieces of every scale, empty ones too.
 std::vector<std::string_view> cut_at_random(std::string_view text, std::mt19937& random) {
   std::vector<std::string_view> pieces;

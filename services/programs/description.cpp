@@ -1,0 +1,179 @@
+#include "programs/description.hpp"
+
+#include <capnp/message.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <schema/message.capnp.h>
+#include <schema/program.capnp.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/processes.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "files/codec.hpp"
+#include "files/messages.hpp"
+
+namespace shoal::programs {
+namespace {
+
+constexpr std::string_view version_prefix = "shoal protocol ";
+constexpr int patience_seconds = 10;
+constexpr std::size_t max_answer_bytes = 4 * mib;
+
+template <class AnyOperator>
+void encode_operator(const std::string& name, const AnyOperator& offered,
+                     msg::Program::Operator::Builder out) {
+  out.setName(name);
+  auto options = out.initOptions(offered.options.size());
+  for (unsigned i = 0; i < options.size(); ++i) options.set(i, offered.options[i]);
+  files::encode(offered.output, out.initOutput());
+  out.setGivesPairs(offered.gives_pairs);
+}
+
+template <class AnyOperator>
+AnyOperator decode_operator(msg::Program::Operator::Reader in) {
+  AnyOperator offered{.output = files::decode(in.getOutput()), .gives_pairs = in.getGivesPairs()};
+  for (const auto option : in.getOptions()) offered.options.emplace_back(option.cStr());
+  return offered;
+}
+
+void encode_program(const Program& program, msg::Program::Builder out) {
+  auto operators = out.initOperators(program.operators.size() + program.gangs.size());
+  unsigned next = 0;
+  for (const auto& [name, offered] : program.operators) {
+    encode_operator(name, offered, operators[next]);
+    operators[next++].setReadsInput(offered.reads_input);
+  }
+  for (const auto& [name, offered] : program.gangs) {
+    encode_operator(name, offered, operators[next]);
+    auto inputs = operators[next++].initInputs(offered.inputs.size());
+    for (unsigned i = 0; i < inputs.size(); ++i) {
+      inputs[i].setName(offered.inputs[i].name);
+      inputs[i].setRequired(offered.inputs[i].required);
+    }
+  }
+  auto formats = out.initFormats(program.formats.size());
+  for (unsigned i = 0; const auto& [name, format] : program.formats) formats.set(i++, name);
+}
+
+Description decode_program(msg::Program::Reader in) {
+  Description description;
+  for (const auto offered : in.getOperators()) {
+    if (offered.isReadsInput()) {
+      auto& streaming = description.operators[offered.getName()] =
+          decode_operator<StreamingOperator>(offered);
+      streaming.reads_input = offered.getReadsInput();
+      continue;
+    }
+    auto& gang = description.gangs[offered.getName()] = decode_operator<GangOperator>(offered);
+    gang.inputs.clear();
+    for (const auto input : offered.getInputs())
+      gang.inputs.push_back({input.getName(), input.getRequired()});
+  }
+  for (const auto format : in.getFormats()) description.formats.emplace_back(format.cStr());
+  if (in.hasObjection()) description.objection = in.getObjection().cStr();
+  return description;
+}
+
+/// Above the numbers that the child gets them under.
+Fd raised(int fd) {
+  constexpr std::string_view what = "cannot ask a program what it offers";
+  const Fd low(checked(fd, what));
+  return Fd(checked(::fcntl(fd, F_DUPFD_CLOEXEC, answer_fd + 1), what));
+}
+
+/// A file in memory that takes only `bytes`, so that a program that prints on and on cannot fill the machine.
+Fd bounded_file(std::size_t bytes) {
+  Fd file = raised(::memfd_create("shoal-answer", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  checked(::ftruncate(file.get(), static_cast<off_t>(bytes)), "cannot make room for a program's answer");
+  ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW);
+  return file;
+}
+
+std::string written_to(const Fd& file) {
+  std::string bytes(::lseek(file.get(), 0, SEEK_CUR), '\0');
+  bytes.resize(read_at(file.get(), bytes, 0, "cannot read a program's answer"));
+  return bytes;
+}
+
+/// Returns the program's answer, and how it ended.
+std::pair<std::string, std::string> ask(std::vector<std::string> words, char* const* environment) {
+  const Fd nothing = raised(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  const Fd errors = bounded_file(64 * kib);
+  const Fd answered = bounded_file(max_answer_bytes);
+  const pid_t pid = launch(
+      {pointers_to(words).data(), environment, {nothing.get(), nothing.get(), errors.get(), answered.get()}});
+
+  const Fd exit_signal = watch_exit(pid);
+  pollfd exited{exit_signal.get(), POLLIN};
+  const bool in_time = TEMP_FAILURE_RETRY(::poll(&exited, 1, 1000 * patience_seconds)) > 0;
+  if (!in_time) kill_tree(pid);
+  int status = 0;
+  ::waitpid(pid, &status, 0);
+  auto ending = in_time ? describe_exit(status) : fmt::format("gave no answer in {} s", patience_seconds);
+  if (const auto said = written_to(errors); !said.empty())
+    ending += fmt::format(" ({})", printable(said.substr(0, std::min<std::size_t>(said.find('\n'), 400))));
+  return {written_to(answered), ending};
+}
+
+}  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
+std::string answer(const Program& program, const std::string& operator_name, const Options& options) {
+  capnp::MallocMessageBuilder message;
+  auto out = message.initRoot<msg::Program>();
+  encode_program(program, out);
+  try {
+    if (const auto found = program.operators.find(operator_name); found != program.operators.end()) {
+      found->second.prepare(options);
+    } else if (const auto gang = program.gangs.find(operator_name); gang != program.gangs.end()) {
+      if (gang->second.check) gang->second.check(options);
+    }
+  } catch (const std::exception& error) {
+    out.setObjection(error.what());
+  }
+  auto bytes = fmt::format("{}{}\n", version_prefix, msg::PROTOCOL_VERSION);
+  files::append_message(message, bytes);
+  return bytes;
+}
+
+Description describe(const std::string& path, char* const* environment, const std::string& operator_name,
+                     const Options& options) {
+  std::vector<std::string> words{path, std::string(describe_flag), operator_name};
+  for (const auto& [name, value] : options) words.insert(words.end(), {name, value});
+  try {
+    const auto [bytes, ending] = ask(std::move(words), environment);
+    const auto line_end = bytes.find('\n');
+    if (!bytes.starts_with(version_prefix) || line_end == std::string::npos) {
+      fail(Fault::invalid,
+           "{} did not answer as a Shoal program: it {}; link it to Shoal::sdk and call shoal::serve in its "
+           "main, "
+           R"(or run it with "command")",
+           quote(path), ending);
+    }
+    const auto version = bytes.substr(version_prefix.size(), line_end - version_prefix.size());
+    if (version != std::to_string(msg::PROTOCOL_VERSION)) {
+      fail(
+          Fault::invalid,
+          "{} was built for version {} of Shoal's protocol, and this Shoal speaks version {}; build it again "
+          "with this Shoal's SDK",
+          quote(path), printable(version), msg::PROTOCOL_VERSION);
+    }
+    const auto aligned = files::aligned_copy(std::string_view(bytes).substr(line_end + 1));
+    return decode_program(capnp::FlatArrayMessageReader(aligned).getRoot<msg::Program>());
+  } catch (const kj::Exception&) {
+    fail(Fault::invalid, "the answer of {} about what it offers is damaged", quote(path));
+  } catch (const Error& error) {
+    throw Error(Fault::invalid, error.what());
+  }
+}
+
+}  // namespace shoal::programs

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shoal/program.hpp"
+
+/// Users' programs, and the questions that Shoal asks them.
+namespace shoal::programs {
+
+/// `PROGRAM --shoal-describe [OPERATOR NAME VALUE…]` answers on this descriptor, so that the program may
+/// print what it likes.
+inline constexpr std::string_view describe_flag = "--shoal-describe";
+inline constexpr int answer_fd = 3;
+
+/// A `Program` without its functions.
+struct Description {
+  decltype(Program::operators) operators;
+  GangRegistry gangs;
+  std::vector<std::string> formats;
+  /// What the program has against the options that it was asked about.
+  std::optional<std::string> objection;
+};
+
+/// The program's answer. It starts with a line that gives the protocol's version, which every version can
+/// read.
+std::string answer(const Program& program, const std::string& operator_name, const Options& options);
+
+/// Runs the program to ask it. Throws an `invalid` error if it cannot be started, is not linked to the SDK,
+/// or speaks another version of the protocol. `environment` ends in a null.
+Description describe(const std::string& path, char* const* environment, const std::string& operator_name = {},
+                     const Options& options = {});
+
+/// A list that ends in a null, as `exec` takes it.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
+/// What a plan calls one of a program's streaming operators, so that it never hides a built-in step.
+inline std::string step_name(const std::string& operator_name) { return "program." + operator_name; }
+
+}  // namespace shoal::programs

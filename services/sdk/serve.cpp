@@ -1,0 +1,50 @@
+// The `main` of users' programs.
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "base/system.hpp"
+#include "executor/executor.hpp"
+#include "operators/gangs.hpp"
+#include "operators/registry.hpp"
+#include "programs/description.hpp"
+
+namespace shoal {
+namespace {
+
+executor::Repertoire repertoire_of(const Program& program) {
+  // All that is built in comes along, since a chain holds its exchange and whatever was fused with it.
+  executor::Repertoire repertoire{operators::built_in(), program.gangs, program.formats};
+  repertoire.gangs.insert(operators::built_in_gangs().begin(), operators::built_in_gangs().end());
+  repertoire.formats.insert(built_in_formats().begin(), built_in_formats().end());
+  for (const auto& [name, offered] : program.operators)
+    repertoire.operators[programs::step_name(name)] = offered.prepare;
+  return repertoire;
+}
+
+template <class Registry>
+void list_names(std::string_view kind, const Registry& registry) {
+  for (const auto& [name, entry] : registry) fmt::print(stderr, "  {} = \"{}\"\n", kind, name);
+}
+
+}  // namespace
+
+int serve(const Program& program, int argc, const char* const* argv) {
+  const std::span words(argv, argc);
+  if (words.size() == 2 && words[1] == executor::take_over_flag) executor::take_over(repertoire_of(program));
+  if (words.size() >= 3 && words[1] == programs::describe_flag) {
+    Options options;
+    for (std::size_t i = 3; i + 1 < words.size(); i += 2) options.emplace(words[i], words[i + 1]);
+    write_all(programs::answer_fd, programs::answer(program, words[2], options), "cannot answer Shoal");
+    return 0;
+  }
+  fmt::print(stderr,
+             "Shoal runs this program. Give its path as \"program\" in a stage of a job file, with:\n");
+  list_names("operator", program.operators);
+  list_names("operator", program.gangs);
+  list_names("format", program.formats);
+  return static_cast<int>(Fault::invalid);
+}
+
+}  // namespace shoal

@@ -1,0 +1,218 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "cluster/cluster.hpp"
+
+namespace shoal::test {
+namespace {
+
+const std::string probe = "program = '" SHOAL_PROBE "'";
+
+std::string probing(std::string_view name, Words keys) {
+  keys.insert(keys.end(), {probe, fmt::format("operator = '{}'", name)});
+  return stage(name, keys);
+}
+
+std::string showing(const std::string& input, int ranks = 2) {
+  return probing("show", {"input = " + input, fmt::format("tasks = {}", ranks)});
+}
+
+std::string troubled_steps(std::string_view options, const std::string& further = "") {
+  write_text("trouble", "");
+  return probing("steps", {"tasks = 4", "resources = { cpu = 0.5 }",
+                           fmt::format("options = {{ culprit = 2, {} }}", options), further});
+}
+
+const std::string resumed_steps = join_lines(Lines(4, "550 from step 5"));
+
+void write_script(const std::string& path, const std::string& line) {
+  write_text(path, "#!/bin/sh\n" + line + '\n');
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+}
+
+TEST_CASE(
+    "a program's operator is fused with commands and built-in operators, and what it prints is logged") {
+  const auto site = either_site();
+  const auto done = site->try_run(stage("lines", {shell("echo a; echo print; echo a")}) +
+                                  probing("repeat", {"input = 'lines'", "options = { times = 3 }"}) +
+                                  stage("counts", {"operator = 'count'", "input = 'repeat'"}));
+  CHECK(sorted_lines_of(done.out) == Lines{"a\t6", "print\t3"});
+  CHECK_MENTIONS(done.err, "a remark");
+}
+
+TEST_CASE("an exception or a crash in a program fails the task with its message or its signal") {
+  const auto site = either_site();
+  const auto errors_of = [&](const std::string& how) {
+    const auto failed =
+        site->try_run(stage("lines", {shell("echo " + how)}) + probing("repeat", {"input = 'lines'"}));
+    CHECK(failed.status == 1);
+    return failed.err;
+  };
+  CHECK_MENTIONS(errors_of("throw"), "no such shelf");
+  CHECK_MENTIONS(errors_of("throw-int"), "no std::exception");
+  CHECK_MENTIONS(errors_of("kill"), "probe\" was killed by signal 9");
+  CHECK_MENTIONS(errors_of("abort"), "probe\" was killed by signal 6");
+}
+
+TEST_CASE("a wrong program, operator, option or input is refused before the job runs") {
+  Site site;
+  write_text("in.txt", "a\n");
+  write_script("plain", "echo 'usage: plain FILE' >&2; exit 64");
+  write_script("old", "echo 'shoal protocol 1' >&3");
+  const auto refusal = [&](const std::string& program, const std::string& keys) {
+    const auto refused = site.try_run(stage("s", {program, keys, "input = { files = 'in.txt' }"}));
+    CHECK(refused.status == 2);
+    CHECK_MENTIONS(refused.err, ".toml:");
+    return refused.err;
+  };
+  CHECK_MENTIONS(refusal("program = 'absent'", "operator = 'x'"), "cannot start");
+  CHECK_MENTIONS(refusal("program = 'plain'", "operator = 'x'"),
+                 "exited with status 64 (usage: plain FILE); link it to Shoal::sdk");
+  CHECK_MENTIONS(refusal("program = 'old'", "operator = 'x'"), "was built for version 1 of Shoal's protocol");
+  CHECK_MENTIONS(refusal(probe, "operator = 'repeet'"), "did you mean \"repeat\"?");
+  CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { time = 1 }"), "did you mean \"times\"?");
+  CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { times = 'often' }"),
+                 "must be a whole number");
+  CHECK_MENTIONS(refusal(probe, "operator = 'steps'"), "reads no input");
+}
+
+TEST_CASE("a worker refuses a program that has changed to another protocol since it was submitted") {
+  Cluster cluster(0);
+  std::filesystem::create_symlink(SHOAL_PROBE, "mine");
+  const auto id = cluster.submit(stage("s", {"program = 'mine'", "operator = 'steps'"}));
+  std::filesystem::remove("mine");
+  write_script("mine", "echo 'shoal protocol 99' >&3");
+  cluster.add_worker();
+  CHECK_MENTIONS(cluster.shoal({"wait", id}).err, "was built for version 99");
+}
+
+TEST_CASE("a program's format is chosen by name or by extension, for operators and for commands") {
+  const auto site = either_site();
+  write_text("in.marked", "b;a;");
+  write_text("in.dat", "c!d!");
+  CHECK(site->run(stage("s", {probe, "operator = 'sort'", "input = { files = 'in.marked' }"})) == "a\nb\n");
+  CHECK(site->run(stage(
+            "s", {probe, shell("tac"),
+                  "input = { files = 'in.dat', format = 'marked', options = { mark = '!' } }"})) == "d\nc\n");
+  CHECK(site->run(showing("{ files = 'in.marked' }", 1)) == "left - rows of 0: b/a/\n");
+}
+
+TEST_CASE("ranks read their shares of named inputs, from files and through exchanges") {
+  const auto site = either_site();
+  write_text("in.txt", "1\n2\n3\n4\n");
+  CHECK(site->run(stage("all", {shell("echo x; printf y")}) +
+                  probing("show", {"tasks = 2",
+                                   "inputs = { right = { from = 'all', exchange = 'broadcast' }, left = { "
+                                   "files = 'in.txt', split = 4 } }"})) ==
+        "left - rows of 0: 1/2/\nright - rows of 0: x/y/\nleft - rows of 0: 3/4/\nright - rows of 0: x/y/\n");
+  // With no `tasks`, a small input gets one rank. Its output can be exchanged like any other.
+  CHECK(site->run(probing("show", {"input = { files = 'in.txt' }"}) +
+                  stage("n", {"operator = 'count'", "input = 'show'"})) == "left - rows of 0: 1/2/3/4/\t1\n");
+}
+
+TEST_CASE("a table gives ranks its column names and its rows, but not its header") {
+  Site site;
+  write_text("in.csv",
+             "\xef\xbb\xbf"
+             "a;\"b;\"\"c\"\r\n1;2\r\n\r\n3;4\r\n");
+  const std::string from_csv = "left ; [a] [b;\"c] rows of 0: 1;2/3;4/\n";
+  CHECK(site.run(showing("{ files = 'in.csv' }", 1)) == from_csv);
+  CHECK(site.run(stage("kept",
+                       {"operator = 'grep'", "options = { pattern = ';' }", "input = { files = 'in.csv' }"}) +
+                 showing("'kept'", 1)) == from_csv);
+
+  const std::string query = "sql = 'SELECT range AS id, 2 * range AS twice FROM range(2)'";
+  const std::string from_query = "left , [id] [twice] rows of 0: 0,0/1,2/\n";
+  CHECK(site.run(stage("q", {query}) + showing("'q'", 1)) == from_query);
+  site.run(stage("q", {query, "output = { file = 'in.parquet' }"}));
+  CHECK(site.run(showing("{ files = 'in.parquet' }", 1)) == from_query);
+}
+
+TEST_CASE("a view is shared out in whole rows") {
+  Site site;
+  write_text("in.bin", "abcdefghijklmno");
+  CHECK(site.run(showing(
+            "{ files = 'in.bin', split = 4, view = { etype = 'uint8', shape = [3, 5], count = [3, 4] } }")) ==
+        "left - rows of 4: abcdfghi\nleft - rows of 4: klmn\n");
+  const auto in_rows = [&](int length) {
+    return site.try_run(showing("{ files = 'in.bin', split = 8, view = { etype = 'uint8' } }") +
+                        fmt::format("options = {{ row_length = {} }}", length));
+  };
+  CHECK(in_rows(5).out == "left - rows of 0: abcdefghij\nleft - rows of 0: klmno\n");
+  CHECK_MENTIONS(in_rows(4).err, "15 numbers, which are not whole rows of 4");
+}
+
+TEST_CASE("a rejected record is named by its file and line, whatever the format has dropped before it") {
+  Site site;
+  const auto error_in = [&](const std::string& name, const std::string& text) {
+    write_text(name, text);
+    return site.try_run(showing("{ files = '" + name + "' }")).err;
+  };
+  CHECK_MENTIONS(error_in("first.txt", "bad\n"), "in line 1, it is bad");
+  std::string rows = "a,b\r\n";
+  for (int i = 0; i < 50'000; ++i) rows += "1,\"two\r\nlines\"\r\n\r\n";
+  const auto error = error_in("late.csv", rows + "2,bad\r\n3,4\r\n");
+  CHECK_MENTIONS(error, "late.csv");
+  CHECK_MENTIONS(error, "in line 150002, it is bad");
+  CHECK_MENTIONS(error, "rank 1");
+  CHECK_MENTIONS(site.try_run(stage("s", {shell("echo bad")}) + showing("'s'")).err, "at \"bad\": it is bad");
+}
+
+TEST_CASE("a gang operator's failure names the rank that failed, and not those that missed it") {
+  const auto site = either_site();
+  for (const auto& [how, cause] : {std::pair("throw", "no such shelf"), {"abort", "killed by signal 6"}}) {
+    const auto failed = site->try_run(troubled_steps(fmt::format("how = '{}'", how)));
+    CHECK(failed.status == 1);
+    CHECK_MENTIONS(failed.err, "failed in rank 2");
+    CHECK_MENTIONS(failed.err, cause);
+  }
+  CHECK_MENTIONS(site->try_run(troubled_steps("how = 'leave'")).err, "rank 2");
+  CHECK(entries_of(".") == Words{"trouble"});
+}
+
+TEST_CASE("a gang with a killed rank resumes from its checkpoint, which goes when the job ends") {
+  const auto site = either_site();
+  CHECK(site->run(troubled_steps("how = 'kill', once = true", "retries = 1")) == resumed_steps);
+  CHECK(entries_of(".").empty());
+}
+
+TEST_CASE("a gang operator that loses a worker resumes from its checkpoint, and needs no retry") {
+  std::string config;
+  SUBCASE("over TLS") {}
+  SUBCASE("in the clear") { config = "encrypt_data = false\n"; }
+  Cluster cluster(2, config);
+  const auto id = cluster.submit(troubled_steps("how = 'hold'"));
+  await_marks("held", 1);
+  cluster.worker("w0").kill_with_descendants();
+  until("the other ranks stop", [&] { return cluster.running_tasks(id) == 0; });
+  std::filesystem::remove("trouble");
+  cluster.add_worker();
+  CHECK(cluster.output_of({"output", id}) == resumed_steps);
+  until("the programs end with their job",
+        [&] { return cluster.worker_metrics("w1").sum("shoal_executors") <= 1; });
+}
+
+TEST_CASE("the example builds outside the tree against the installed SDK, and runs on a cluster") {
+  Cluster cluster;
+  std::filesystem::copy(SHOAL_SOURCE_DIR "/examples/z-scores", "source");
+  const auto script = fmt::format(
+      "exec >log 2>&1; '{0}' --install '{1}' --component sdk --prefix \"$PWD/sdk\" && "
+      "'{0}' -S source -B built -DCMAKE_PREFIX_PATH=\"$PWD/sdk\" -DCMAKE_CXX_COMPILER='{2}' "
+      "-DCMAKE_CXX_FLAGS='{3}' && "
+      "'{0}' --build built && nm -DC --defined-only sdk/lib*/libshoal.so >symbols",
+      SHOAL_CMAKE, SHOAL_BINARY_DIR, SHOAL_COMPILER, SHOAL_LINK_FLAGS);
+  const int status = std::system(script.c_str());
+  REQUIRE_MESSAGE(status == 0, read_text("log"));
+
+  CHECK(cluster.output_of({"run", "source/job.toml", "--set", "program=built/z_scores", "--set",
+                           "input=source/heights.csv"}) ==
+        "-1.500000\n-0.500000\n-0.500000\n-0.500000\n0.000000\n0.000000\n1.000000\n2.000000\n");
+  const auto symbols = read_text("symbols");
+  CHECK_MENTIONS(symbols, "shoal::serve");
+  for (const auto* hidden : {"capnp::", "kj::", "fmt::", "shoal::executor::", "shoal::blocks::"})
+    CHECK_MESSAGE(!contains(symbols, hidden), hidden);
+}
+
+}  // namespace
+}  // namespace shoal::test
