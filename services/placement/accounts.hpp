@@ -15,22 +15,19 @@ namespace shoal::placement {
 
 /// A level that is charged for everything below it.
 struct alignas(cache_line_bytes) Account : Contender {
-  /// What a placement touches, with up to eight resource types.
-  static constexpr std::size_t hot_bytes = 3 * cache_line_bytes;
-
   enum class Order : std::uint8_t {
     fixed,      ///< By a rank that never changes: priorities, and the jobs of a FIFO queue.
     share,      ///< By dominant share.
     guarantee,  ///< Queues: by how far they are from their guarantee.
   };
 
-  Account* parent = nullptr;
-  /// When it was last served, in grants. It breaks ties, so that equals take turns.
-  std::uint32_t turn = 0;
   Order order = Order::fixed;
   bool held = false;      ///< A job that waits for its user's other jobs to end.
   bool started = false;   ///< A job that has had a slot, and so counts against `user_max_jobs`.
   bool refunded = false;  ///< A queue that waits for `FairTree::finish_refunds`.
+  /// When it was last served, in grants. It breaks ties, so that equals take turns.
+  std::uint32_t turn = 0;
+  Account* parent = nullptr;
   Ranking children;
   alignas(cache_line_bytes) Resources used;
 };
@@ -56,10 +53,10 @@ struct UserAccount : Account {
   std::uint32_t jobs = 0;
 };
 
-/// The jobs of one priority in one leaf queue.
+/// The jobs of one priority in one leaf queue. It is not charged.
 struct Tier : Account {
   std::uint32_t jobs = 0;
-  std::unordered_map<const Member*, UserAccount> users;
+  std::unordered_map<const Member*, DensePointer<UserAccount>> users;
 };
 
 /// Room below a queue's maximum that is set aside for a demand, as a `Hold` is on a node.
@@ -119,22 +116,29 @@ struct Job : Account {
   std::vector<DemandId> demands;
 };
 
-struct alignas(cache_line_bytes) Demand : Contender {
-  static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
+/// The nodes that hold a demand's input.
+struct Preferences {
+  std::vector<NodeId> nodes;
+  std::uint32_t next = 0;
+};
 
+struct alignas(cache_line_bytes) Demand : Contender {
+  /// What a placement touches comes first.
+  static constexpr std::size_t hot_bytes = cache_line_bytes;
+
+  bool removed = false;  ///< It lingers until its last slot is released.
+  bool was_preempted = false;
+  bool awaits_stint = false;  ///< Room is being gathered for one.
+  DemandId id{};
   Job* job = nullptr;
   Queue* queue = nullptr;
   Shape* shape = nullptr;
-  DemandId id{};
   std::uint32_t waiting = 0;
   std::uint32_t running = 0;
+  std::unique_ptr<Preferences> preferred;  ///< Null for none.
+
   std::uint32_t reservations = 0;
-  bool removed = false;  ///< It lingers until its last slot is released.
   bool preemptible = true;
-  bool was_preempted = false;
-  bool awaits_stint = false;  ///< Room is being gathered for one.
-  std::uint32_t next_preferred = 0;
-  std::vector<NodeId> preferred;
   Duration time_limit{};  ///< If its shape is timed.
   /// When it was first found in line for a reservation.
   std::optional<Time> blocked_since;

@@ -184,8 +184,8 @@ void Allocator::set_waiting(DemandId demand, std::uint32_t tasks) {
 
 void Allocator::prefer_nodes(DemandId demand, std::span<const NodeId> nodes) {
   Demand& state = parts_->ledger.tree.demands[demand];
-  state.preferred.assign(nodes.begin(), nodes.end());
-  state.next_preferred = 0;
+  state.preferred =
+      nodes.empty() ? nullptr : std::make_unique<Preferences>(Preferences{{nodes.begin(), nodes.end()}});
 }
 
 SlotId Allocator::adopt(DemandId demand, NodeId node) {

@@ -10,29 +10,24 @@ namespace {
 /// Shares that differ by less than this are the same but for rounding.
 constexpr double share_tolerance = 1e-9;
 
+/// What is left of a rank beside the 32 bits of a band and a measure.
+constexpr int turn_bits = rank_bits - 32;
+
 /// The bits of a float that is not negative sort as its value does, and leave the top bit free.
 Rank pack_rank(bool second_band, double measure, std::uint32_t turn) {
   const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(measure));
-  return Rank{second_band} << 63 | Rank{bits} << 32 | turn;
+  return (Rank{second_band} << 31 | bits) << turn_bits | turn;
 }
 
-void prefetch_path(const FairTree& tree, const Ranking::Entry& entry) {
-  prefetch(entry.contender, Account::hot_bytes);
-  prefetch(tree.jobs.address(entry.lead.job), Account::hot_bytes);
-  prefetch(tree.demands.address(entry.lead.demand), Demand::hot_bytes);
-}
-
-/// The search below a priority, where the order is that of the rankings alone. `levels` are left to go.
+/// The search below a leaf queue, where the order is that of the rankings alone. `levels` are left to go.
 template <int levels, class Passes>
-Demand* first_below(const FairTree& tree, const Account& account, const ShapeSet& shapes,
-                    const Passes& passes) {
+Demand* first_below(const Account& account, const ShapeSet& shapes, const Passes& passes) {
   Demand* found = nullptr;
-  account.children.visit(shapes, [&](const Ranking::Entry& entry) {
+  account.children.visit(shapes, [&](Contender& child) {
     if constexpr (levels > 1) {
-      prefetch_path(tree, entry);
-      found = first_below<levels - 1>(tree, *static_cast<const Account*>(entry.contender), shapes, passes);
-    } else if (auto* demand = static_cast<Demand*>(entry.contender); passes(*demand)) {
-      found = demand;
+      found = first_below<levels - 1>(static_cast<const Account&>(child), shapes, passes);
+    } else if (auto& demand = static_cast<Demand&>(child); passes(demand)) {
+      found = &demand;
     }
     return found != nullptr;
   });
@@ -40,21 +35,14 @@ Demand* first_below(const FairTree& tree, const Account& account, const ShapeSet
 }
 
 template <class Passes>
-Demand* first_in_tier(const FairTree& tree, const Account& tier, const ShapeSet& shapes,
-                      const Passes& passes) {
+Demand* first_in_tier(const Account& tier, const ShapeSet& shapes, const Passes& passes) {
   const bool has_users = static_cast<const Queue*>(tier.parent)->has_users;
-  return has_users ? first_below<3>(tree, tier, shapes, passes) : first_below<2>(tree, tier, shapes, passes);
+  return has_users ? first_below<3>(tier, shapes, passes) : first_below<2>(tier, shapes, passes);
 }
 
 template <class Passes>
-Demand* first_by_priority(const FairTree& tree, const Queue& leaf, const ShapeSet& shapes,
-                          const Passes& passes) {
-  Demand* found = nullptr;
-  leaf.children.visit(shapes, [&](const Ranking::Entry& entry) {
-    found = first_in_tier(tree, *static_cast<const Account*>(entry.contender), shapes, passes);
-    return found != nullptr;
-  });
-  return found;
+Demand* first_by_priority(const Queue& leaf, const ShapeSet& shapes, const Passes& passes) {
+  return leaf.has_users ? first_below<4>(leaf, shapes, passes) : first_below<3>(leaf, shapes, passes);
 }
 
 /// An ordinary earmark makes up for size alone, so it serves any equal task.
@@ -90,20 +78,40 @@ inline Rank FairTree::rank_of(const Queue& queue, TypeSet types) const {
   return pack_rank(satisfied, part / (satisfied ? queue.weight : queue.guaranteed_share), queue.turn);
 }
 
-inline void FairTree::relist(Account& account) {
-  const ShapeMask shapes = account.held ? 0 : account.children.shapes();
-  Rank rank = account.rank;
-  if (account.order == Account::Order::share) {
-    rank = pack_rank(false, scale_.dominant(account.used, deciding_types_), account.turn);
-  } else if (account.order == Account::Order::guarantee) {
-    rank = rank_of(static_cast<Queue&>(account), common_types_);
-  }
-  account.parent->children.update(
-      account, rank, shapes, account.order == Account::Order::guarantee ? Lead{} : account.children.lead());
+inline Rank FairTree::rank_by_share(const Account& account) const {
+  return pack_rank(false, scale_.dominant(account.used, deciding_types_), account.turn);
 }
 
-void FairTree::relist_upwards(Account& account) {
-  for (Account* level = &account; level->parent != nullptr; level = level->parent) relist(*level);
+Rank FairTree::rank_of(const Account& account) const {
+  if (account.order == Account::Order::fixed) return account.rank;
+  if (account.order == Account::Order::share) return rank_by_share(account);
+  return rank_of(static_cast<const Queue&>(account), common_types_);
+}
+
+void FairTree::rerank(Account& account) { account.parent->children.rerank(account, rank_of(account)); }
+
+inline void FairTree::rerank(Queue& queue) {
+  queue.parent->children.rerank(queue, rank_of(queue, common_types_));
+}
+
+/// Calls `change` for the job, and for its user where users are a level.
+template <class Change>
+void FairTree::change_within_queue(const Demand& demand, Change change) {
+  Account& job = *demand.job;
+  change(job);
+  if (!demand.queue->has_users) return;
+  Account& user = *job.parent;
+  change(user);
+  user.children.rerank(job, rank_by_share(job));
+  user.parent->children.rerank(user, rank_by_share(user));
+}
+
+void FairTree::relist_upwards(Job& job) {
+  for (Account* level = &job; level->parent != nullptr; level = level->parent) {
+    const ShapeMask shapes = level->held ? 0 : level->children.shapes();
+    if (shapes == level->shapes) return;
+    level->parent->children.update(*level, rank_of(*level), shapes);
+  }
 }
 
 void FairTree::rescale(const Resources& capacity) {
@@ -113,27 +121,36 @@ void FairTree::rescale(const Resources& capacity) {
     queue->max = fraction_of(capacity, queue->max_share);
   }
   deciding_types_ = shapes_.deciding_types(scale_);
-  relist_all();
+  rerank_all();
 }
 
-void FairTree::relist_all() {
-  jobs.each([&](JobHandle, Job& job) { relist_upwards(job); });
+void FairTree::rerank_all() {
+  jobs.each([&](JobHandle, Job& job) {
+    rerank(job);
+    rerank(*job.parent);
+  });
+  for (const auto& queue : queues().subspan(1)) rerank(*queue);
+}
+
+std::uint32_t FairTree::next_turn() {
+  if (++turn_ >> turn_bits != 0) restart_turns();
+  return turn_;
 }
 
 /// A count that wrapped round would put those who have waited longest last.
 void FairTree::restart_turns() {
-  turn_ = 0;
+  turn_ = 1;
   for (const auto& queue : queues_) queue->turn = 0;
   jobs.each([](JobHandle, Job& job) { job.turn = job.parent->turn = 0; });
-  relist_all();
+  rerank_all();
 }
 
 void FairTree::reshape() {
   // The set only grows here, so shapes that come and go cannot cause many passes over the jobs.
   const TypeSet deciding = deciding_types_ | shapes_.deciding_types(scale_);
-  if (std::exchange(deciding_types_, deciding) != deciding) relist_all();
+  if (std::exchange(deciding_types_, deciding) != deciding) rerank_all();
   if (const TypeSet common = shapes_.common_types(); std::exchange(common_types_, common) == common) return;
-  for (const auto& queue : queues().subspan(1)) relist(*queue);
+  for (const auto& queue : queues().subspan(1)) rerank(*queue);
 }
 
 void FairTree::charge(Demand& demand) {
@@ -143,15 +160,21 @@ void FairTree::charge(Demand& demand) {
   ++demand.running;
   ++demand.queue->running_slots;
   demand.queue->losses.started_since |= demand.shape->among_pages();
-  if (++turn_ >= 1U << 31) restart_turns();
+  const std::uint32_t turn = next_turn();
   if (demand.shape->gang) ++demand.job->member->gang_slots;
   use_earmarks(demand);
   if (demand.queue->limits_users) demand.job->member->used.add(request, types);
-  for (Account* level = demand.job; level != nullptr; level = level->parent) {
-    level->used.add(request, types);
-    level->turn = turn_;
-    if (level->order != Account::Order::fixed) relist(*level);
+  const auto add = [&](Account& account) {
+    account.used.add(request, types);
+    account.turn = turn;
+  };
+  change_within_queue(demand, add);
+  Queue* queue = demand.queue;
+  for (; queue->parent != nullptr; queue = queue->above()) {
+    add(*queue);
+    rerank(*queue);
   }
+  add(*queue);
 }
 
 void FairTree::refund(Demand& demand) {
@@ -161,22 +184,23 @@ void FairTree::refund(Demand& demand) {
   --demand.queue->running_slots;
   if (demand.shape->gang) --demand.job->member->gang_slots;
   if (demand.queue->limits_users) demand.job->member->used.subtract(request, types);
-  for (Account* level = demand.job; level != nullptr; level = level->parent) {
-    level->used.subtract(request, types);
-    if (level->order == Account::Order::share) relist(*level);
-    if (level->order == Account::Order::guarantee && !std::exchange(level->refunded, true)) {
-      refunded_.push_back(level);
-    }
+  change_within_queue(demand, [&](Account& account) { account.used.subtract(request, types); });
+  Queue* queue = demand.queue;
+  for (; queue->parent != nullptr; queue = queue->above()) {
+    queue->used.subtract(request, types);
+    // With no branch, since it is as likely as not that the queue is listed already.
+    refunded_[refunded_count_] = queue;
+    refunded_count_ += static_cast<std::size_t>(!std::exchange(queue->refunded, true));
   }
+  queue->used.subtract(request, types);
   if (demand.removed) free_if_done(demand);
 }
 
 void FairTree::finish_refunds() {
-  for (Account* queue : refunded_) {
+  for (Queue* queue : std::span(refunded_).first(std::exchange(refunded_count_, 0))) {
     queue->refunded = false;
-    relist(*queue);
+    rerank(*queue);
   }
-  refunded_.clear();
 }
 
 ShapeSet FairTree::below_maximum(const Queue& queue) const {
@@ -204,18 +228,18 @@ Demand* FairTree::first_of_children(const Queue& queue, const ShapeSet& shapes, 
   // that holds every GPU still gets its share of the cores for tasks that need no GPU.
   Demand* best = nullptr;
   Rank best_rank = std::numeric_limits<Rank>::max();
-  queue.children.visit(shapes, [&](const Ranking::Entry& entry) {
-    if (entry.rank >= best_rank) return true;
-    const auto& child = *static_cast<const Queue*>(entry.contender);
+  queue.children.visit(shapes, [&](const Contender& contender) {
+    const auto& child = static_cast<const Queue&>(contender);
+    if (child.rank >= best_rank) return true;
     Demand* const demand = first_in(child, shapes, filter, maximums);
     if (demand == nullptr) return false;
     const TypeSet types = demand->shape->types;
-    const Rank rank = (types & deciding_types_ & ~common_types_) == 0 ? entry.rank : rank_of(child, types);
+    const Rank rank = (types & deciding_types_ & ~common_types_) == 0 ? child.rank : rank_of(child, types);
     if (rank < best_rank) {
       best = demand;
       best_rank = rank;
     }
-    return rank == entry.rank;
+    return rank == child.rank;
   });
   return best;
 }
@@ -229,25 +253,15 @@ Demand* FairTree::first_in_leaf(const Queue& leaf, const ShapeSet& shapes, Filte
     const auto within_limit = [&](const Demand& demand) {
       return !over_user_limit(demand) && allowed(demand);
     };
-    if (Demand* const demand = first_by_priority(*this, leaf, shapes, within_limit)) return demand;
+    if (Demand* const demand = first_by_priority(leaf, shapes, within_limit)) return demand;
   }
-  return first_by_priority(*this, leaf, shapes, allowed);
-}
-
-void FairTree::prefetch_next(const Queue& leaf, const ShapeSet& shapes) const {
-  leaf.children.visit(shapes, [&](const Ranking::Entry& tier) {
-    static_cast<const Account*>(tier.contender)->children.visit(shapes, [&](const Ranking::Entry& entry) {
-      prefetch_path(*this, entry);
-      return true;
-    });
-    return true;
-  });
+  return first_by_priority(leaf, shapes, allowed);
 }
 
 Demand* FairTree::first_above(const Job& job, const ShapeSet& shapes, Filter filter) const {
   for (const auto& [rank, tier] : job.queue->tiers) {
     if (&tier == job.parent || &tier == job.parent->parent) break;
-    if (Demand* const demand = first_in_tier(*this, tier, shapes, filter)) return demand;
+    if (Demand* const demand = first_in_tier(tier, shapes, filter)) return demand;
   }
   return nullptr;
 }

@@ -31,8 +31,10 @@ void FairTree::configure(std::span<const QueueConfig> configs) {
   }
   const auto old_queues = std::exchange(queues_, {});
   by_path_.clear();
-  refunded_.reserve(configs.size());
+  refunded_.resize(configs.size() + 1);
   add_queues(*queues_.emplace_back(std::make_unique<Queue>()), configs);
+
+  turn_ = std::max(turn_, static_cast<std::uint32_t>(queues_.size()));
 
   // Jobs that run already go first, since their number decides whether the others are held.
   std::vector<Job*> moving;
@@ -57,7 +59,7 @@ void FairTree::add_queues(Queue& parent, std::span<const QueueConfig> configs) {
     parent.leaf = false;
     queue.parent = &parent;
     queue.order = Account::Order::guarantee;
-    queue.turn = ++turn_;
+    queue.turn = static_cast<std::uint32_t>(queues_.size() - 1);
     queue.index = static_cast<std::uint32_t>(queues_.size() - 1);
     queue.depth = parent.depth + 1;
     queue.config = config;
@@ -99,12 +101,13 @@ Queue& FairTree::leaf_for(const JobSpec& spec) const {
 
 Job& FairTree::add_job(const JobSpec& spec) {
   Queue& queue = leaf_for(spec);
+  const std::uint32_t turn = next_turn();
   const JobHandle id = jobs.add();
   Job& job = jobs[id];
   job.id = id;
   job.spec = spec;
   job.arrival = ++arrivals_;
-  job.turn = ++turn_;
+  job.turn = turn;
   attach(job, queue);
   return job;
 }
@@ -124,7 +127,9 @@ void FairTree::attach(Job& job, Queue& queue) {
   job.order = Account::Order::fixed;
   job.rank = job.arrival;
   if (queue.has_users) {
-    UserAccount& user = tier.users[&member];
+    auto& entry = tier.users[&member];
+    if (entry == nullptr) entry = make_dense<UserAccount>();
+    UserAccount& user = *entry;
     if (user.jobs++ == 0) user.turn = job.turn;
     user.parent = &tier;
     user.order = job.order = Account::Order::share;
@@ -136,8 +141,8 @@ void FairTree::attach(Job& job, Queue& queue) {
   if (!job.removed && !job.started && queue.config.user_max_jobs) member.unstarted.emplace(job.arrival, &job);
 
   if (queue.limits_users) member.used = member.used + job.used;
-  for (Account* above = job.parent; above != nullptr; above = above->parent)
-    above->used = above->used + job.used;
+  if (queue.has_users) job.parent->used = job.parent->used + job.used;
+  for (Account* above = &queue; above != nullptr; above = above->parent) above->used = above->used + job.used;
   for (const DemandId id : job.demands) {
     Demand& demand = demands[id];
     demand.queue = &queue;
@@ -152,7 +157,7 @@ void FairTree::attach(Job& job, Queue& queue) {
 void FairTree::detach(Job& job) {
   Queue& queue = *job.queue;
   Tier& tier = queue.tiers.at(priority_rank(job));
-  if (job.parent != &tier && --tier.users.at(job.member).jobs == 0) tier.users.erase(job.member);
+  if (job.parent != &tier && --tier.users.at(job.member)->jobs == 0) tier.users.erase(job.member);
   if (--tier.jobs == 0) queue.tiers.erase(priority_rank(job));
   if (--job.member->jobs == 0) queue.members.erase(job.spec.user);
   if (--queue.jobs == 0) queue.losses = {};
@@ -216,8 +221,7 @@ void FairTree::set_waiting(Demand& demand, std::uint32_t tasks) {
   if (queue.waiting_tasks == 0) queue.starved_since.reset();
   if (!demand.shape->is_free()) {
     shapes_.count_waiting(*demand.shape, waits);
-    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->among_pages() : 0,
-                                {demand.job->id, demand.id});
+    demand.job->children.update(demand, ++arrivals_, waits ? demand.shape->among_pages() : 0);
     relist_upwards(*demand.job);
   } else if (waits) {
     free_demands_.push_back(&demand);

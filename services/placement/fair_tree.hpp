@@ -51,8 +51,6 @@ class FairTree {
   }
   [[nodiscard]] Demand* first_in(const Queue& queue, const ShapeSet& shapes, Filter filter,
                                  Maximums maximums = Maximums::obeyed) const;
-  /// Starts to load what the next search of the leaf is likely to find.
-  void prefetch_next(const Queue& leaf, const ShapeSet& shapes) const;
   /// As `first`, among the jobs in this job's queue that have a higher priority, and past any maximum.
   [[nodiscard]] Demand* first_above(const Job& job, const ShapeSet& shapes, Filter filter) const;
 
@@ -85,9 +83,15 @@ class FairTree {
   void free_if_done(Job& job);
 
   [[nodiscard]] Rank rank_of(const Queue& queue, TypeSet types) const;
-  void relist(Account& account);
-  void relist_upwards(Account& account);
-  void relist_all();
+  [[nodiscard]] Rank rank_of(const Account& account) const;
+  [[nodiscard]] Rank rank_by_share(const Account& account) const;
+  void rerank(Account& account);
+  void rerank(Queue& queue);
+  template <class Change>
+  void change_within_queue(const Demand& demand, Change change);
+  void relist_upwards(Job& job);
+  void rerank_all();
+  std::uint32_t next_turn();
   void restart_turns();
   [[nodiscard]] ShapeSet below_maximum(const Queue& queue) const;
   [[nodiscard]] Demand* first_of_children(const Queue& queue, const ShapeSet& shapes, Filter filter,
@@ -99,7 +103,8 @@ class FairTree {
   std::vector<std::unique_ptr<Queue>> queues_;
   std::map<std::string_view, Queue*> by_path_;
   std::vector<Demand*> free_demands_;
-  std::vector<Account*> refunded_;
+  std::vector<Queue*> refunded_;  ///< The first `refunded_count_` of these.
+  std::size_t refunded_count_ = 0;
   ShareScale scale_;
   /// Queues are listed by their share of these types, which is a lower bound of the share that decides.
   TypeSet common_types_ = ~TypeSet{};

@@ -10,22 +10,20 @@ void Ledger::start_stint(Demand& demand) const {
 }
 
 /// Each pass follows one more pointer from every slot, while the loads for the others are under way.
-void Ledger::prefetch_releases(std::span<const SlotId> ids) const {
-  for (const SlotId id : ids) {
-    prefetch(nodes.slots[id].demand, Demand::hot_bytes);
-    prefetch(&nodes[nodes.slots[id].node], Node::hot_bytes);
+void Ledger::prefetch_releases(std::span<const Slot* const> slots) const {
+  for (const Slot* slot : slots) {
+    prefetch(slot->demand, Demand::hot_bytes);
+    prefetch(&nodes[slot->node], Node::hot_bytes);
   }
-  for (const SlotId id : ids) {
-    prefetch(nodes.slots[id].demand->job, Account::hot_bytes);
-    const std::span<const SlotId> neighbours = nodes[nodes.slots[id].node].slots;
-    prefetch(neighbours.data(), neighbours.size_bytes() + cache_line_bytes - 1);
+  for (const Slot* slot : slots) {
+    prefetch(slot->demand->job, Account::hot_bytes);
+    const auto& neighbours = nodes[slot->node].slots;
+    prefetch(neighbours.data(), 1);
+    prefetch(&neighbours[neighbours.size() / 2], 1);
+    prefetch(&neighbours.back(), 1);
   }
-  for (const SlotId id : ids) prefetch(nodes.slots[id].demand->job->parent, Account::hot_bytes);
-  for (const SlotId id : ids) {
-    const Job& job = *nodes.slots[id].demand->job;
-    job.parent->children.prefetch_around(job.rank);
-    job.parent->parent->children.prefetch_around(job.parent->rank);
-  }
+  for (const Slot* slot : slots) prefetch(slot->demand->job->parent, Account::hot_bytes);
+  for (const Slot* slot : slots) slot->demand->job->parent->children.prefetch_runs();
 }
 
 void Ledger::settle_releases() {
@@ -33,10 +31,12 @@ void Ledger::settle_releases() {
   for (std::span<const SlotId> rest = released_; !rest.empty();) {
     const auto ids = rest.first(std::min(rest.size(), slots_at_once));
     rest = rest.subspan(ids.size());
-    prefetch_releases(ids);
-    for (const SlotId id : ids) {
-      Demand& demand = *nodes.slots[id].demand;
-      nodes.vacate(id);
+    std::array<const Slot*, slots_at_once> slots{};
+    std::ranges::transform(ids, slots.begin(), [&](SlotId id) { return &nodes.slots[id]; });
+    prefetch_releases(std::span(slots).first(ids.size()));
+    for (std::size_t index = 0; index < ids.size(); ++index) {
+      Demand& demand = *slots[index]->demand;
+      nodes.vacate(ids[index]);
       tree.refund(demand);
     }
   }

@@ -48,7 +48,7 @@ struct Ledger {
 
  private:
   void start_stint(Demand& demand) const;
-  void prefetch_releases(std::span<const SlotId> ids) const;
+  void prefetch_releases(std::span<const Slot* const> slots) const;
 
   std::vector<SlotId> released_;
 };

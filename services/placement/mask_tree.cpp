@@ -10,10 +10,10 @@
 
 namespace shoal::placement {
 
-inline ShapeMask MaskTree::Group::all() const {
+inline ShapeMask MaskTree::Group::all_but(std::uint32_t position) const {
   ShapeMask result = 0;
 #pragma GCC unroll 8
-  for (const ShapeMask mask : masks) result |= mask;
+  for (std::uint32_t other = 1; other < fanout; ++other) result |= masks[position ^ other];
   return result;
 }
 
@@ -42,12 +42,21 @@ void MaskTree::grow(std::uint32_t size) {
 }
 
 void MaskTree::set(std::uint32_t position, ShapeMask mask) {
+  if ((at(position) & ~mask) == 0) {
+    // No bit goes, so no union needs its other parts.
+    for (auto& level : levels_) {
+      level[position / fanout].masks[position % fanout] |= mask;
+      position /= fanout;
+    }
+    all_ |= mask;
+    return;
+  }
   for (auto& level : levels_) {
     Group& group = level[position / fanout];
     ShapeMask& stored = group.masks[position % fanout];
     if (stored == mask) return;
     stored = mask;
-    mask = group.all();
+    mask |= group.all_but(position % fanout);
     position /= fanout;
   }
   all_ = mask;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "placement/dense_memory.hpp"
 #include "placement/shape_mask.hpp"
 
 namespace shoal::placement {
@@ -30,12 +31,12 @@ class MaskTree {
   struct alignas(64) Group {
     std::array<ShapeMask, fanout> masks{};
 
-    [[nodiscard]] ShapeMask all() const;
+    [[nodiscard]] ShapeMask all_but(std::uint32_t position) const;
     /// One bit for each of the masks that has the bit.
     [[nodiscard]] unsigned having(unsigned bit) const;
   };
 
-  std::vector<std::vector<Group>> levels_{{Group{}}};  ///< From the leaves up to a single group.
+  std::vector<DenseVector<Group>> levels_{{Group{}}};  ///< From the leaves up to a single group.
   ShapeMask all_ = 0;
 };
 

@@ -1,6 +1,11 @@
 #include "placement/nodes.hpp"
 
 namespace shoal::placement {
+namespace {
+
+constexpr TypeSet special_types = ~TypeSet{1 << cpu_type | 1 << memory_type};
+
+}  // namespace
 
 NodeId Nodes::add(std::string name, const Resources& capacity, Labels labels) {
   const NodeId id = nodes_.add();
@@ -64,20 +69,21 @@ SlotId Nodes::occupy(NodeId id, Demand& demand, Time now) {
   Node& node = nodes_[id];
   node.slots.push_back(slot);
   node.free.subtract(demand.shape->request, demand.shape->types);
-  room_changed(id, node);
+  room_changed(id, node, demand.shape->types);
   return slot;
 }
 
-void Nodes::vacate(SlotId slot) {
-  const NodeId id = slots[slot].node;
+void Nodes::vacate(SlotId slot_id) {
+  const Slot& slot = slots[slot_id];
+  const NodeId id = slot.node;
   Node& node = nodes_[id];
-  node.free.add(slots[slot].request(), slots[slot].shape->types);
-  *std::ranges::find(node.slots, slot) = node.slots.back();
+  node.free.add(slot.request(), slot.shape->types);
+  *std::ranges::find(node.slots, slot_id) = node.slots.back();
   node.slots.pop_back();
-  if (slots[slot].stopping) --stopping_;
-  slots.remove(slot);
+  if (slot.stopping) --stopping_;
   if (node.hold) loosened.push_back(id);
-  room_changed(id, node);
+  room_changed(id, node, slot.shape->types);
+  slots.remove(slot_id);
 }
 
 bool Nodes::stop(SlotId slot) {
@@ -115,7 +121,9 @@ inline void Nodes::index_room(NodeId id, const Node& node, std::size_t page) {
   const ShapePage& shapes = shapes_.pages()[page];
   ShapeMask fitting = shapes.fitting(node.free);
   if (node.hold) fitting &= shapes.fitting(node.hold->spare) | (node.hold->start ? shapes.timed : 0);
-  pages_[page].open.set(raw(id), fitting & pages_[page].able.at(raw(id)));
+  // What fits in the free room fits in the capacity, so that index is read only for its other reasons.
+  if (node.draining || shapes.any_labelled()) fitting &= pages_[page].able.at(raw(id));
+  pages_[page].open.set(raw(id), fitting);
 }
 
 void Nodes::index_capacity(NodeId id, std::size_t page) {
@@ -126,11 +134,19 @@ void Nodes::index_capacity(NodeId id, std::size_t page) {
   index_room(id, node, page);
 }
 
-void Nodes::room_changed(NodeId id, Node& node) {
+void Nodes::room_changed(NodeId id, Node& node, TypeSet changed) {
+  TypeSet types = node.types;
+  for (TypeSet rest = changed & special_types; rest != 0; rest &= rest - 1) {
+    const int type = std::countr_zero(rest);
+    node.types = (node.types & ~(1U << type)) | static_cast<TypeSet>(node.free[type] > 0) << type;
+  }
+  types |= node.types;
   if (node.draining) recount(node);
   if (node.hold) node.hold->spare = spare_beside_hold(node);
-  for (std::size_t page = 0, pages = indexed_pages(); page < pages; ++page) {
-    if ((shapes_.pages()[page].needs & ~node.types) == 0) index_room(id, node, page);
+  std::size_t page = 0;
+  for (const ShapePage& shapes : shapes_.pages().first(indexed_pages())) {
+    if ((shapes.needs & ~types) == 0) index_room(id, node, page);
+    ++page;
   }
 }
 

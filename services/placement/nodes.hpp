@@ -26,9 +26,10 @@ struct alignas(cache_line_bytes) Node {
   /// What a placement touches, with up to eight resource types.
   static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
 
-  std::vector<SlotId> slots;
+  DenseVector<SlotId> slots;
   std::unique_ptr<Hold> hold;
-  TypeSet types = 0;  ///< Those that it has.
+  /// Those that it has, less the special ones that are used up. Pages that need another have no room here.
+  TypeSet types = 0;
   bool draining = false;
   bool counted = false;                      ///< In the cluster's capacity.
   alignas(cache_line_bytes) Resources free;  ///< Negative where adopted slots exceed the capacity.
@@ -138,7 +139,7 @@ class Nodes {
   [[nodiscard]] std::size_t indexed_pages() const { return std::min(pages_.size(), shapes_.pages().size()); }
   void index_capacity(NodeId id, std::size_t page);
   void index_room(NodeId id, const Node& node, std::size_t page);
-  void room_changed(NodeId id, Node& node);
+  void room_changed(NodeId id, Node& node, TypeSet changed = 0);
   void recount(Node& node);
 
   ShapeTable& shapes_;

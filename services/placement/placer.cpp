@@ -1,6 +1,7 @@
 #include "placement/placer.hpp"
 
 #include "placement/lending.hpp"
+#include "placement/lookahead.hpp"
 
 namespace shoal::placement {
 
@@ -18,17 +19,22 @@ void Placer::fill(Decisions& out) {
 }
 
 void Placer::fill_with(Decisions& out, FairTree::Filter may_start) {
-  for (;;) {
+  Lookahead lookahead;
+  for (bool first = true;; first = false) {
     const ShapeSet open = ledger_.nodes.open_shapes();
-    Demand* const demand = open.empty() ? nullptr : ledger_.tree.first(open, may_start);
+    if (open.empty()) return;
+    // Most rounds of a quiet cluster have one grant, and nothing to look ahead to.
+    if (!first) std::exchange(lookahead, {ledger_.tree.root(), open}).advance(open);
+    Demand* const demand = ledger_.tree.first(open, may_start);
     if (demand == nullptr) return;
     if (demand->shape->gang) {
       start_gang(*demand, {}, out);
     } else {
       const NodeId node = choose_node(*demand);
       prefetch(&ledger_.nodes[node], Node::hot_bytes);
+      lookahead.advance(open);
       ledger_.grant(*demand, {node, 1}, out);
-      ledger_.tree.prefetch_next(*demand->queue, open);
+      lookahead.advance(open);
     }
   }
 }
@@ -100,9 +106,12 @@ NodeId Placer::choose_node(Demand& demand) {
            times_fitting(shape.request, nodes.room(node, demand.latest_end(ledger_.now)), 1) > 0;
   };
 
-  for (std::size_t tried = 0; tried < std::min(demand.preferred.size(), most_preferences_tried); ++tried) {
-    const NodeId node = demand.preferred[demand.next_preferred++ % demand.preferred.size()];
-    if (nodes.is_open(shape, node) && in_time(node)) return node;
+  if (demand.preferred) {
+    auto& [preferred, next] = *demand.preferred;
+    for (std::size_t tried = 0; tried < std::min(preferred.size(), most_preferences_tried); ++tried) {
+      const NodeId node = preferred[next++ % preferred.size()];
+      if (nodes.is_open(shape, node) && in_time(node)) return node;
+    }
   }
   NodeId chosen{};
   nodes.visit_open(shape, cursor_, [&](NodeId node) { return in_time(chosen = node); });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "placement/dense_memory.hpp"
 
 namespace shoal::placement {
 
@@ -17,29 +18,24 @@ class Pool {
   /// The new object is `T{}`.
   Id add() {
     if (unused_.empty()) {
-      if (live_.size() % page_size == 0) pages_.push_back(std::make_unique<Page>());
+      if (live_.size() % page_size == 0) pages_.push_back(make_dense<Page>());
       unused_.push_back(static_cast<Id>(live_.size()));
-      live_.push_back(false);
+      live_.push_back(0);
     }
     const Id id = unused_.back();
     unused_.pop_back();
-    live_[raw(id)] = true;
+    live_[raw(id)] = 1;
     return id;
   }
 
   void remove(Id id) {
     (*this)[id] = T{};
-    live_[raw(id)] = false;
+    live_[raw(id)] = 0;
     unused_.push_back(id);
   }
 
-  T& operator[](Id id) { return at(id); }
-  const T& operator[](Id id) const { return at(id); }
-
-  /// Where the object with an id that was once given out is, or was.
-  [[nodiscard]] const void* address(Id id) const {
-    return &(*pages_[raw(id) / page_size])[raw(id) % page_size];
-  }
+  [[gnu::always_inline]] T& operator[](Id id) { return at(id); }
+  [[gnu::always_inline]] const T& operator[](Id id) const { return at(id); }
 
   [[nodiscard]] std::size_t size() const { return live_.size() - unused_.size(); }
 
@@ -47,7 +43,7 @@ class Pool {
   template <class Visit>
   void each(Visit visit) {
     for (std::uint32_t index = 0; index < live_.size(); ++index) {
-      if (live_[index]) visit(Id{index}, at(Id{index}));
+      if (live_[index] != 0) visit(Id{index}, at(Id{index}));
     }
   }
   template <class Visit>
@@ -59,13 +55,13 @@ class Pool {
   static constexpr std::size_t page_size = 256;
   using Page = std::array<T, page_size>;
 
-  T& at(Id id) const {
-    assert(raw(id) < live_.size() && live_[raw(id)]);
+  [[gnu::always_inline]] T& at(Id id) const {
+    assert(raw(id) < live_.size() && live_[raw(id)] != 0);
     return (*pages_[raw(id) / page_size])[raw(id) % page_size];
   }
 
-  std::vector<std::unique_ptr<Page>> pages_;
-  std::vector<bool> live_;
+  std::vector<DensePointer<Page>> pages_;
+  DenseVector<std::uint8_t> live_;
   std::vector<Id> unused_;
 };
 

@@ -1,98 +1,157 @@
 #include "placement/ranking.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
+#include <vector>
+
+#include "placement/vectors.hpp"
 
 namespace shoal::placement {
+namespace {
 
-void Ranking::Run::gather_shapes() {
-  ShapeMask all = 0;
-  for (const Entry& entry : entries) all |= entry.shapes;
-  shapes = all;
+/// The least of `key - from`, as an unsigned number, where the shapes meet both masks.
+template <class Line>
+[[gnu::always_inline]] inline std::uint64_t least_distance(std::span<const Line> lines, ShapeMask bits,
+                                                           ShapeMask pages, std::uint64_t from) {
+  // Vectors compare as signed numbers, so the top bit is flipped meanwhile.
+  constexpr std::uint64_t top = std::uint64_t{1} << 63;
+  Signed4 least = Signed4{} + std::numeric_limits<std::int64_t>::max();
+#pragma GCC unroll 2
+  for (const Line& line : lines) {
+    const Unsigned4 shapes = reinterpret_cast<const Unsigned4&>(line.shapes);
+    const auto distance = Signed4(reinterpret_cast<const Unsigned4&>(line.keys) + (top - from));
+    const Signed4 unwanted = ((shapes & bits) == 0) | ((shapes & pages) == 0);
+    least = (~unwanted & (distance < least)) < 0 ? distance : least;
+  }
+  const std::int64_t a = least[0], b = least[1], c = least[2], d = least[3];
+  return static_cast<std::uint64_t>(std::min(std::min(a, b), std::min(c, d))) ^ top;
+}
+
+template <class Line>
+SHOAL_WIDE_VECTORS ShapeMask all_shapes(std::span<const Line> lines) {
+  Unsigned4 all{};
+  for (const Line& line : lines) all |= reinterpret_cast<const Unsigned4&>(line.shapes);
+  return all[0] | all[1] | all[2] | all[3];
+}
+
+}  // namespace
+
+SHOAL_WIDE_VECTORS Ranking::Key Ranking::Run::search(const ShapeSet& wanted, Key from) const {
+  for (;; ++from) {
+    const Key distance = least_distance<Line>(lines_, wanted.on_any_page(), wanted.pages(), from);
+    if (distance >> 63 != 0) return no_key;
+    if (from == 0) {
+      searched_ = wanted.on_any_page() | wanted.pages();
+      found_ = distance;
+    }
+    from += distance;
+    if (is_wanted(wanted, from)) return from;
+  }
+}
+
+void Ranking::Run::add(Contender& contender) {
+  const std::size_t position = members_.size();
+  if (position % lanes == 0) lines_.emplace_back();
+  members_.push_back(&contender);
+  contender.position = static_cast<std::uint8_t>(position);
+  set_rank(position, contender.rank);
+  shapes_ |= shapes_at(position) = contender.shapes;
+}
+
+void Ranking::Run::remove(std::size_t position) {
+  const std::size_t last = members_.size() - 1;
+  members_[position] = members_[last];
+  members_[position]->position = static_cast<std::uint8_t>(position);
+  set_rank(position, lines_.back().keys[last % lanes] >> position_bits);
+  shapes_at(position) = shapes_at(last);
+  shapes_at(last) = 0;
+  members_.pop_back();
+  if (last % lanes == 0) lines_.pop_back();
+  shapes_ = all_shapes<Line>(lines_);
+}
+
+void Ranking::Run::clear() {
+  searched_ = shapes_ = 0;
+  lines_.clear();
+  members_.clear();
 }
 
 /// The last run whose floor is at most the rank.
 inline Ranking::Run* Ranking::run_for(Rank rank) {
-  Run* run = runs_.data();
-  for (std::size_t rest = runs_.size(); rest > 1; rest -= rest / 2) {
-    run += static_cast<std::size_t>(run[rest / 2].floor <= rank) * (rest / 2);
+  Run* run = runs_->data();
+  for (std::size_t rest = runs_->size(); rest > 1; rest -= rest / 2) {
+    run += static_cast<std::size_t>(run[rest / 2].floor() <= rank) * (rest / 2);
   }
   return run;
 }
 
-void Ranking::prefetch_around(Rank rank) const {
-  const auto& entries = const_cast<Ranking*>(this)->run_for(rank)->entries;
-  if (entries.size() > 1) prefetch(entries.data(), entries.size() * sizeof(Entry));
+inline Ranking::Run* Ranking::run_of(const Contender& contender) {
+  // Equal ranks may lie on both sides of a floor.
+  for (Run* run = run_for(contender.rank);; --run) {
+    if (run->floor() < contender.rank) return run;
+    const auto members = run->members();
+    if (contender.position < members.size() && members[contender.position] == &contender) return run;
+  }
 }
 
-void Ranking::update(Contender& contender, Rank rank, ShapeMask shapes, Lead lead) {
-  const Contender old = std::exchange(contender, {rank, shapes});
-  if (old.shapes == shapes && (old.rank == rank || shapes == 0)) return;
-
-  if (old.shapes == shapes && runs_.size() == 1 && runs_[0].entries.size() == 1) {
-    runs_[0].entries[0] = {rank, shapes, &contender, lead};
-    return;
+void Ranking::update(Contender& contender, Rank rank, ShapeMask shapes) {
+  if (contender.shapes != 0) {
+    sole_ = nullptr;
+    if (runs_ != nullptr) erase(run_of(contender), contender.position);
   }
-  if (old.shapes != 0) {
-    // Equal ranks may lie on both sides of a floor.
-    Run* run = run_for(old.rank) + 1;
-    Entry* entry = nullptr;
-    do {
-      entry = std::ranges::find((--run)->entries, &contender, &Entry::contender);
-    } while (entry == run->entries.end());
-
-    if (shapes == old.shapes && run == run_for(rank)) {
-      const Entry* const first = run->entries.begin();
-      const Entry* const last = run->entries.end() - 1;
-      for (; entry != last && entry[1].rank < rank; ++entry) entry[0] = entry[1];
-      for (; entry != first && entry[-1].rank > rank; --entry) entry[0] = entry[-1];
-      *entry = {rank, shapes, &contender, lead};
-      return;
+  contender.rank = rank;
+  contender.shapes = shapes;
+  if (shapes != 0 && runs_ == nullptr && sole_ == nullptr) {
+    sole_ = &contender;
+  } else if (shapes != 0) {
+    if (runs_ == nullptr) {
+      runs_ = make_dense<Runs>();
+      runs_->emplace_back();
+      insert(*std::exchange(sole_, nullptr));
     }
-    erase(run, entry);
+    insert(contender);
+  } else if (runs_ != nullptr && runs_->size() == 1 && runs_->front().members().size() == 1) {
+    sole_ = runs_->front().members()[0];
+    runs_.reset();
   }
-  if (shapes != 0) insert({rank, shapes, &contender, lead});
 
-  shapes_ |= shapes;
-  if ((old.shapes & ~shapes) != 0) {
-    shapes_ = 0;
-    for (const Run& run : runs_) shapes_ |= run.shapes;
-  }
+  shapes_ = sole_ != nullptr ? sole_->shapes : 0;
+  if (runs_ == nullptr) return;
+  for (const Run& run : *runs_) shapes_ |= run.shapes();
 }
 
-void Ranking::insert(const Entry& entry) {
-  Run* const run = run_for(entry.rank);
-  auto& entries = run->entries;
-  entries.push_back(entry);
-  const Entry* const first = entries.begin();
-  Entry* place = entries.end() - 1;
-  for (; place != first && place[-1].rank > entry.rank; --place) place[0] = place[-1];
-  *place = entry;
-  run->shapes |= entry.shapes;
-  if (entries.size() < longest_run) return;
-
-  auto* const middle = entries.begin() + longest_run / 2;
-  Run upper{.floor = middle->rank};
-  upper.entries.reserve(longest_run);
-  upper.entries.assign(middle, entries.end());
-  entries.erase(middle, entries.end());
-  run->gather_shapes();
-  upper.gather_shapes();
-  runs_.insert(run + 1, std::move(upper));
+void Ranking::move(Contender& contender, Rank rank) {
+  Run* const run = run_of(contender);
+  contender.rank = rank;
+  if (run == run_for(rank)) return run->set_rank(contender.position, rank);
+  erase(run, contender.position);
+  insert(contender);
 }
 
-void Ranking::erase(Run* run, Entry* entry) {
-  std::copy(entry + 1, run->entries.end(), entry);
-  run->entries.pop_back();
-  run->gather_shapes();
-  if (runs_.size() == 1) return;
+void Ranking::insert(Contender& contender) {
+  Run* const run = run_for(contender.rank);
+  run->add(contender);
+  if (run->members().size() < longest_run) return;
 
-  Run* const lower = run == runs_.begin() ? run : run - 1;
+  std::vector<Contender*> members(run->members().begin(), run->members().end());
+  const auto middle = members.begin() + longest_run / 2;
+  std::ranges::nth_element(members, middle, {}, &Contender::rank);
+  run->clear();
+  Run upper((*middle)->rank);
+  for (auto next = members.begin(); next != members.end(); ++next) (next < middle ? *run : upper).add(**next);
+  runs_->insert(run + 1, std::move(upper));
+}
+
+void Ranking::erase(Run* run, std::size_t position) {
+  run->remove(position);
+  if (runs_->size() == 1) return;
+
+  Run* const lower = run == runs_->begin() ? run : run - 1;
   Run* const upper = lower + 1;
-  if (!run->entries.empty() && lower->entries.size() + upper->entries.size() > longest_run / 2) return;
-  lower->entries.insert(lower->entries.end(), upper->entries.begin(), upper->entries.end());
-  lower->shapes |= upper->shapes;
-  runs_.erase(upper);
+  if (!run->members().empty() && lower->members().size() + upper->members().size() > longest_run / 2) return;
+  for (Contender* const moved : upper->members()) lower->add(*moved);
+  runs_->erase(upper);
 }
 
 }  // namespace shoal::placement

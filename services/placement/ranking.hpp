@@ -3,78 +3,139 @@
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
+#include <span>
 
+#include "placement/dense_memory.hpp"
 #include "placement/prefetch.hpp"
-#include "placement/requests.hpp"
 #include "placement/shape_mask.hpp"
 
 namespace shoal::placement {
 
-/// Lower goes first.
+/// Lower goes first. It has at most `rank_bits` bits.
 using Rank = std::uint64_t;
-
-/// The first in line below a contender. It only tells a search what to prefetch, so it may be out of date.
-struct Lead {
-  JobHandle job{};
-  DemandId demand{};
-};
+inline constexpr int rank_bits = 55;
 
 /// Something that takes its turn in a `Ranking`, as that ranking last saw it.
 struct Contender {
+  /// What a placement touches of one, with up to eight resource types.
+  static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
+
   Rank rank = 0;
-  ShapeMask shapes = 0;  ///< What it waits for. With none, it is not listed.
+  ShapeMask shapes = 0;       ///< What it waits for. With none, it is not listed.
+  std::uint8_t position = 0;  ///< In its run.
 };
 
-/// Contenders in the order of their ranks. They lie in short sorted runs, each with the union of its shapes,
-/// so a move copies little and a search steps over whole runs that hold nothing it could place.
+/// Finds contenders in the order of their ranks.
+///
+/// Ranks change far more often than they are read, so they are not kept sorted. Contenders lie in runs that
+/// each cover a range of ranks, in any order. A new rank is then mostly one store, and a search is a pass of
+/// vector instructions over one run, with no branch on the data.
 class Ranking {
  public:
-  struct Entry {
-    Rank rank;
-    ShapeMask shapes;
-    Contender* contender;
-    Lead lead;
-  };
-
   /// Lists, moves or drops the contender.
-  void update(Contender& contender, Rank rank, ShapeMask shapes, Lead lead);
+  void update(Contender& contender, Rank rank, ShapeMask shapes);
 
-  /// Prepares for an `update` of the contender that has this rank.
-  void prefetch_around(Rank rank) const;
+  /// As `update`, where only the rank changes.
+  void rerank(Contender& contender, Rank rank) {
+    if (runs_ != nullptr && contender.shapes != 0) {
+      if (runs_->size() > 1) return move(contender, rank);
+      runs_->data()->set_rank(contender.position, rank);
+    }
+    contender.rank = rank;
+  }
 
+  /// Starts to load what a search or a `rerank` reads first. It takes no branch.
+  void prefetch_runs() const {
+    prefetch(runs_ != nullptr ? static_cast<const void*>(runs_.get()) : this, sizeof(Runs));
+  }
+
+  /// Null unless just one is listed.
+  [[nodiscard]] const Contender* sole() const { return sole_; }
   [[nodiscard]] ShapeMask shapes() const { return shapes_; }
 
-  [[nodiscard]] Lead lead() const { return shapes_ == 0 ? Lead{} : runs_[0].entries[0].lead; }
-
-  /// Calls `visit(entry)` in order for those that wait for one of the shapes, until it returns true.
+  /// Calls `visit(contender)` in order for those that wait for one of the shapes, until it returns true.
   template <class Visit>
   void visit(const ShapeSet& wanted, Visit visit) const {
-    for (const Run& run : runs_) {
-      if (!wanted.may_meet(run.shapes)) continue;
-      for (const Entry& entry : run.entries) {
-        if (wanted.may_meet(entry.shapes) && visit(entry)) return;
+    if (runs_ == nullptr) {
+      if (wanted.may_meet(shapes_)) visit(*sole_);
+      return;
+    }
+    for (const Run& run : *runs_) {
+      for (Key key = run.least(wanted, 0); key != no_key; key = run.least(wanted, key + 1)) {
+        if (visit(run.owner(key))) return;
       }
     }
   }
 
  private:
-  static constexpr std::size_t longest_run = 20;
+  /// A rank and then a position, so that the least key also tells whose it is.
+  using Key = std::uint64_t;
+  static constexpr int position_bits = 63 - rank_bits;
+  static constexpr std::size_t longest_run = std::size_t{1} << position_bits;
+  static constexpr Key no_key = ~Key{};
 
-  struct Run {
-    Rank floor = 0;  ///< Its ranks lie from here to the next run's floor, both included.
-    ShapeMask shapes = 0;
-    absl::InlinedVector<Entry, 1> entries;
+  class Run {
+   public:
+    static constexpr std::size_t lanes = 4;
+    /// Unused lanes have no shapes.
+    struct Line {
+      std::array<Key, lanes> keys{};
+      std::array<ShapeMask, lanes> shapes{};
+    };
 
-    void gather_shapes();
+    explicit Run(Rank lowest = 0) : floor_(lowest) {}
+
+    /// The least key from `from` on, among those that wait for one of the shapes; or `no_key`.
+    [[nodiscard]] Key least(const ShapeSet& wanted, Key from) const {
+      if ((shapes_ & wanted.on_any_page()) == 0 || (shapes_ & wanted.pages()) == 0) return no_key;
+      const bool known = from == 0 && ((wanted.on_any_page() | wanted.pages()) & ~searched_) == 0;
+      return known && is_wanted(wanted, found_) ? found_ : search(wanted, from);
+    }
+
+    [[nodiscard]] Contender& owner(Key key) const { return *members_.data()[key % longest_run]; }
+
+    void set_rank(std::size_t position, Rank rank) {
+      lines_.data()[position / lanes].keys[position % lanes] = rank << position_bits | position;
+      searched_ = 0;
+    }
+
+    void add(Contender& contender);
+    void remove(std::size_t position);
+    void clear();
+    [[nodiscard]] std::span<Contender* const> members() const { return members_; }
+    [[nodiscard]] ShapeMask shapes() const { return shapes_; }
+    /// Its ranks lie from here to the next run's floor, both included.
+    [[nodiscard]] Rank floor() const { return floor_; }
+
+   private:
+    [[nodiscard]] Key search(const ShapeSet& wanted, Key from) const;
+    [[nodiscard]] bool is_wanted(const ShapeSet& wanted, Key key) const {
+      return wanted.may_meet(lines_.data()[key % longest_run / lanes].shapes[key % lanes]);
+    }
+    [[nodiscard]] ShapeMask& shapes_at(std::size_t position) {
+      return lines_[position / lanes].shapes[position % lanes];
+    }
+
+    /// The last search from the start found that none with these shapes comes before `found_`.
+    mutable ShapeMask searched_ = 0;
+    mutable Key found_ = 0;
+    ShapeMask shapes_ = 0;
+    absl::InlinedVector<Line, 1, DenseAllocator<Line>> lines_;
+    absl::InlinedVector<Contender*, lanes, DenseAllocator<Contender*>> members_;
+    Rank floor_;
   };
+  using Runs = absl::InlinedVector<Run, 1, DenseAllocator<Run>>;
 
   Run* run_for(Rank rank);
-  void insert(const Entry& entry);
-  void erase(Run* run, Entry* entry);
+  Run* run_of(const Contender& contender);
+  void move(Contender& contender, Rank rank);
+  void insert(Contender& contender);
+  void erase(Run* run, std::size_t position);
 
   ShapeMask shapes_ = 0;
-  /// Never empty. Most users have one job and most jobs one demand, which then costs no further cache miss.
-  absl::InlinedVector<Run, 1> runs_{Run{}};
+  /// Most users have one job and most jobs one demand. Those need no runs, and so cost no further cache miss.
+  Contender* sole_ = nullptr;
+  DensePointer<Runs> runs_;
 };
 
 }  // namespace shoal::placement

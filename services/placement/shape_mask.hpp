@@ -26,14 +26,18 @@ class ShapeSet {
   constexpr void add(std::size_t page, ShapeMask mask) {
     by_page_[page % pages_told_apart] |= mask;
     on_any_page_ |= mask;
+    if (mask != 0) pages_ |= on_page(0, page);
   }
 
   [[nodiscard]] constexpr bool empty() const { return on_any_page_ == 0; }
 
+  /// A summary that `may_meet` has a bit of each of these two.
+  [[nodiscard]] constexpr ShapeMask on_any_page() const { return on_any_page_; }
+  [[nodiscard]] constexpr ShapeMask pages() const { return pages_; }
+
   /// `summary` is a union of masks from `on_page`.
-  [[nodiscard]] constexpr bool may_meet(ShapeMask summary) const {
-    if ((summary & on_any_page_) == 0) return false;
-    for (ShapeMask pages = summary >> shapes_per_page; pages != 0; pages &= pages - 1) {
+  [[nodiscard, gnu::always_inline]] constexpr bool may_meet(ShapeMask summary) const {
+    for (ShapeMask pages = (summary & pages_) >> shapes_per_page; pages != 0; pages &= pages - 1) {
       if ((summary & by_page_[std::countr_zero(pages)]) != 0) return true;
     }
     return false;
@@ -50,6 +54,7 @@ class ShapeSet {
  private:
   std::array<ShapeMask, pages_told_apart> by_page_{};
   ShapeMask on_any_page_ = 0;
+  ShapeMask pages_ = 0;
 };
 
 }  // namespace shoal::placement

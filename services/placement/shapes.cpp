@@ -1,6 +1,7 @@
 #include "placement/shapes.hpp"
 
 #include <bit>
+#include <limits>
 
 namespace shoal::placement {
 namespace {
@@ -30,31 +31,45 @@ void ShapePage::sort() {
   }
 
   axes_.clear();
-  // The special types come first, since they are likeliest to rule out every shape.
-  for (; types != 0; types ^= std::bit_floor(types)) {
-    Axis& axis = axes_.emplace_back(Axis{.type = static_cast<ResourceType>(std::bit_width(types) - 1)});
+  for (; types != 0; types &= types - 1) {
+    Axis& axis = axes_.emplace_back(Axis{.type = static_cast<ResourceType>(std::countr_zero(types))});
     std::map<Amount, ShapeMask> needing{{0, 0}};
     for (const Shape* shape : shapes) {
       if (shape != nullptr) needing[shape->request[axis.type]] |= shape->mask();
     }
     ShapeMask within = 0;
     for (const auto& [amount, mask] : needing) axis.steps.push_back({amount, within |= mask});
-    axis.largest = axis.steps.back().amount;
+    axis.index_steps();
   }
+}
+
+void ShapePage::Axis::index_steps() {
+  largest = steps.back().amount;
+  shift = std::bit_width(static_cast<std::uint64_t>(largest) / first_candidate.size());
+  const auto last_within = [&](Amount amount) {
+    return static_cast<std::size_t>(std::ranges::upper_bound(steps, amount, {}, &Step::amount) -
+                                    steps.begin() - 1);
+  };
+  for (Amount index = 0; index <= largest >> shift; ++index) {
+    const std::size_t first = last_within(index << shift);
+    first_candidate[index] = static_cast<std::uint8_t>(first);
+    most_candidates =
+        std::max(most_candidates, last_within(index << shift | ((Amount{1} << shift) - 1)) - first + 1);
+  }
+  steps.resize(steps.size() + most_candidates, {.amount = std::numeric_limits<Amount>::max()});
 }
 
 ShapeMask ShapePage::fitting(const Resources& room) const {
   ShapeMask mask = known_;
   for (const Axis& axis : axes_) {
-    const Amount amount = room[axis.type];
+    const Amount amount = std::max<Amount>(room[axis.type], 0);
     if (amount >= axis.largest) continue;
     // A binary search with no branch on the data, which a processor could not predict.
-    const Step* step = axis.steps.data();
-    for (std::size_t rest = axis.steps.size(); rest > 1; rest -= rest / 2) {
+    const Step* step = &axis.steps[axis.first_candidate[amount >> axis.shift]];
+    for (std::size_t rest = axis.most_candidates; rest > 1; rest -= rest / 2) {
       step += static_cast<std::size_t>(step[rest / 2].amount <= amount) * (rest / 2);
     }
     mask &= step->within;
-    if (mask == 0) break;
   }
   return mask;
 }

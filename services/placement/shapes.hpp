@@ -59,6 +59,7 @@ class ShapePage {
   /// A negative amount rules out only the shapes that need that type.
   [[nodiscard]] ShapeMask fitting(const Resources& room) const;
   [[nodiscard]] ShapeMask matching(const Labels& labels) const;
+  [[nodiscard]] bool any_labelled() const { return labelled_ != 0; }
 
  private:
   struct Step {
@@ -68,7 +69,14 @@ class ShapePage {
   struct Axis {
     ResourceType type = 0;
     Amount largest = 0;
-    std::vector<Step> steps;  ///< Rising, from zero.
+    std::vector<Step> steps;  ///< Rising, from zero, and then `most_candidates` that are never reached.
+    /// By `amount >> shift`: the first of `most_candidates` steps, of which one is the last within the
+    /// amount.
+    std::array<std::uint8_t, 64> first_candidate{};
+    int shift = 0;
+    std::size_t most_candidates = 1;
+
+    void index_steps();
   };
 
   std::vector<Axis> axes_;

@@ -1,0 +1,68 @@
+#include "placement/dense_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <memory_resource>
+#include <mutex>
+#include <utility>
+
+#include "base/units.hpp"
+
+namespace shoal::placement {
+namespace {
+
+constexpr std::size_t huge_page_bytes = 2 * mib;
+
+/// The pools would keep a larger block for good. ASan must see every object.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t largest_pooled_bytes = 0;
+#else
+constexpr std::size_t largest_pooled_bytes = 256 * kib;
+#endif
+
+class HugePages final : public std::pmr::memory_resource {
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    void* const memory = ::operator new(bytes, std::align_val_t{huge_page_bytes});
+    if (std::exchange(has_grown_, true)) ::madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+  void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    ::operator delete(memory, std::align_val_t{huge_page_bytes});
+  }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+
+  bool has_grown_ = false;
+};
+
+struct Heap {
+  std::mutex mutex;
+  HugePages pages;
+  std::pmr::monotonic_buffer_resource regions{huge_page_bytes, &pages};
+  std::pmr::unsynchronized_pool_resource pools{{.largest_required_pool_block = largest_pooled_bytes},
+                                               &regions};
+};
+
+/// It is never destroyed, since a scheduler's thread may still run while the process exits.
+Heap& heap() {
+  static auto* const heap = new Heap;
+  return *heap;
+}
+
+}  // namespace
+
+void* allocate_dense(std::size_t bytes, std::size_t alignment) {
+  if (bytes > largest_pooled_bytes) return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  const std::scoped_lock lock(heap().mutex);
+  return heap().pools.allocate(bytes, alignment);
+}
+
+void free_dense(void* memory, std::size_t bytes, std::size_t alignment) {
+  if (bytes > largest_pooled_bytes)
+    return std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
+  const std::scoped_lock lock(heap().mutex);
+  heap().pools.deallocate(memory, bytes, alignment);
+}
+
+}  // namespace shoal::placement
