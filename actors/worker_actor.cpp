@@ -191,7 +191,14 @@ void WorkerActor::on(const Closed& closed) {
   reap_if_gone(found.mapped());
 }
 
-void WorkerActor::on(Exited exited) { reap_if_gone(exited.executor); }
+void WorkerActor::on(Exited exited) {
+  // A process that a user's program has forked would hold the link open.
+  if (const auto found = executors_.find(exited.executor); found != executors_.end()) {
+    const Executor& dead = found->second;
+    if (dead.stage && dead.stage->getStage().getProgram().size() != 0) kill_session(dead.pid);
+  }
+  reap_if_gone(exited.executor);
+}
 
 void WorkerActor::reap_if_gone(worker::ExecutorId id) {
   const auto found = executors_.find(id);

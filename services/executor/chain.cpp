@@ -50,7 +50,7 @@ class ChainRunner final : public StageRunner {
     std::vector<std::string> variables;
     if (stage_.hasGang() &&
         std::ranges::any_of(steps_, [](const Step& step) { return step.plan.isCommand(); }))
-      variables = gang_variables(facilities_.link, stage_, lease, slot);
+      variables = gang_variables(facilities_.link, stage_, lease, slot, master_port_);
     for (auto& step : steps_) {
       step.context.memory_bytes = slot.getMemoryBytes() / std::max<std::ptrdiff_t>(holders, 1);
       if (step.command) step.command->set_lease(lease, slot, variables);
@@ -108,6 +108,7 @@ class ChainRunner final : public StageRunner {
   void end_lease() override {
     for (auto& step : steps_) step.running.reset();
     facilities_.children.sweep();
+    master_port_ = {};
     if (query_) query_->end_lease();
     refinement_sink_.take();
     row_writer_.reset();
@@ -179,6 +180,7 @@ class ChainRunner final : public StageRunner {
   std::string refinement_;
   Lease lease_;
   msg::Slot::Reader slot_;
+  MasterPort master_port_;
   std::deque<Step> steps_;
 };
 

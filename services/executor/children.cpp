@@ -7,6 +7,7 @@
 #include <chrono>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "base/system.hpp"
 
@@ -56,8 +57,11 @@ void Children::sweep() {
 }
 
 void Children::end_for_good() {
+  if (std::exchange(ended_, true)) return;
   starting_.lock();
-  if (any_started_) end_descendants();
+  if (any_started_) return end_descendants();
+  // Those of a user's program. They have inherited its blocked SIGTERM.
+  for (const pid_t pid : live_descendants(::getpid())) ::kill(pid, SIGKILL);
 }
 
 }  // namespace shoal::executor

@@ -16,12 +16,13 @@ class Children {
   /// Ends and reaps what a task has left behind. It costs one system call if there is nothing.
   void sweep();
 
-  /// Ends them all, and lets no more start. For any thread, before the process exits.
+  /// Ends them all, and lets no more start. For one thread, before the process exits.
   void end_for_good();
 
  private:
   std::mutex starting_;
   bool any_started_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace shoal::executor

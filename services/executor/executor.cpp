@@ -1,5 +1,6 @@
 #include "executor/executor.hpp"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <malloc.h>
 #include <pwd.h>
@@ -75,6 +76,8 @@ class Executor {
     try {
       enter_stage(frame);
       runner_->begin_lease(lease, slot_->getSlot());
+      // A gang's commands start at one moment, so the times of their reports tell which failed first.
+      if (stage.hasGang()) reporter_.restart_clock();
       while (const auto task = reporter_.claim()) {
         if (program_log_) program_log_->begin_task({link_, lease, logging_stage(), *task});
         reporter_.add(runner_->run(*task));
@@ -97,6 +100,7 @@ class Executor {
     } catch (...) {
       failure = std::make_unique<Error>(Fault::failed, "the task threw something that is no std::exception");
     }
+    if (failure && ending == Ending::failed && stage.hasGang()) reporter_.note_failure(*failure);
     if (runner_) runner_->end_lease();
     if (program_log_) program_log_->end_task();
     reporter_.end(failure ? ending : Ending::finished, failure.get(), lost_holder);
@@ -147,6 +151,9 @@ void run(const Repertoire& repertoire, const std::string& account) {
   Executor(repertoire, become(account)).serve(/*as_program=*/false);
 }
 
-void take_over(const Repertoire& repertoire) { Executor(repertoire, {}).serve(/*as_program=*/true); }
+void take_over(const Repertoire& repertoire) {
+  for (const int fd : {socket_fd, pool_fd, scratch_folder_fd}) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+  Executor(repertoire, {}).serve(/*as_program=*/true);
+}
 
 }  // namespace shoal::executor

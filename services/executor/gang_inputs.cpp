@@ -1,5 +1,6 @@
 #include "executor/gang_inputs.hpp"
 
+#include "executor/even_share.hpp"
 #include "files/codec.hpp"
 
 namespace shoal::executor {
@@ -95,8 +96,9 @@ programs::FedInputs open_gang_inputs(msg::Stage::Reader stage, TaskIndex rank, S
     }
     const auto index = block_input++;
     inputs[name] = std::make_unique<BlockShare>(
-        name, std::move(shape), blocks.expected_bytes(index),
-        [&, index, rank](Sink& sink) { block_bytes_read += blocks.feed_blocks(index, rank, sink); });
+        name, std::move(shape), blocks.expected_bytes(index), [&, stage, index, rank](Sink& sink) {
+          block_bytes_read += feed_even_share(stage, index, rank, blocks, sink);
+        });
   }
   return inputs;
 }

@@ -15,6 +15,11 @@ void Reporter::begin(const Lease& lease, std::uint32_t measured_partitions) {
   since_ = Time::clock::now();
 }
 
+void Reporter::restart_clock() {
+  const std::lock_guard lock(mutex_);
+  since_ = Time::clock::now();
+}
+
 std::optional<TaskIndex> Reporter::claim() {
   const std::lock_guard lock(mutex_);
   if (silent_ || claimed_end_ >= lease_->tasks.end) return {};
@@ -34,10 +39,17 @@ void Reporter::add(TaskResult result) {
   unreported_.steps = std::move(result.steps);
 }
 
+void Reporter::note_failure(const Error& error) {
+  const std::lock_guard lock(mutex_);
+  if (!silent_) noted_failure_.emplace(error, Time::clock::now());
+}
+
 void Reporter::end(Ending ending, const Error* error, WorkerId lost_holder) {
   const std::lock_guard lock(mutex_);
-  if (!silent_) report(ending, error, lost_holder);
+  if (silent_) return;
+  report(ending, error, lost_holder);
   lease_.reset();
+  noted_failure_.reset();
 }
 
 void Reporter::give_back() {
@@ -49,6 +61,11 @@ void Reporter::fall_silent() {
   const std::lock_guard lock(mutex_);
   silent_ = true;
   report_so_far();
+}
+
+void Reporter::report_noted_failure() {
+  const std::lock_guard lock(mutex_);
+  if (noted_failure_) report(Ending::failed, &noted_failure_->first, {});
 }
 
 void Reporter::report_so_far() {
@@ -78,7 +95,7 @@ void Reporter::publish() {
 
 void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
   if (!unreported_.entries.empty()) publish();
-  const auto now = Time::clock::now();
+  const auto now = noted_failure_ ? noted_failure_->second : Time::clock::now();
   const auto counted = link_.arenas().counters();
   const auto& refinement = unreported_.refinement;
   const auto& steps = unreported_.steps;

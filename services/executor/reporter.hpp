@@ -15,10 +15,14 @@ class Reporter {
 
   /// Reports give the sizes of the first `measured_partitions`.
   void begin(const Lease& lease, std::uint32_t measured_partitions);
+  /// Reports count their time from now on.
+  void restart_clock();
   /// The next task to run, if one is left.
   std::optional<TaskIndex> claim();
   /// The claimed task has succeeded.
   void add(TaskResult result);
+  /// The claimed task has failed at this moment, and a stop while its processes are ended must not hide that.
+  void note_failure(const Error& error);
   void end(Ending ending, const Error* error = nullptr, WorkerId lost_holder = {});
 
   /// Reports the finished tasks now, and gives back those that have not started, for idle slots to take.
@@ -26,6 +30,8 @@ class Reporter {
   /// As `give_back`, and nothing is reported afterwards: a command that was told to stop may still exit with
   /// 0.
   void fall_silent();
+  /// Ends the lease if a failure was noted before that.
+  void report_noted_failure();
 
  private:
   void report_so_far();
@@ -41,6 +47,7 @@ class Reporter {
   TaskIndex done_end_ = 0;
   TaskIndex claimed_end_ = 0;
   Time since_;
+  std::optional<std::pair<Error, Time>> noted_failure_;
   TaskResult unreported_;
   blocks::ArenaCounters counted_;
 };

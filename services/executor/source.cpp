@@ -83,11 +83,16 @@ std::uint64_t Source::expected_bytes(std::uint32_t input) const {
 std::uint64_t Source::feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink) {
   using Mode = msg::BlockInput::Mode;
   const auto& [rule, producers] = inputs_[input];
-  const BlockSelection selection{.input = input,
-                                 .partition = rule.getMode() == Mode::PARTITION ? task : rule.getPartition(),
-                                 .producers = rule.getMode() == Mode::SHARE
-                                                  ? share_of(producers.getTasks(), task, stage_.getTasks())
-                                                  : TaskRange{0, producers.getTasks()}};
+  return feed_selection(
+      {.input = input,
+       .partition = rule.getMode() == Mode::PARTITION ? task : rule.getPartition(),
+       .producers = rule.getMode() == Mode::SHARE ? share_of(producers.getTasks(), task, stage_.getTasks())
+                                                  : TaskRange{0, producers.getTasks()}},
+      sink);
+}
+
+std::uint64_t Source::feed_selection(const BlockSelection& selection, Sink& sink) {
+  const auto& [rule, producers] = inputs_[selection.input];
   if (selection.producers.empty() || producers.getOutputs().size() == 0) return 0;
 
   // Streams that follow one another must become records, or a last line without its LF would join the next.

@@ -26,6 +26,7 @@ class Source {
   std::uint64_t feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink);
   /// About how many bytes that gives.
   [[nodiscard]] std::uint64_t expected_bytes(std::uint32_t input) const;
+  std::uint64_t feed_selection(const BlockSelection& selection, Sink& sink);
 
  private:
   struct Input {

@@ -46,6 +46,8 @@ void Watchdog::watch() {
       if (timer.revents != 0 && ::read(timer.fd, &expiries, sizeof expiries) > 0) reporter_.give_back();
     }
     reporter_.fall_silent();
+    children_.end_for_good();
+    reporter_.report_noted_failure();
   } catch (const Error& error) {
     log::warning("the worker is gone: {}", error.what());
   }

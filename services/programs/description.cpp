@@ -19,6 +19,8 @@
 namespace shoal::programs {
 namespace {
 
+static_assert(sdk_version == msg::PROTOCOL_VERSION);
+
 constexpr std::string_view version_prefix = "shoal protocol ";
 constexpr int patience_seconds = 10;
 constexpr std::size_t max_answer_bytes = 4 * mib;
@@ -109,10 +111,12 @@ std::pair<std::string, std::string> ask(std::vector<std::string> words, char* co
 
   const Fd exit_signal = watch_exit(pid);
   pollfd exited{exit_signal.get(), POLLIN};
-  const bool in_time = TEMP_FAILURE_RETRY(::poll(&exited, 1, 1000 * patience_seconds)) > 0;
+  // Once it has greeted, it may take as long over its options as it needs, to load a model perhaps.
+  const bool in_time = TEMP_FAILURE_RETRY(::poll(&exited, 1, 1000 * patience_seconds)) > 0 ||
+                       written_to(answered).starts_with(version_prefix);
   if (!in_time) kill_tree(pid);
   int status = 0;
-  ::waitpid(pid, &status, 0);
+  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
   auto ending = in_time ? describe_exit(status) : fmt::format("gave no answer in {} s", patience_seconds);
   if (const auto said = written_to(errors); !said.empty())
     ending += fmt::format(" ({})", printable(said.substr(0, std::min<std::size_t>(said.find('\n'), 400))));
@@ -127,20 +131,26 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
+std::string greeting(std::uint32_t protocol_version) {
+  return fmt::format("{}{}\n", version_prefix, protocol_version);
+}
+
 std::string answer(const Program& program, const std::string& operator_name, const Options& options) {
   capnp::MallocMessageBuilder message;
   auto out = message.initRoot<msg::Program>();
   encode_program(program, out);
   try {
     if (const auto found = program.operators.find(operator_name); found != program.operators.end()) {
+      if (!found->second.prepare) fail(Fault::invalid, "the program has not set the operator's `prepare`");
       found->second.prepare(options);
     } else if (const auto gang = program.gangs.find(operator_name); gang != program.gangs.end()) {
+      if (!gang->second.run) fail(Fault::invalid, "the program has not set the operator's `run`");
       if (gang->second.check) gang->second.check(options);
     }
   } catch (const std::exception& error) {
     out.setObjection(error.what());
   }
-  auto bytes = fmt::format("{}{}\n", version_prefix, msg::PROTOCOL_VERSION);
+  std::string bytes;
   files::append_message(message, bytes);
   return bytes;
 }
@@ -154,9 +164,8 @@ Description describe(const std::string& path, char* const* environment, const st
     const auto line_end = bytes.find('\n');
     if (!bytes.starts_with(version_prefix) || line_end == std::string::npos) {
       fail(Fault::invalid,
-           "{} did not answer as a Shoal program: it {}; link it to Shoal::sdk and call shoal::serve in its "
-           "main, "
-           R"(or run it with "command")",
+           "{} did not answer as a Shoal program: it {}; link it to Shoal::sdk and call "
+           R"(shoal::serve in its main, or run it with "command")",
            quote(path), ending);
     }
     const auto version = bytes.substr(version_prefix.size(), line_end - version_prefix.size());
@@ -167,6 +176,9 @@ Description describe(const std::string& path, char* const* environment, const st
           "with this Shoal's SDK",
           quote(path), printable(version), msg::PROTOCOL_VERSION);
     }
+    if (line_end + 1 == bytes.size())
+      fail(Fault::invalid, "{} was asked what it offers and to check its options, and {}", quote(path),
+           ending);
     const auto aligned = files::aligned_copy(std::string_view(bytes).substr(line_end + 1));
     return decode_program(capnp::FlatArrayMessageReader(aligned).getRoot<msg::Program>());
   } catch (const kj::Exception&) {

@@ -24,8 +24,10 @@ struct Description {
   std::optional<std::string> objection;
 };
 
-/// The program's answer. It starts with a line that gives the protocol's version, which every version can
-/// read.
+/// The first line of a program's answer, which every version can read.
+std::string greeting(std::uint32_t protocol_version);
+
+/// The rest. It runs the program's own check of the options.
 std::string answer(const Program& program, const std::string& operator_name, const Options& options);
 
 /// Runs the program to ask it. Throws an `invalid` error if it cannot be started, is not linked to the SDK,

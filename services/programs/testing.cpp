@@ -75,6 +75,16 @@ void require_known_options(const Options& options, const std::vector<std::string
   }
 }
 
+void require_declared_inputs(const GangOperator& subject, const GangTest& test) {
+  std::vector<std::string> known;
+  known.reserve(subject.inputs.size());
+  for (const auto& input : subject.inputs) known.push_back(input.name);
+  for (const auto& [name, input] : test.inputs) {
+    if (std::ranges::count(known, name) == 0)
+      fail(Fault::invalid, "the operator has no input {}{}", quote(name), suggest(name, known));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> test_operator(const StreamingOperator& subject, const OperatorTest& test) {
@@ -101,6 +111,7 @@ std::vector<std::string> test_operator(const StreamingOperator& subject, const O
 std::vector<std::string> test_gang(const GangOperator& subject, const GangTest& test) {
   namespace fs = std::filesystem;
   require_known_options(test.options, subject.options);
+  require_declared_inputs(subject, test);
   if (subject.check) subject.check(test.options);
   const fs::path own_folder =
       fs::temp_directory_path() / fmt::format("shoal-checkpoints-{:016x}", random_u64());

@@ -3,8 +3,16 @@
 #include <algorithm>
 
 #include "scheduler/job_graph.hpp"
+#include "scheduler/stage_kinds.hpp"
 
 namespace shoal::scheduler {
+namespace {
+
+bool is_failure(const Report& report) {
+  return report.ending == Ending::failed || report.ending == Ending::crashed;
+}
+
+}  // namespace
 
 Tries JobGraph::take_gang(StageIndex stage) {
   const auto& node = nodes_[stage];
@@ -24,6 +32,7 @@ void JobGraph::regroup(StageIndex stage, Tries tries) {
   node.pending = node.finished = {};
   node.pending.add({{0, node.tasks}, tries});
   node.checksum = node.echoes = 0;
+  node.breaking_up = false;
   changed_.push_back(stage);
 }
 
@@ -44,12 +53,22 @@ void JobGraph::interrupt_broken_gangs() {
   }
 }
 
+bool JobGraph::may_be_echo(const Report& report) const {
+  const auto stage = report.lease.stage.index;
+  if (report.ending == Ending::stopped) return nodes_[stage].breaking_up;
+  return report.ending == Ending::echo || (is_failure(report) && runs_a_command(plan_.stages[stage]));
+}
+
 void JobGraph::weigh_echoes(const Report& report, const std::string& worker_name) {
   auto& node = nodes_[report.lease.stage.index];
-  if (report.done_end < report.lease.tasks.end && node.echoes++ == 0)
-    node.first_echo.emplace(report, worker_name);
+  if (report.done_end < report.lease.tasks.end) {
+    // Reports may overtake each other, but all ranks count their time from the roster.
+    if (node.echoes++ == 0 || (is_failure(report) && report.busy < node.suspect->first.busy))
+      node.suspect.emplace(report, worker_name);
+    node.breaking_up |= is_failure(report);
+  }
   if (node.echoes == 0 || node.echoes + node.finished.size() < node.tasks) return;
-  const auto [echo, worker] = *std::exchange(node.first_echo, std::nullopt);
+  const auto [echo, worker] = *std::exchange(node.suspect, std::nullopt);
   count_failure(echo, {echo.lease.tasks, node.gang_tries}, worker);
 }
 

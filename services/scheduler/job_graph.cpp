@@ -141,7 +141,7 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
   if (report.done_end > report.lease.tasks.first) add_output(report, tries);
 
   const Tasks rest{{report.done_end, report.lease.tasks.end}, tries};
-  if (plan_.stages[stage].gang && (rest.range.empty() || report.ending == Ending::echo)) {
+  if (plan_.stages[stage].gang && (rest.range.empty() || may_be_echo(report))) {
     weigh_echoes(report, worker_name);
   } else if (rest.range.empty() || report.ending == Ending::none ||
              (!report.lesson.empty() && plan_again(stage, report.lesson))) {
@@ -277,6 +277,7 @@ void JobGraph::start_afresh(StageIndex stage) {
   node.pending = node.finished = {};
   node.outputs.clear();
   node.echoes = 0;
+  node.breaking_up = false;
   if (std::exchange(node.measuring, false)) node.partition_bytes.clear();
   node.checksum = node.output_bytes = 0;
   node.succeeded = false;

@@ -27,6 +27,8 @@ struct StageState {
   bool started = false;
   /// Some of its blocks have reached the job's standard output.
   bool printed = false;
+  /// A command of its gang has failed. The other ranks are to be stopped, and the verdict waits for them.
+  bool breaking_up = false;
   /// Attempts below this read an input that has since changed, or belong to a gang that has broken up.
   std::uint32_t first_valid_attempt = 0;
 
@@ -117,9 +119,10 @@ class JobGraph {
 
     /// The ranks of a gang share one history.
     Tries gang_tries;
-    /// The ranks of its present attempt that failed because another had gone; and the first, with its worker.
+    /// The ranks of its present attempt that have ended badly, but perhaps only because another had gone; and
+    /// the likeliest cause among them, with its worker.
     std::uint32_t echoes = 0;
-    std::optional<std::pair<Report, std::string>> first_echo;
+    std::optional<std::pair<Report, std::string>> suspect;
   };
 
   void begin(StageIndex stage, const Tasks& tasks);
@@ -138,7 +141,10 @@ class JobGraph {
   void regroup(StageIndex stage, Tries tries);
   /// Moves on to the attempt that a worker is found to have, since the journal does not hold every restart.
   void catch_up_with_gang(const Lease& lease);
-  /// An echo waits for the report of its cause. It counts as the failure only if no rank has another.
+  /// A gang operator says that its failure is an echo. With a command, any may be.
+  [[nodiscard]] bool may_be_echo(const Report& report) const;
+  /// An echo waits for its cause, such as a lost worker. It counts as the failure only if no rank has
+  /// another.
   void weigh_echoes(const Report& report, const std::string& worker_name);
   bool lose_gang_blocks(WorkerId worker, StageIndex stage, LeaseId newer);
 

@@ -19,8 +19,10 @@ JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
       printer_(id_, graph_.plan(), submission.attached),
       embedded_(submission.embedded) {
   const auto& plan = graph_.plan();
-  for (const auto& stage : plan.stages)
+  for (const auto& stage : plan.stages) {
     charges_.push_back(cluster.allocator.resolve(stage.profile, stage.resources));
+    if (stage.gang) round_to_gpu_shares(charges_.back());
+  }
   handle_ = cluster.allocator.add_job(
       {plan.queue, user_, plan.priority, fmt::format("{} {}", raw(id_), quote(plan.name))}, now);
 }
@@ -124,8 +126,9 @@ void JobRun::preempt(LeaseId lease, Commands& out) {
   stop(lease, out);
   // A gang's attempt is void from now on, so that a rank that fails as the others go is not blamed.
   const auto& held = leases_.at(lease);
-  if (graph_.plan().stages[held.lease.stage.index].gang && is_valid(held.lease))
-    graph_.put_back(held.lease.stage.index, {held.lease.tasks, held.tries});
+  const auto stage = held.lease.stage.index;
+  if (graph_.plan().stages[stage].gang && is_valid(held.lease) && !graph_[stage].breaking_up)
+    graph_.put_back(stage, {held.lease.tasks, held.tries});
 }
 
 bool JobRun::on_report(const Report& report) {
@@ -236,7 +239,8 @@ void JobRun::update_demand(StageIndex stage, Commands& out) {
   }
 
   // A commit is never cut short.
-  const bool unwelcome = graph_.abandoned() && !runnable && !does<job::Commit>(graph_.plan().stages[stage]);
+  const bool unwelcome = graph_[stage].breaking_up ||
+                         (graph_.abandoned() && !runnable && !does<job::Commit>(graph_.plan().stages[stage]));
   const auto first_valid = graph_[stage].first_valid_attempt;
   if (std::exchange(active.first_valid_attempt, first_valid) != first_valid || unwelcome) {
     for (const auto lease : active.leases) {
@@ -356,6 +360,10 @@ std::string JobRun::explain() const {
   auto text = cluster_.allocator.explain(handle_);
   for (const auto& [stage, active] : active_) {
     const auto& plan = graph_.plan().stages[stage];
+    if (graph_[stage].breaking_up) {
+      text += fmt::format("stage {} is a gang, of which a rank has failed; the others are being stopped\n",
+                          quote(plan.name));
+    }
     if (!plan.gang || active.leases.empty() || graph_[stage].pending.empty()) continue;
     text += fmt::format("stage {} is a gang, and starts again once its ranks have stopped; {} still run\n",
                         quote(plan.name), active.leases.size());

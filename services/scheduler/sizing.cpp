@@ -20,11 +20,6 @@ constexpr std::uint64_t least_rank_bytes = 4 * mib;
 /// A larger gang waits long for its room, so it must be asked for.
 constexpr std::uint64_t most_automatic_ranks = 64;
 
-bool runs_a_command(const job::Stage& stage) {
-  return std::ranges::any_of(std::get<job::Chain>(stage.work).steps,
-                             [](auto& step) { return std::holds_alternative<job::Command>(step.action); });
-}
-
 /// Nothing if the stage has no input.
 std::optional<std::uint64_t> input_bytes(const JobGraph& graph, StageIndex stage) {
   const auto& plan = graph.plan().stages[stage];
@@ -61,6 +56,14 @@ std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageInde
 std::uint32_t automatic_ranks(const JobGraph& graph, StageIndex stage) {
   return std::clamp<std::uint64_t>(input_bytes(graph, stage).value_or(0) / least_rank_bytes, 1,
                                    most_automatic_ranks);
+}
+
+void round_to_gpu_shares(NamedResources& each) {
+  const auto gpu = each.find("gpu");
+  if (gpu == each.end() || gpu->second == 0) return;
+  Amount& amount = gpu->second;
+  amount = amount < whole_unit ? whole_unit / (whole_unit / amount)
+                               : (amount + whole_unit - 1) / whole_unit * whole_unit;
 }
 
 std::uint32_t known_width(const JobGraph& graph, StageIndex stage) {

@@ -18,6 +18,10 @@ std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageInde
 /// For a gang operator whose inputs are complete. The cluster may have room for fewer.
 std::uint32_t automatic_ranks(const JobGraph& graph, StageIndex stage);
 
+/// Rounds a rank's `gpu` up to whole devices, or to an equal part of one. Slots are granted by a worker's
+/// total, and a rank that then found no device would wait for ever for the others of its gang.
+void round_to_gpu_shares(NamedResources& each);
+
 /// A stage's tasks if they are decided or stated, and otherwise 1.
 std::uint32_t known_width(const JobGraph& graph, StageIndex stage);
 

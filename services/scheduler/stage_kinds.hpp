@@ -26,6 +26,11 @@ inline bool refines(const job::Stage& stage) {
 
 inline bool is_housekeeping(const job::Stage& stage) { return refines(stage) || !does<job::Chain>(stage); }
 
+inline bool runs_a_command(const job::Stage& stage) {
+  return std::ranges::any_of(std::get<job::Chain>(stage.work).steps,
+                             [](auto& step) { return std::holds_alternative<job::Command>(step.action); });
+}
+
 inline std::span<const job::BlockInput> block_inputs(const job::Stage& stage) {
   const auto* chain = std::get_if<job::Chain>(&stage.work);
   const auto* inputs = chain == nullptr ? nullptr : std::get_if<std::vector<job::BlockInput>>(&chain->source);

@@ -30,13 +30,25 @@ void list_names(std::string_view kind, const Registry& registry) {
 
 }  // namespace
 
-int serve(const Program& program, int argc, const char* const* argv) {
+int serve(const Program& program, int argc, const char* const* argv, std::uint32_t built_for) {
   const std::span words(argv, argc);
+  const bool asked = words.size() >= 3 && words[1] == programs::describe_flag;
+  const auto tell_shoal = [](std::string_view bytes) {
+    write_all(programs::answer_fd, bytes, "cannot answer Shoal");
+  };
+  if (asked) tell_shoal(programs::greeting(built_for));
+  // `program` may have another layout than this library knows.
+  if (built_for != sdk_version) {
+    fmt::print(stderr,
+               "this program was built for version {} of Shoal's SDK, and loads version {}; build it again\n",
+               built_for, sdk_version);
+    return static_cast<int>(Fault::invalid);
+  }
   if (words.size() == 2 && words[1] == executor::take_over_flag) executor::take_over(repertoire_of(program));
-  if (words.size() >= 3 && words[1] == programs::describe_flag) {
+  if (asked) {
     Options options;
     for (std::size_t i = 3; i + 1 < words.size(); i += 2) options.emplace(words[i], words[i + 1]);
-    write_all(programs::answer_fd, programs::answer(program, words[2], options), "cannot answer Shoal");
+    tell_shoal(programs::answer(program, words[2], options));
     return 0;
   }
   fmt::print(stderr,

@@ -34,6 +34,29 @@ print(*(env[name] for name in "RANK SHOAL_RANK WORLD_SIZE SHOAL_SIZE LOCAL_RANK 
         (site->embedded() ? "heard 1\n0 0 2 2 0 2\n1 1 2 2 1 2\n" : "heard 1\n0 0 2 2 0 1\n1 1 2 2 0 1\n"));
 }
 
+TEST_CASE("gangs that run side by side have different ports, which no outgoing connection can take") {
+  Site site;
+  std::string job;
+  for (const auto* name : {"a", "b"}) {
+    job += stage(name, {"gang = true", shell("touch port.$MASTER_PORT; until [ $(ls | wc -l) = 2 ]; do sleep "
+                                             "0.01; done; echo $MASTER_PORT")});
+  }
+  const auto ports = lines_of(site.run(job));
+  REQUIRE(ports.size() == 2);
+  for (const auto& port : ports) CHECK(std::stoi(port) < 32768);
+}
+
+TEST_CASE("a gang whose shares of GPUs add up but fit on no devices is refused, and does not hang") {
+  Site site;
+  const auto on_two_gpus = [&](const std::string& share) {
+    return site.try_run(
+        gang_of(3, "echo $CUDA_VISIBLE_DEVICES", "resources = { cpu = 0.5, gpu = " + share + " }"),
+        {"--resource", "gpu=2"});
+  };
+  CHECK(on_two_gpus("0.6").status == 2);
+  CHECK(on_two_gpus("0.4").out == "0\n0\n1\n");
+}
+
 TEST_CASE("a gang waits until all of its tasks fit, and says so") {
   Cluster cluster(2);
   const auto id = cluster.submit(gang_of(3, "touch began.$RANK; echo $RANK"));
@@ -76,6 +99,42 @@ TEST_CASE("one failed rank ends its gang, which prints nothing and names that ra
   CHECK(failed.status == 1);
   CHECK(failed.out.empty());
   CHECK_MENTIONS(failed.err, "failed in rank 2");
+  CHECK(live_holders("held") == 0);
+}
+
+TEST_CASE("the rank that failed first is named, although its processes are slow to end") {
+  const auto site = either_site();
+  // Rank 1's helper tells rank 0 once its command has gone, and stays until rank 0 has gone too.
+  write_text("helper",
+             "trap 'touch gone; until [ -e echoed ]; do sleep 0.01; done; sleep 0.3; exit' TERM\n"
+             "touch ready; while :; do sleep 0.01; done\n");
+  const auto failed = site->try_run(gang_of(2, "if ((RANK)); then bash helper >/dev/null 2>&1 & " +
+                                                   await_file("ready") + "; exit 9; fi; " +
+                                                   await_file("gone") + "; sleep 0.2; touch echoed; exit 1"));
+  CHECK_MENTIONS(failed.err, "failed in rank 1");
+  CHECK_MENTIONS(failed.err, "status 9");
+}
+
+TEST_CASE("a command that notices a lost worker before the scheduler does uses no retry") {
+  Cluster cluster(2, "worker_timeout = \"2s\"\n");
+  const auto id = cluster.submit(
+      gang_of(2, "((SHOAL_ATTEMPT)) || { touch began.$RANK; [ $SHOAL_WORKER = w0 ] || sleep 60; " +
+                     await_file("cut") + "; exit 1; }; echo $RANK"));
+  await_marks("began", 2);
+  cluster.worker("w1").signal(SIGSTOP);
+  write_text("cut", "");
+  cluster.add_worker();
+  CHECK(cluster.output_of({"output", id}) == "0\n1\n");
+}
+
+TEST_CASE("a gang's time limit and its cancellation end all ranks") {
+  Cluster cluster(2);
+  CHECK_MENTIONS(cluster.try_run(gang_of(2, hold("late"), "time_limit = '300ms'")).err, "time limit");
+  CHECK(live_holders("late") == 0);
+  const auto id = cluster.submit(gang_of(2, hold("held")));
+  await_marks("held", 2);
+  cluster.output_of({"cancel", id});
+  CHECK(cluster.shoal({"wait", id}).status == 1);
   CHECK(live_holders("held") == 0);
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "cluster/cluster.hpp"
@@ -31,6 +32,25 @@ void write_script(const std::string& path, const std::string& line) {
   std::filesystem::permissions(path, std::filesystem::perms::owner_all);
 }
 
+/// Those that the headers declare and do not define.
+Words free_functions_in(const std::string& folder) {
+  Words names;
+  for (const auto& header : std::filesystem::directory_iterator(folder)) {
+    const auto text = read_text(header.path());
+    for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos;) {
+      const auto statement = text.substr(at + 1, text.find_first_of(";{#", at) - at);
+      ++at;
+      const auto open = statement.find('(');
+      if (open >= statement.find('\n') || !statement.ends_with(");") || statement.find('=') < open ||
+          statement.starts_with(' ') || statement.starts_with('/') || statement.starts_with("static_assert"))
+        continue;
+      const auto start = statement.rfind(' ', open) + 1;
+      names.push_back(statement.substr(start, open - start));
+    }
+  }
+  return names;
+}
+
 TEST_CASE(
     "a program's operator is fused with commands and built-in operators, and what it prints is logged") {
   const auto site = either_site();
@@ -55,6 +75,14 @@ TEST_CASE("an exception or a crash in a program fails the task with its message 
   CHECK_MENTIONS(errors_of("abort"), "probe\" was killed by signal 6");
 }
 
+TEST_CASE("a process that a crashed program has forked neither holds its task up nor stays") {
+  const auto site = either_site();
+  const auto failed =
+      site->try_run(stage("lines", {shell("echo fork-and-die")}) + probing("repeat", {"input = 'lines'"}));
+  CHECK_MENTIONS(failed.err, "killed by signal 9");
+  until("the forked process ends", [] { return live_holders("held") == 0; });
+}
+
 TEST_CASE("a wrong program, operator, option or input is refused before the job runs") {
   Site site;
   write_text("in.txt", "a\n");
@@ -70,6 +98,11 @@ TEST_CASE("a wrong program, operator, option or input is refused before the job 
   CHECK_MENTIONS(refusal("program = 'plain'", "operator = 'x'"),
                  "exited with status 64 (usage: plain FILE); link it to Shoal::sdk");
   CHECK_MENTIONS(refusal("program = 'old'", "operator = 'x'"), "was built for version 1 of Shoal's protocol");
+  std::filesystem::create_symlink(SHOAL_PROBE, "stale");
+  CHECK_MENTIONS(refusal("program = 'stale'", "operator = 'repeat'"), "was built for version 1 of");
+  CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { at_first = 'kill' }"),
+                 "to check its options, and was killed by signal 9");
+  CHECK_MENTIONS(refusal(probe, "operator = 'unfinished'"), "has not set the operator's `run`");
   CHECK_MENTIONS(refusal(probe, "operator = 'repeet'"), "did you mean \"repeat\"?");
   CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { time = 1 }"), "did you mean \"times\"?");
   CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { times = 'often' }"),
@@ -109,6 +142,36 @@ TEST_CASE("ranks read their shares of named inputs, from files and through excha
   // With no `tasks`, a small input gets one rank. Its output can be exchanged like any other.
   CHECK(site->run(probing("show", {"input = { files = 'in.txt' }"}) +
                   stage("n", {"operator = 'count'", "input = 'show'"})) == "left - rows of 0: 1/2/3/4/\t1\n");
+}
+
+TEST_CASE("ranks get even shares of a stage's records, in order, however many tasks wrote them") {
+  const auto site = either_site();
+  for (const auto& [tasks, ranks] : {std::pair(1, 3), {2, 5}, {7, 2}}) {
+    // Only the first task is large, and each ends without a line feed.
+    const auto source = stage("s", {shell("printf %s \"$(seq 100000 $((SHOAL_TASK ? 100009 : 299999)))\""),
+                                    fmt::format("tasks = {}", tasks)});
+    std::string all;
+    const auto shares = lines_of(site->run(source + showing("'s'", ranks) + "resources = { cpu = 0.2 }"));
+    REQUIRE(shares.size() == ranks);
+    for (const auto& share : shares) {
+      CHECK(share.size() == doctest::Approx(1'400'000 / ranks).epsilon(0.01));
+      all += share.substr(share.find(": ") + 2);
+    }
+    std::ranges::replace(all, '/', '\n');
+    CHECK((all == site->run(source + stage("whole", {"operator = 'grep'", "options = { pattern = '.' }",
+                                                     "input = 's'"}))));
+  }
+}
+
+TEST_CASE(
+    "a program reaches graphs, supersteps, windows, codecs and collective files, in a job and in a test") {
+  const auto site = either_site();
+  write_text("edges.txt", "1 2\n2 3\n3 1\n1 3\n");
+  CHECK(site->run(probing("tour", {"input = { files = 'edges.txt' }", "tasks = 4",
+                                   "resources = { cpu = 0.5 }"})) == "4\n4\n4\n");
+  std::filesystem::create_symlink(SHOAL_PROBE, "unit-test");
+  REQUIRE(std::system("./unit-test >said") == 0);
+  CHECK(read_text("said") == "2\n2\n2\n");
 }
 
 TEST_CASE("a table gives ranks its column names and its rows, but not its header") {
@@ -209,7 +272,9 @@ TEST_CASE("the example builds outside the tree against the installed SDK, and ru
                            "input=source/heights.csv"}) ==
         "-1.500000\n-0.500000\n-0.500000\n-0.500000\n0.000000\n0.000000\n1.000000\n2.000000\n");
   const auto symbols = read_text("symbols");
-  CHECK_MENTIONS(symbols, "shoal::serve");
+  const auto declared = free_functions_in("sdk/include/shoal");
+  CHECK(std::ranges::count(declared, "serve") == 1);
+  for (const auto& name : declared) CHECK_MESSAGE(contains(symbols, "::" + name), name);
   for (const auto* hidden : {"capnp::", "kj::", "fmt::", "shoal::executor::", "shoal::blocks::"})
     CHECK_MESSAGE(!contains(symbols, hidden), hidden);
 }

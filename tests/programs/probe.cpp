@@ -1,7 +1,11 @@
 // A user's program for the cluster tests. It sees only the SDK's headers and library.
 
-#include <shoal/group.hpp>
+#include <shoal/codec.hpp>
+#include <shoal/collective_view.hpp>
 #include <shoal/program.hpp>
+#include <shoal/supersteps.hpp>
+#include <shoal/testing.hpp>
+#include <shoal/window.hpp>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <numeric>
 
 namespace {
 
@@ -23,10 +28,18 @@ void misbehave(std::string_view how) {
     std::cerr << "last words\n";
     std::abort();
   }
+  if (how == "fork-and-die") {
+    if (const pid_t child = ::fork(); child != 0) {
+      std::ofstream("held.0") << child;
+      ::raise(SIGKILL);
+    }
+    for (;;) ::pause();
+  }
   if (how == "print") std::cout << "a remark\n";
 }
 
 Operator repeat(const Options& options) {
+  misbehave(text_option(options, "at_first").value_or(""));
   return for_each_record([times = count_option(options, "times", 1)](std::string_view record, Emitter& out) {
     misbehave(record);
     for (std::uint64_t i = 0; i < times; ++i) out.emit(record);
@@ -80,6 +93,43 @@ void steps(GangTask& task) {
   task.emit(std::to_string(total) + " from step " + std::to_string(first_step));
 }
 
+/// Each rank's count of the edges that lead to its vertices goes round by every means of the SDK.
+void tour(GangTask& task) {
+  Group& group = task.group();
+  const Graph graph = read_graph(task, {});
+  std::uint64_t edges = 0;
+  Checkpoints checkpoints(task, "tour");
+  checkpoints.keep(edges);
+  Supersteps<std::uint64_t, Sum<std::uint64_t>> counting(group, graph, &checkpoints);
+  while (counting.next()) {
+    for (const Vertex vertex : counting.active()) {
+      if (counting.number() == 0) counting.send(graph.targets(vertex), 1);
+      edges += counting.message(vertex);
+      counting.vote_to_halt(vertex);
+    }
+  }
+
+  std::uint64_t by_window = 0;
+  Window<std::uint64_t> window(group, {&by_window, 1});
+  window.accumulate({&edges, 1}, 0, 0, Reduce::sum);
+  window.fence();
+
+  std::uint64_t by_codec = 0;
+  for (const auto& text : all_gather_values(group, std::to_string(edges))) by_codec += std::stoull(text);
+
+  const std::string path = task.checkpoint_folder() + "/counts";
+  const View counts{.element = {Element::Kind::unsigned_integer, sizeof edges}};
+  CollectiveWriter(group, path, counts)
+      .write_at(group.rank(), {reinterpret_cast<char*>(&edges), sizeof edges});
+  std::vector<std::uint64_t> read(group.size());
+  CollectiveReader(group, path, counts)
+      .read({reinterpret_cast<char*>(read.data()), read.size() * sizeof edges});
+
+  if (group.rank() != 0) return;
+  for (const auto total : {by_window, by_codec, std::reduce(read.begin(), read.end())})
+    task.emit(std::to_string(total));
+}
+
 /// Records that each end in a mark.
 class Marked final : public Format {
  public:
@@ -100,11 +150,17 @@ class Marked final : public Format {
 
 int main(int argc, char** argv) {
   Program program;
-  program.operators["repeat"] = {.options = {"times"}, .prepare = repeat};
+  program.operators["repeat"] = {.options = {"times", "at_first"}, .prepare = repeat};
   program.gangs["show"] = {.inputs = {{"left"}, {"right", false}}, .options = {"row_length"}, .run = show};
   program.gangs["steps"] = {.inputs = {}, .options = {"culprit", "how", "once"}, .run = steps};
   program.formats["marked"] = {.extensions = {".marked"}, .make = [](const Options& options, RecordFormat) {
                                  return std::make_unique<Marked>(options);
                                }};
-  return serve(program, argc, argv);
+  program.gangs["tour"] = {.inputs = {{"edges"}}, .run = tour};
+  program.gangs["unfinished"] = {};
+
+  const std::string_view name = argv[0];
+  if (!name.ends_with("unit-test"))
+    return serve(program, argc, argv, name.ends_with("stale") ? 1 : sdk_version);
+  std::cout << test_gang(program.gangs["tour"], {.ranks = 5, .inputs = {{"edges", {"1 2\n2 3\n"}}}}).front();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -51,8 +52,13 @@ struct Program {
   FormatRegistry formats;
 };
 
+/// The version of Shoal's protocol that these headers belong to.
+inline constexpr std::uint32_t sdk_version = 2;
+
 /// The whole of a program's `main`: `return shoal::serve(program, argc, argv);`. Shoal starts the program to
 /// ask what it offers, and as an executor. Started by hand, it lists what it offers.
-int serve(const Program& program, int argc, const char* const* argv);
+///
+/// `built_for` is compiled into the program, so that a newer library in the old one's place is noticed.
+int serve(const Program& program, int argc, const char* const* argv, std::uint32_t built_for = sdk_version);
 
 }  // namespace shoal

@@ -75,6 +75,11 @@ TEST_CASE("a gang's test throws the error of the rank that failed, with the line
         "\"input\", in line 5001, no letters");
 }
 
+TEST_CASE("a gang's test refuses an input that a job could not give") {
+  CHECK(contains(error_of([] { test_gang({.run = copy_and_measure}, {.inputs = {{"inptu", {}}}}); }),
+                 "did you mean \"input\""));
+}
+
 TEST_CASE("blocks of numbers hold whole rows") {
   const auto count_rows = [](GangTask& task) {
     std::size_t bytes = 0;

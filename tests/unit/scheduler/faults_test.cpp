@@ -31,7 +31,7 @@ job::Plan random_plan(std::mt19937& random, std::uint32_t printing_tasks) {
 job::Plan with_gangs(job::Plan plan, std::mt19937& random) {
   for (job::Stage& stage : plan.stages) {
     if (random() % 2 == 0) continue;
-    stage = ganged(stage, 100);
+    stage = ganged(random() % 2 == 0 ? with_command(stage) : stage, 100);
     stage.width.tasks = 1 + random() % 3;
   }
   return plan;

@@ -50,6 +50,24 @@ TEST_CASE("the echoes of a lost worker cost no retry") {
   CHECK(rig.ended.value().state == JobState::succeeded);
 }
 
+TEST_CASE("a command's failure stops its gang, and counts only if no rank's worker turns out lost") {
+  Rig rig({.name = "one", .stages = {printing(ganged(with_command(stage_of("team", 3))))}}, 4);
+  rig.finish(1, Ending::failed);
+  CHECK(rig.stopped.size() == 2);
+  CHECK(contains(rig.core().explain(Rig::job), "a rank has failed"));
+  SUBCASE("all report") {
+    SUBCASE("at once") {}
+    SUBCASE("across a restart") { rig.restart(0); }
+    rig.run();
+    CHECK(contains(rig.ended.value().failure.value().what(), "failed in rank 1"));
+  }
+  SUBCASE("one is lost") {
+    rig.lose_worker(rig.leases[0].worker);
+    rig.run();
+    CHECK(rig.ended.value().state == JobState::succeeded);
+  }
+}
+
 TEST_CASE("echoes with no other cause count as one failure") {
   Rig rig(lone_gang(1), 3);
   for (int attempt = 0; attempt < 2; ++attempt) {

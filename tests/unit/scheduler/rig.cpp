@@ -28,6 +28,11 @@ job::Stage ganged(job::Stage stage, std::uint32_t retries) {
   return stage;
 }
 
+job::Stage with_command(job::Stage stage) {
+  std::get<job::Chain>(stage.work).steps.push_back({.action = job::Command{{"true"}}});
+  return stage;
+}
+
 Rig::Rig(job::Plan plan, int worker_count) : plan_(std::move(plan)) {
   core_.emplace(ClusterConfig{}, Epoch{epoch_});
   for (int i = 0; i < worker_count; ++i) add_worker();

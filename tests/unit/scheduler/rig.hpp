@@ -13,6 +13,7 @@ using namespace scheduler;
 job::Stage stage_of(std::string name, std::uint32_t tasks, const std::vector<StageIndex>& inputs = {});
 job::Stage printing(job::Stage stage);
 job::Stage ganged(job::Stage stage, std::uint32_t retries = 0);
+job::Stage with_command(job::Stage stage);
 
 /// The real scheduler with make-believe workers and a make-believe store, for one job. A task's result is a
 /// number that depends on its inputs' results, and the job prints those of its last stage.
