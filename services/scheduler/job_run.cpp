@@ -10,6 +10,17 @@
 #include "scheduler/stage_kinds.hpp"
 
 namespace shoal::scheduler {
+namespace {
+
+std::string leftovers_in_words(const job::Plan& plan) {
+  const bool staged = !std::get<job::Discard>(plan.stages.back().work).outputs.empty();
+  const bool checkpoints = std::ranges::any_of(plan.stages, job::gang_call_of);
+  return fmt::format("{}{}{}", staged ? "the hidden .shoal-staging folder beside its output" : "",
+                     staged && checkpoints ? ", and " : "",
+                     checkpoints ? "any hidden .shoal-checkpoints folder in its working folder" : "");
+}
+
+}  // namespace
 
 JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
     : id_(submission.job),
@@ -312,9 +323,8 @@ JobStatus JobRun::status() const {
   if (status.state == JobState::cancelled) status.failure = Error(Fault::failed, "the job was cancelled");
   if (status.failure && left_staged_) {
     status.failure = Error(status.failure->fault(),
-                           fmt::format("{}\nno worker is up to remove what its tasks wrote; delete the "
-                                       "hidden .shoal-staging folder beside its output",
-                                       status.failure->what()));
+                           fmt::format("{}\nno worker is up to remove what its tasks wrote; delete {}",
+                                       status.failure->what(), leftovers_in_words(plan)));
   }
   if (!ended_) status.waiting = obstacle(false).value_or("");
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {

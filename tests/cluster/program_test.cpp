@@ -256,6 +256,23 @@ TEST_CASE("a gang operator that loses a worker resumes from its checkpoint, and 
         [&] { return cluster.worker_metrics("w1").sum("shoal_executors") <= 1; });
 }
 
+TEST_CASE("a cancelled gang's checkpoints are removed, or named if no worker is left to do that") {
+  Cluster cluster(0);
+  cluster.add_worker({"--resource", "cpu=2"});
+  const auto id = cluster.submit(troubled_steps("how = 'hold'"));
+  await_marks("held", 1);
+  bool removed = true;
+  SUBCASE("with a worker") {}
+  SUBCASE("with none") {
+    cluster.worker("w0").kill_with_descendants();
+    until("w0 is lost", [&] { return cluster.node_state("w0") == "lost"; });
+    removed = false;
+  }
+  cluster.output_of({"cancel", id});
+  CHECK(contains(cluster.shoal({"wait", id}).err, ".shoal-checkpoints") != removed);
+  CHECK(entries_of(".").size() == (removed ? 2 : 3));
+}
+
 TEST_CASE("the example builds outside the tree against the installed SDK, and runs on a cluster") {
   Cluster cluster;
   std::filesystem::copy(SHOAL_SOURCE_DIR "/examples/z-scores", "source");
