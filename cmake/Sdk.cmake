@@ -5,6 +5,8 @@ include(GNUInstallDirs)
 
 add_library(sdk SHARED)
 add_library(Shoal::sdk ALIAS sdk)
+# What every target here links, such as the sanitizers' options, is nothing that users' programs need.
+set_property(TARGET sdk PROPERTY INTERFACE_LINK_LIBRARIES "")
 foreach(layer IN ITEMS schema base records blocks wire groups files collective_io supersteps algorithms programs
                        executor operators sdk)
   set_target_properties(shoal_${layer} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
