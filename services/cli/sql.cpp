@@ -140,10 +140,12 @@ void sql_command(Arguments& arguments) {
                                   : as_aligned_table(),
                [&] { sql::preview_queries(plan, false); });
   } catch (const Error& error) {
-    // The user has named no stage, and a wrong query is no fault of a worker.
-    static const RE2 stage_named(R"(stage "sql[^"]*"(?: failed[^:]*)?: ([\w ]+ Error: (?s:.*)))");
-    std::string cause;
-    if (error.fault() != Fault::invalid || !RE2::FullMatch(error.what(), stage_named, &cause)) throw;
+    // The user has named no stage. A worker's name is of use only on a cluster, and not for DuckDB's
+    // refusals.
+    static const RE2 stage_named(R"(stage "sql[^"]*"(?: failed[^:]*)?: (([\w ]+ Error: )?(?s:.*)))");
+    std::string cause, kind;
+    if (!RE2::FullMatch(error.what(), stage_named, &cause, &kind)) throw;
+    if (!runner.embedded() && (kind.empty() || error.fault() != Fault::invalid)) throw;
     throw Error(error.fault(), cause);
   }
 }

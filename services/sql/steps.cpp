@@ -81,7 +81,7 @@ class FragmentRun {
       }
       const std::string_view message = error.what();
       if (message.starts_with("Out of Memory")) blame_memory(message.substr(0, message.find('\n')));
-      throw;
+      throw tables::without_query_text(error);
     }
     for (const auto& scan : scans_) scan.source->require_unchanged(scan.share);
   }

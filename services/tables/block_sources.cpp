@@ -92,9 +92,18 @@ class RecordSource final : public Source {
     return is_text ? fmt::format("SELECT decode(line) AS line FROM ({})", table.scan()) : table.scan();
   }
 
+  std::optional<Lesson> diagnose(const Error& error, Share share) override {
+    const bool is_undecodable = std::string_view(error.what()).find("in decode") != std::string_view::npos;
+    if (is_undecodable && settled_.columns[0].type == "VARCHAR" && !table_.from_stage())
+      text_files().require_utf8(share);
+    return {};
+  }
+
   void require_unchanged(Share /*share*/) override {}
 
  private:
+  [[nodiscard]] TextFiles text_files() const { return TextFiles({session_, table_, block_input_, settled_}); }
+
   [[nodiscard]] std::optional<Element> element() const {
     if (table_.from_stage()) return {};
     const files::FileList list(settled_.listing);
@@ -108,9 +117,7 @@ class RecordSource final : public Source {
 
   void read_files(Share share, Sink& sink) const {
     if (settled_.columns[0].type == "VARCHAR") {
-      TextFiles({session_, table_, block_input_, settled_}).for_each(share, [&](TextFile& file) {
-        return file.feed(sink), true;
-      });
+      text_files().for_each(share, [&](TextFile& file) { return file.feed(sink), true; });
       return;
     }
     files::Reader reader(table_.input, settled_.listing);

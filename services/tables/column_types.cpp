@@ -63,6 +63,8 @@ std::string type_of(Spelling spelling, const std::string& date_format) {
     case month_first_date:
       return "DATE";
     case timestamp:
+    case day_first_timestamp:
+    case month_first_timestamp:
       return "TIMESTAMP";
     case zoned_timestamp:
       return "TIMESTAMP WITH TIME ZONE";
@@ -94,6 +96,9 @@ void infer(FieldReader& reader, Spellings spellings, char point, char delimiter,
     reader.spelling = nothing;
     reader.problem =
         R"(could have its day or its month first; state date_format, such as "%d/%m/%Y" or "%m/%d/%Y")";
+  } else if (reader.spelling == day_first_timestamp && allows(spellings, month_first_timestamp)) {
+    reader.spelling = nothing;
+    reader.problem = R"(could have its day or its month first; state date_format, such as "%d/%m/%Y %H:%M")";
   }
 }
 

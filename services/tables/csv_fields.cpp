@@ -109,9 +109,7 @@ void CsvFields::settle_names() {
     for (auto& name : names_in(file, first)) settled.columns.push_back({std::move(name)});
     settled.delimiter = file.preamble.delimiter;
     if (file.encoding == nullptr && has_header_ && !is_utf8(first)) {
-      fail(Fault::invalid,
-           R"({}: the header is not UTF-8; state its encoding, such as encoding = "windows-1252")",
-           file.name);
+      fail(Fault::invalid, "{}: the header {}", file.name, not_utf8);
     }
     return false;
   });
@@ -244,7 +242,7 @@ void CsvFields::blame_row(const Error& error, Share share) {
           R"(the row {} has {} fields, and the table {}; mend it, or state "delimiter", "quote" or "skip")",
           quote(row), fields.size(), wanted);
     } else if (file.encoding == nullptr && !is_utf8(row)) {
-      problem = R"(the row is not UTF-8; state its encoding, such as encoding = "windows-1252")";
+      problem = fmt::format("the row {}", not_utf8);
     } else if (mentions(message,
                         fmt::format("Original Line: {}\n", row.substr(0, row.find(hidden_line_feed))))) {
       problem = fmt::format(

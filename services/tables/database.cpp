@@ -41,6 +41,11 @@ void fetch_all(duckdb_result& result, const std::function<bool(duckdb_data_chunk
 
 }  // namespace
 
+Error without_query_text(const Error& error) {
+  const std::string_view message = error.what();
+  return {error.fault(), std::string(message.substr(0, message.find("\n\nLINE ")))};
+}
+
 Database::Database(const Limits& limits) : limits_(limits), context_(std::make_unique<Context>()) {
   duckdb_config config = nullptr;
   DUCKDB(create_config)(&config);
@@ -166,7 +171,7 @@ Schema Connection::describe(const std::string& sql) {
   try {
     for (auto& row : ask("DESCRIBE " + sql)) schema.push_back({std::move(row[0]), std::move(row[1])});
   } catch (const Error&) {
-    static_cast<void>(prepare(sql));  // Its message shows the query as it was written.
+    static_cast<void>(execute(sql, true));  // Its message shows the query as it was written.
     throw;
   }
   return schema;

@@ -47,6 +47,9 @@ class Database {
   std::map<std::string, LogicalType> types_;
 };
 
+/// For DuckDB's message about a query that Shoal has written.
+Error without_query_text(const Error& error);
+
 /// Its temporary views go with it. Each method throws DuckDB's own message: as an `invalid` error if the
 /// query is wrong, and otherwise as a `failed` one.
 class Connection {

@@ -18,6 +18,9 @@ std::optional<std::string> checked_text(std::string_view field, const FieldReade
     const auto moment = read_stated_date(field, reader.date_format);
     return moment && reader.type == "DATE" && !moment->ends_with(" 00:00:00") ? std::nullopt : moment;
   }
+  if (spelling == Spelling::day_first_timestamp) return read_local_timestamp(field, Spelling::day_first_date);
+  if (spelling == Spelling::month_first_timestamp)
+    return read_local_timestamp(field, Spelling::month_first_date);
   if (spellings_of(field, bit_of(spelling), {}) == 0) return {};
   if (spelling != Spelling::decimal_dot && spelling != Spelling::decimal_comma) return std::string(field);
   return read_number(field, point_of(spelling), std::string::npos);

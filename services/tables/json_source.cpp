@@ -67,11 +67,11 @@ class JsonSource final : public Source {
       fail(Fault::invalid, "{}: {} under the key {} {}", files_.locate(share, has_it), quote(misfit->field),
            quote(misfit->reader.column), misfit->reader.problem);
     }
-    std::string message = error.what();
-    message.resize(std::min(message.find("\n\nLINE "), message.size()));  // It quotes Shoal's own query.
+    const std::string message = without_query_text(error).what();
     const auto named = message.find('"' + path_ + '"');
     const bool has_other_values = message.find("non-record JSON") != std::string::npos;
     if (path_.empty() || (named == std::string::npos && !has_other_values)) return {};
+    files_.require_utf8(share);
     // Its line numbers are not those of the user's file, and not always right.
     const auto is_bad = [&](const TextFile&, std::string_view row) {
       return !row.starts_with('{') || !row.ends_with('}') || row == first_invalid_;

@@ -26,7 +26,11 @@ class ParquetSource final : public Source {
   void settle(const Lesson& /*learnt*/) override {
     if (list_.size() == 0)
       fail(Fault::invalid, "the table {} has no files, so its columns are unknown", quote(table_.name));
-    settled_.columns = session_.connection.describe("FROM " + read_parquet(all_paths()));
+    try {
+      settled_.columns = session_.connection.describe("FROM " + read_parquet(all_paths()));
+    } catch (const Error& error) {
+      throw without_query_text(error);
+    }
     constexpr double large_value_bytes = 8;
     settled_.rows = static_cast<double>(settled_.bytes) / large_value_bytes /
                     static_cast<double>(settled_.columns.size());

@@ -18,10 +18,6 @@
 namespace shoal::tables {
 namespace {
 
-bool is_csv(std::string_view format) {
-  return format == "csv" || format == "tsv" || format == job::Table::pairs;
-}
-
 std::string format_of_files(const files::Input& input) {
   std::string path;
   files::for_each_match(input.patterns.front(), [&](files::Match match) {
@@ -37,6 +33,10 @@ std::string format_of_files(const files::Input& input) {
 }
 
 }  // namespace
+
+bool is_csv(std::string_view format) {
+  return format == "csv" || format == "tsv" || format == job::Table::pairs;
+}
 
 Session::Session(Database& database, Options parameters, Surroundings& its_surroundings,
                  std::uint64_t room_bytes)
@@ -82,11 +82,17 @@ void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::u
     auto listing = files::list_input(table.input, goal, cluster_cores, table_formats());
     settled = {format, std::move(listing.bytes), listing.total_bytes, listing.tasks};
   }
-  if (!is_csv(settled.format) &&
-      (!table.values.empty() || (!table.types.empty() && settled.format != "jsonl"))) {
+  if (is_csv(settled.format)) return;
+  const auto refuse = [&](std::string_view key) {
     fail(Fault::invalid, "the table {} is {}, which takes no {}", quote(table.name), settled.format,
-         quote(table.values.empty() ? "types" : table.values.begin()->first));
+         quote(key));
+  };
+  const bool is_json = settled.format == "jsonl";
+  const bool takes_encoding = is_json || (settled.format == "lines" && !table.from_stage());
+  for (const auto& [key, value] : table.values) {
+    if (key != "encoding" || !takes_encoding) refuse(key);
   }
+  if (!table.types.empty() && !is_json) refuse("types");
 }
 
 std::unique_ptr<Source> make_source(const Source::Setup& setup) {

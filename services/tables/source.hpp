@@ -127,6 +127,9 @@ class Source {
   Settled& settled_;
 };
 
+/// TSV and the lines of `count` are of this family too.
+bool is_csv(std::string_view format);
+
 /// Fills in the format, the listing and the size. `cluster_cores` and `goal` are as for `files::list_input`.
 void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::uint32_t cluster_cores);
 

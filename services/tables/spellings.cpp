@@ -182,6 +182,10 @@ bool is_spelt(std::string_view field, Spelling spelling, const std::string& date
     case timestamp:
     case zoned_timestamp:
       return is_timestamp(field, spelling == zoned_timestamp);
+    case day_first_timestamp:
+    case month_first_timestamp:
+      return read_local_timestamp(field, spelling == day_first_timestamp ? day_first_date : month_first_date)
+          .has_value();
     case time: {
       Scanner scanner{field};
       return take_time(scanner) && scanner.rest.empty();
@@ -248,6 +252,26 @@ std::optional<std::int32_t> read_date(std::string_view field, Spelling order) {
   if (iso) return day_number(first, second, third);
   return order == Spelling::day_first_date ? day_number(third, second, first)
                                            : day_number(third, first, second);
+}
+
+std::optional<std::string> read_local_timestamp(std::string_view field, Spelling order) {
+  const auto space = std::min(field.find(' '), field.size());
+  const auto days = read_date(field.substr(0, space), order);
+  if (!days) return {};
+  const std::chrono::year_month_day day{std::chrono::sys_days(std::chrono::days(*days))};
+  auto date = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(day.year()),
+                          static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()));
+  if (space == field.size()) return date;
+
+  Scanner scanner{field.substr(space + 1)};
+  int hour = scanner.number(1, 2);
+  if (scanner.rest.ends_with(" AM") || scanner.rest.ends_with(" PM")) {
+    if (hour < 1 || hour > 12) return {};
+    hour = hour % 12 + (scanner.rest.ends_with("PM") ? 12 : 0);
+    scanner.rest.remove_suffix(3);
+  }
+  auto moment = fmt::format("{} {:02}{}", date, hour, scanner.rest);
+  return is_timestamp(moment, false) ? std::optional(std::move(moment)) : std::nullopt;
 }
 
 std::optional<std::string> read_stated_date(std::string_view field, const std::string& format) {

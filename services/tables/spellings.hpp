@@ -24,6 +24,8 @@ enum class Spelling {
   month_first_date,
   timestamp,
   zoned_timestamp,
+  day_first_timestamp,  ///< As spreadsheets save them, such as `31/12/2024 9:05 PM`.
+  month_first_timestamp,
   time,
   text,
 
@@ -58,6 +60,8 @@ std::optional<std::int64_t> read_integer(std::string_view field);
 std::optional<double> read_real(std::string_view field, char point);
 /// In days since 1970.
 std::optional<std::int32_t> read_date(std::string_view field, Spelling order);
+/// As ISO 8601. `order` is that of its date.
+std::optional<std::string> read_local_timestamp(std::string_view field, Spelling order);
 /// As ISO 8601.
 std::optional<std::string> read_stated_date(std::string_view field, const std::string& format);
 /// Any number with at most `scale` digits that count after its point, as SQL spells it.

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "files/file_list.hpp"
 #include "files/formats.hpp"
 #include "files/names.hpp"
@@ -43,7 +44,8 @@ TextFiles::TextFiles(const Source::Setup& setup)
       input_(input_of(setup.table, setup.settled.format)),
       decoder_(input_, files::find_format(input_.format, built_in_formats()).second),
       stated_encoding_(option_of(setup.table.values, "encoding")) {
-  if (!stated_encoding_.empty() && encoding_.emplace(stated_encoding_).is_wide()) encoding_.reset();
+  if (stated_encoding_.empty() || !is_csv(setup.settled.format)) return;
+  if (encoding_.emplace(stated_encoding_).is_wide()) encoding_.reset();
 }
 
 bool TextFiles::with_scratch(int fd, const std::string& name,
@@ -63,9 +65,9 @@ bool TextFiles::with_scratch(int fd, const std::string& name,
 
 bool TextFiles::visit_file(files::InputFile& file, const std::string& name, files::Range range,
                            const Visit& visit) {
-  auto wide = wide_encoding_of(file);
-  if (!wide && !stated_encoding_.empty() && !encoding_) wide.emplace(stated_encoding_);
-  if (!wide) {
+  auto whole = wide_encoding_of(file);
+  if (!whole && !stated_encoding_.empty() && !encoding_) whole.emplace(stated_encoding_);
+  if (!whole) {
     const bool compressed = files::compression_of(file.path()) != files::Compression::none;
     TextFile text{file,
                   name,
@@ -81,7 +83,7 @@ bool TextFiles::visit_file(files::InputFile& file, const std::string& name, file
   if (range.begin != 0 || range.end == 0) return true;
   if (converted_.first != name) {
     Fd scratch = setup_.session.surroundings.open_scratch();
-    wide->convert(file, scratch.get());
+    whole->convert(file, scratch.get());
     converted_ = {name, std::move(scratch)};
   }
   return with_scratch(converted_.second.get(), name, [&](files::InputFile& copy) {
@@ -138,6 +140,13 @@ std::string TextFiles::locate(Share share,
     return !found;
   });
   return place.empty() ? "the table " + quote(setup_.table.name) : place;
+}
+
+void TextFiles::require_utf8(Share share) {
+  bool found = false;
+  const auto place =
+      locate(share, [&](const TextFile&, std::string_view row) { return found = !is_utf8(row); });
+  if (found) fail(Fault::invalid, "{}: the row {}", place, not_utf8);
 }
 
 std::vector<std::string> split_fields(std::string_view row, char delimiter, std::optional<char> quote) {

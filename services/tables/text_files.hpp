@@ -27,6 +27,9 @@ struct TextFile {
   }
 };
 
+inline constexpr std::string_view not_utf8 =
+    R"(is not UTF-8; state its encoding, such as encoding = "windows-1252")";
+
 /// The line on which a row first stands below the header, counted from 1.
 std::uint64_t line_of(const TextFile& file, std::string_view row);
 
@@ -42,6 +45,9 @@ class TextFiles {
   std::string locate(Share share,
                      const std::function<bool(const TextFile&, std::string_view row)>& is_sought);
 
+  /// Throws an error with the file and the line, if a row of the share is not.
+  void require_utf8(Share share);
+
  private:
   using Visit = std::function<bool(TextFile&)>;
 
@@ -55,8 +61,8 @@ class TextFiles {
   files::Input input_;
   files::Decoder decoder_;
   std::string stated_encoding_;
-  std::optional<Encoding> encoding_;  ///< Of rows, if it is stated and not wide.
-  /// The last wide file, as UTF-8. The planning looks at a table's first file several times.
+  std::optional<Encoding> encoding_;  ///< If it is stated, and rows are converted as they are copied.
+  /// The last file that was converted whole. The planning looks at a table's first file several times.
   std::pair<std::string, Fd> converted_;
 };
 

@@ -12,6 +12,8 @@
 namespace shoal::sql {
 namespace {
 
+constexpr std::uint32_t usual_seeds = 24;
+
 std::uint32_t setting(const char* name, std::uint32_t otherwise) {
   const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
   return text == nullptr ? otherwise : std::stoul(text);
@@ -39,7 +41,7 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
   Rig rig;
   add_random_tables(rig);
   const auto first = setting("SHOAL_SQL_FIRST_SEED", 0);
-  const auto seeds = setting("SHOAL_SQL_SEEDS", 24);
+  const auto seeds = setting("SHOAL_SQL_SEEDS", usual_seeds);
   const auto wide_every = setting("SHOAL_SQL_WIDE_EVERY", 100);
   Lines plans;
   for (auto seed = first; seed < first + seeds; ++seed) {
@@ -63,6 +65,7 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
     }
   }
 
+  if (seeds < usual_seeds) return;
   // The planner falls back to one task where it fails, so right answers alone would prove little.
   const auto percent_with = [&](std::string_view words) {
     const auto count =

@@ -64,6 +64,10 @@ TEST_CASE_FIXTURE(TextTables, "a CSV column gets the first type that all of its 
             "2024-12-31 01:02:03.000004|2024-01-02 00:00:00"},
            {"2024-12-31T01:00:00+02:00", "2024-01-02T00:00:00Z", "TIMESTAMP WITH TIME ZONE",
             "2024-12-30 23:00:00+00|2024-01-02 00:00:00+00"},
+           {"31.12.2024 9:05", "02.01.2024", "TIMESTAMP", "2024-12-31 09:05:00|2024-01-02 00:00:00"},
+           {"12/31/2024 12:05:07 AM", "2/1/2024 12:00 PM", "TIMESTAMP",
+            "2024-12-31 00:05:07|2024-02-01 12:00:00"},
+           {"12/31/2024 13:05 PM", "2/1/2024 1:00", "VARCHAR", "12/31/2024 13:05 PM|2/1/2024 1:00"},
            {"01:02:03", "23:59:59.5", "TIME", "01:02:03|23:59:59.5"},
            {"01:02:03.1234567", "01:02:03", "VARCHAR", "01:02:03.1234567|01:02:03"},
            {"2024-02-30", "2024-01-02", "VARCHAR", "2024-02-30|2024-01-02"},
@@ -189,6 +193,11 @@ TEST_CASE_FIXTURE(TextTables, "what is ambiguous is refused until the key that t
   table->values["date_format"] = "%d/%m/%Y";
   CHECK(rows() == Lines{"1,2024-02-01"});
 
+  table = &only("id,at\n1,01/02/2024 9:05\n");
+  check_refusal(R"("t.csv", line 2:)", "date_format");
+  table->values["date_format"] = "%d/%m/%Y %H:%M";
+  CHECK(rows() == Lines{"1,2024-02-01 09:05:00"});
+
   table = &only("id;x\n1;1.234\n");
   check_refusal(R"("t.csv", line 2:)", "decimal");
   table->values["decimal"] = ",";
@@ -203,6 +212,13 @@ TEST_CASE_FIXTURE(TextTables, "what is ambiguous is refused until the key that t
   check_refusal(R"("t.csv", line 2:)", "encoding");
   table->values["encoding"] = "windows-1252";
   CHECK(rows() == Lines{"1,café"});
+
+  for (const char* file : {"t.jsonl", "t.txt"}) {
+    table = &only("{}\n{\"x\":\"caf\xE9\"}\n", file);
+    check_refusal("line 2:", "encoding");
+    table->values["encoding"] = "windows-1252";
+    CHECK(test::contains(rows().back(), "café"));
+  }
 }
 
 TEST_CASE_FIXTURE(TextTables, "a value is not rounded or cut to fit a stated type") {
@@ -216,6 +232,17 @@ TEST_CASE_FIXTURE(TextTables, "a value is not rounded or cut to fit a stated typ
     table.types = {{"*", "VARCHAR"}};
     CHECK(rows("SELECT x FROM t") == Lines{fits, misfit});
   }
+}
+
+TEST_CASE_FIXTURE(TextTables, "a message shows the user's text, and never a query that Shoal has written") {
+  only("a\nx\n");
+  query.parameters["n"] = "3";
+  const auto message_of = [&](const char* sql) { return test::error_of([&] { rows(sql); }); };
+  CHECK(test::contains(message_of("SELECT $n + 1"), "LINE 1: SELECT $n + 1"));
+  CHECK(test::contains(message_of("SELECT a::INT FROM t"), "Could not convert"));
+  CHECK_FALSE(test::contains(message_of("SELECT a::INT FROM t"), "LINE"));
+  only("junk", "t.parquet");
+  CHECK(message_of("FROM t").ends_with("t.parquet' too small to be a Parquet file"));
 }
 
 TEST_CASE_FIXTURE(TextTables, "a further spelling of NULL keeps a column's numbers") {
