@@ -133,12 +133,14 @@ void sql_command(Arguments& arguments) {
     if (explain) return print_explanation(std::move(plan));
     const bool as_it_comes = output || format == "csv";
     // The planning refuses a wrong query before any other task runs. Loading DuckDB here too would make a
-    // small query three times as slow, so that is done only while the planning has to wait for a worker.
+    // small query three times as slow, so that is done only while the planning waits for a cluster's worker.
+    std::function<void()> check_meanwhile;
+    if (!runner.embedded()) check_meanwhile = [&] { sql::preview_queries(plan, false); };
     runner.run(plan,
                as_it_comes        ? ResultFilter()
                : format == "json" ? as_json_array()
                                   : as_aligned_table(),
-               [&] { sql::preview_queries(plan, false); });
+               std::move(check_meanwhile));
   } catch (const Error& error) {
     // The user has named no stage. A worker's name is of use only on a cluster, and not for DuckDB's
     // refusals.

@@ -54,7 +54,7 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
     REQUIRE(error == "no error");
     if (!query.is_ordered) expected = sorted(std::move(expected));
     rig.memory_bytes = seed % 4 == 3 ? kib : 256 * mib;
-    if (seed % 4 == 0) check_answer(rig, query, expected, 1);
+    if (seed % 4 == 0 || seeds != usual_seeds) check_answer(rig, query, expected, 1);
     for (const std::uint32_t tasks : {2, 7}) plans.push_back(check_answer(rig, query, expected, tasks));
     if (seed % wide_every == 0) check_answer(rig, query, expected, 257);
     if (test::contains(query.text, " OVER ")) {
