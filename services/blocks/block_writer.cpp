@@ -101,7 +101,7 @@ void BlockWriter::add_packed(std::string_view bytes, bool raw) {
       open_block(0, first_record_bytes, bytes.size());
       continue;
     }
-    room.next = std::ranges::copy(part, room.next).out;
+    room.next += part.copy(room.next, part.size());  // GCC 12's ranges::copy would go byte by byte.
     bytes.remove_prefix(part.size());
   }
 }
@@ -109,7 +109,7 @@ void BlockWriter::add_packed(std::string_view bytes, bool raw) {
 void BlockWriter::add_message(std::uint32_t partition, std::string_view bytes) {
   auto& room = rooms_.at(partition);
   open_block(partition, bytes.size(), bytes.size());
-  room.next = std::ranges::copy(bytes, room.next).out;
+  room.next += bytes.copy(room.next, bytes.size());
   seal(partition);
 }
 

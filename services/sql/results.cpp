@@ -1,11 +1,13 @@
 #include "sql/results.hpp"
 
+#include <fmt/compile.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "records/lanes.hpp"
 #include "records/writer.hpp"
 
 namespace shoal::sql {
@@ -50,6 +52,43 @@ void write_rows(tables::Connection& connection, const std::string& sql, std::siz
     }
     return !sink.satisfied();
   });
+  writer.flush();
+}
+
+/// `out` is padded. Each step halves the numbers in a word, until each byte holds a digit.
+char* write_integer(std::int64_t value, char* out) {
+  auto word = static_cast<std::uint64_t>(value);
+  if (word >= 100'000'000) return fmt::format_to(out, FMT_COMPILE("{}"), value);
+  word = word / 10'000 | word % 10'000 << 32;
+  const std::uint64_t hundreds = word * 10'486 >> 20 & 0x0000007F0000007F;
+  word = hundreds | (word - 100 * hundreds) << 16;
+  const std::uint64_t tens = word * 103 >> 10 & 0x000F000F000F000F;
+  word = tens | (word - 10 * tens) << 8;
+  const int zeros = std::min(std::countr_zero(word) / 8, 7);
+  records::store(out, word >> 8 * zeros | 0x3030303030303030);
+  return out + 8 - zeros;
+}
+
+/// Several times quicker than DuckDB's cast to text.
+void write_integers(tables::Connection& connection, const std::string& sql, std::size_t count, char delimiter,
+                    Sink& sink) {
+  constexpr std::size_t most_field_bytes = 21;
+  records::Writer writer(sink);
+  const auto write = [&](duckdb_data_chunk chunk, std::size_t rows) {
+    std::vector<tables::Values<std::int64_t>> columns;
+    while (columns.size() < count) columns.emplace_back(chunk, columns.size());
+    for (std::size_t row = 0; row < rows; ++row) {
+      char* out = writer.reserve(count * most_field_bytes);
+      for (const auto& values : columns) {
+        if (!values.is_null(row)) out = write_integer(values[row], out);
+        *out++ = delimiter;
+      }
+      out[-1] = '\n';
+      writer.commit(out);
+    }
+    return !sink.satisfied();
+  };
+  connection.stream(tables::select_from(sql, count, "COLUMNS(*)::BIGINT"), write);
   writer.flush();
 }
 
@@ -175,7 +214,11 @@ void write_result(tables::Session& session, const std::string& sql, const tables
                   Result format, Sink& sink) {
   if (format == Result::parquet) return write_parquet(session, sql, columns, sink);
   if (format == Result::jsonl) return write_json_lines(session.connection, sql, columns, sink);
-  write_delimited(session.connection, sql, columns.size(), delimiter_of(format), sink);
+  const auto is_integer = [](const auto& column) {
+    return column.type == "BIGINT" || column.type == "INTEGER";
+  };
+  const auto write = std::ranges::all_of(columns, is_integer) ? write_integers : write_delimited;
+  write(session.connection, sql, columns.size(), delimiter_of(format), sink);
 }
 
 }  // namespace shoal::sql
