@@ -7,8 +7,8 @@ add_library(sdk SHARED)
 add_library(Shoal::sdk ALIAS sdk)
 # What every target here links, such as the sanitizers' options, is nothing that users' programs need.
 set_property(TARGET sdk PROPERTY INTERFACE_LINK_LIBRARIES "")
-foreach(layer IN ITEMS schema base records blocks wire groups files collective_io supersteps algorithms programs
-                       executor operators sdk)
+foreach(layer IN ITEMS schema base records blocks wire groups files collective_io supersteps samples algorithms
+                       programs executor operators sdk)
   set_target_properties(shoal_${layer} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(shoal_${layer} PRIVATE -fno-semantic-interposition)
   target_sources(sdk PRIVATE $<TARGET_OBJECTS:shoal_${layer}>)

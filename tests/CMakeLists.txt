@@ -35,6 +35,11 @@ target_compile_options(test_cluster PRIVATE -Og)
 add_executable(probe programs/probe.cpp)
 target_link_libraries(probe PRIVATE Shoal::sdk)
 add_dependencies(test_cluster shoal probe)
+add_executable(walker programs/walker.cpp)
+target_link_libraries(walker PRIVATE Shoal::sdk)
+add_dependencies(test_cluster algorithms walker)
+set_property(SOURCE cluster/algorithms_test.cpp PROPERTY COMPILE_DEFINITIONS SHOAL_WALKER="$<TARGET_FILE:walker>"
+                                                         SHOAL_ALGORITHMS="$<TARGET_FILE:algorithms>")
 # A program that loads a sanitized SDK needs the same flags.
 get_directory_property(link_options LINK_OPTIONS)
 list(FILTER link_options INCLUDE REGEX "^-fsanitize")

@@ -16,11 +16,17 @@ namespace shoal::algorithms {
 
 inline constexpr std::int64_t unreachable_depth = std::numeric_limits<std::int64_t>::max();
 
-std::vector<std::int64_t> depths(const Group& group, const Graph& graph, VertexId source,
+struct PathSettings {
+  VertexId source = 0;
+  /// Where paths cross ranks at nearly every edge, rank 0 takes over the whole graph if it fits in this.
+  std::uint64_t memory_bytes = 0;
+};
+
+std::vector<std::int64_t> depths(const Group& group, const Graph& graph, PathSettings settings,
                                  Checkpoints& checkpoints);
 
 /// The graph is weighted, and no weight is negative.
-std::vector<double> distances(const Group& group, const Graph& graph, VertexId source,
+std::vector<double> distances(const Group& group, const Graph& graph, PathSettings settings,
                               Checkpoints& checkpoints);
 
 struct PageRankSettings {

@@ -5,11 +5,9 @@
 
 namespace shoal::algorithms {
 
-Minimum fit_logistic(const Group& group, const Samples& samples, double c, std::uint64_t most_iterations,
+Minimum fit_logistic(const Group& group, const Loss& loss, double c, std::uint64_t most_iterations,
                      Checkpoints& checkpoints) {
-  for (const ReadMemory part : samples.contents()) checkpoints.depend_on(part);
-  Objective objective{.curvatures = samples.squares(),
-                      .tolerance = samples.single_precision() ? 1e-12 : 1e-16};
+  Objective objective{.curvatures = loss.squares, .tolerance = loss.single_precision ? 1e-12 : 1e-16};
   group.all_reduce(objective.curvatures, Reduce::sum);
   for (double& curvature : objective.curvatures) {
     curvature = 1 + c * curvature / 4;
@@ -21,7 +19,7 @@ Minimum fit_logistic(const Group& group, const Samples& samples, double c, std::
   std::vector<double> sums(objective.curvatures.size() + 1);
   objective.evaluate = [&](std::span<const double> weights, std::span<double> gradient) {
     std::ranges::fill(sums, 0);
-    sums.back() = samples.add_gradient(weights, std::span(sums).first(weights.size()));
+    sums.back() = loss.add_gradient(weights, std::span(sums).first(weights.size()));
     group.all_reduce(sums, Reduce::sum);
     double value = c * sums.back();
     for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -11,27 +11,30 @@ std::vector<double> page_ranks(const Group& group, const Graph& graph, const Pag
   const double even_share = 1 / static_cast<double>(graph.total());
   const double damping = settings.damping;
   std::vector<double> ranks(graph.size(), even_share);
+  std::vector<double> shares(graph.size());
   checkpoints.keep(ranks);
 
   Supersteps<double, Sum<double>> steps(group, graph, &checkpoints);
   auto stranded = steps.aggregator<Sum<double>>();  // The rank of vertices that no edge leaves.
   auto change = steps.aggregator<Sum<double>>();
   while (steps.next()) {
-    const bool first = steps.number() == 0;
-    const bool last = settings.iterations ? steps.number() == *settings.iterations
-                                          : steps.number() > 1 && change.value() < settings.tolerance;
-    const double base = (1 - damping + damping * stranded.value()) * even_share;
-    for (const Vertex vertex : steps.active()) {
-      const double rank = first ? even_share : base + damping * steps.message(vertex);
-      change.add(std::abs(rank - std::exchange(ranks[vertex], rank)));
-      if (const auto targets = graph.targets(vertex); last) {
-        steps.vote_to_halt(vertex);
-      } else if (targets.empty()) {
-        stranded.add(rank);
-      } else {
-        steps.send(targets, rank / static_cast<double>(targets.size()));
-      }
+    const bool is_last = settings.iterations ? steps.number() == *settings.iterations
+                                             : steps.number() > 1 && change.value() < settings.tolerance;
+    const bool is_first = steps.number() == 0;
+    const double base = is_first ? even_share : (1 - damping + damping * stranded.value()) * even_share;
+    double changed = 0;
+    double kept = 0;
+    for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+      const double rank = base + damping * steps.message(vertex);
+      changed += std::abs(rank - std::exchange(ranks[vertex], rank));
+      const auto degree = static_cast<double>(std::ssize(graph.targets(vertex)));
+      shares[vertex] = rank / std::max(degree, 1.0);
+      kept += degree == 0 ? rank : 0;
     }
+    if (is_last) break;
+    change.add(changed);
+    stranded.add(kept);
+    steps.send_from_all(shares);
   }
   return ranks;
 }

@@ -4,52 +4,58 @@
 
 #include <fmt/compile.h>
 
-#include <algorithm>
+#include <charconv>
+#include <chrono>
 #include <cmath>
 
 #include "algorithms/graph_algorithms.hpp"
 #include "algorithms/logistic_regression.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "base/time.hpp"
-#include "records/writer.hpp"
-#include "supersteps/fields.hpp"
 
 namespace shoal::algorithms {
 namespace {
 
+/// In whole blocks, which is quicker than `emit` for each line.
 template <class Value>
 void emit_values(GangTask& task, const Graph& graph, const std::vector<Value>& values) {
-  constexpr std::size_t most_line_bytes = 64;
-  records::Writer writer(task.output());
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    char* const line = writer.reserve(most_line_bytes);
-    writer.commit(std::isinf(values[vertex])
-                      ? fmt::format_to(line, FMT_COMPILE("{}\tInfinity\n"), graph.id(vertex))
-                      : fmt::format_to(line, FMT_COMPILE("{}\t{}\n"), graph.id(vertex), values[vertex]));
+  constexpr std::size_t lines_a_block = 8192;
+  constexpr std::size_t most_line_bytes = 48;
+  std::vector<char> block(lines_a_block * most_line_bytes + padding_bytes);
+  for (Vertex vertex = 0; vertex < graph.size();) {
+    char* end = block.data();
+    for (std::size_t line = 0; line < lines_a_block && vertex < graph.size(); ++line, ++vertex) {
+      end = std::isinf(values[vertex])
+                ? fmt::format_to(end, FMT_COMPILE("{}\tInfinity\n"), graph.id(vertex))
+                : fmt::format_to(end, FMT_COMPILE("{}\t{}\n"), graph.id(vertex), values[vertex]);
+    }
+    task.output().put_block({.bytes = {block.data(), end}});
   }
-  writer.flush();
+}
+
+[[noreturn]] void refuse_option(const Options& options, std::string_view name, std::string_view wanted) {
+  throw Error(Fault::invalid, fmt::format(R"(option "{}" must be {}, not "{}")", name, wanted,
+                                          text_option(options, name).value_or("")));
 }
 
 bool is_directed(const Options& options) { return flag_option(options, "directed", true); }
 
 VertexId source_of(const Options& options) {
   const auto text = text_option(options, "source");
-  if (!text) fail(Fault::invalid, R"(option "source" is missing; it names the vertex to start from)");
-  const auto id = supersteps::integer_in(*text);
-  if (!id)
-    fail(Fault::invalid, R"(option "source" must be a vertex, which is a whole number, not {})",
-         quote(*text));
-  return *id;
+  if (!text) throw Error(Fault::invalid, R"(option "source" is missing; it names the vertex to start from)");
+  VertexId id = 0;
+  const auto [end, error] = std::from_chars(text->begin(), text->end(), id);
+  if (error != std::errc() || end != text->end())
+    refuse_option(options, "source", "a vertex, which is a whole number");
+  return id;
 }
+
+PathSettings path_settings(const GangTask& task) { return {source_of(task.options()), task.memory_bytes()}; }
 
 PageRankSettings page_rank_settings(const Options& options) {
   PageRankSettings settings;
   settings.damping = number_option(options, "damping", settings.damping);
   if (options.contains("iterations")) settings.iterations = count_option(options, "iterations");
   if (settings.damping < 0 || settings.damping > 1 || (settings.damping == 1 && !settings.iterations)) {
-    fail(Fault::invalid, R"(option "damping" must be from 0 to 1, and below 1 without "iterations", not {})",
-         settings.damping);
+    refuse_option(options, "damping", R"(from 0 to 1, and below 1 without "iterations")");
   }
   return settings;
 }
@@ -59,13 +65,13 @@ std::uint64_t propagations(const Options& options) { return count_option(options
 void run_bfs(GangTask& task) {
   const Graph graph = read_graph(task, {.directed = is_directed(task.options())});
   Checkpoints checkpoints(task, "bfs");
-  emit_values(task, graph, depths(task.group(), graph, source_of(task.options()), checkpoints));
+  emit_values(task, graph, depths(task.group(), graph, path_settings(task), checkpoints));
 }
 
 void run_sssp(GangTask& task) {
   const Graph graph = read_graph(task, {.directed = is_directed(task.options()), .weighted = true});
   Checkpoints checkpoints(task, "sssp");
-  emit_values(task, graph, distances(task.group(), graph, source_of(task.options()), checkpoints));
+  emit_values(task, graph, distances(task.group(), graph, path_settings(task), checkpoints));
 }
 
 void run_pagerank(GangTask& task) {
@@ -100,7 +106,7 @@ struct FitSettings {
       : c(number_option(options, "c", 1)),
         bias(flag_option(options, "bias", true)),
         iterations(count_option(options, "iterations", 10'000)) {
-    if (c <= 0) fail(Fault::invalid, R"(option "c" must be above 0, not {})", c);
+    if (c <= 0) refuse_option(options, "c", "above 0");
     count_option(options, "columns");
   }
 
@@ -109,34 +115,43 @@ struct FitSettings {
   std::uint64_t iterations;
 };
 
-std::unique_ptr<Samples> read_samples(GangTask& task, bool bias) {
-  Input& input = task.input();
-  const Input::Shape& shape = input.shape();
-  if (shape.element || shape.delimiter) return read_dense_samples(task.group(), input, bias, task.options());
-  if (shape.records.fixed()) fail(Fault::invalid, "rows cannot be read from fixed-size records; give a view");
-  return read_sparse_samples(task.group(), input, bias);
+void depend_on_samples(Checkpoints& checkpoints, const Samples& samples) {
+  checkpoints.depend_on(samples.signs);
+  const auto depend_on_rows = [&]<class Rows>(const Rows& rows) {
+    if constexpr (std::is_same_v<Rows, Samples::Sparse>) {
+      for (const ReadMemory part : {ReadMemory(rows.starts), {rows.features}, {rows.values}})
+        checkpoints.depend_on(part);
+    } else {
+      checkpoints.depend_on(rows);
+    }
+  };
+  std::visit(depend_on_rows, samples.rows);
 }
 
 void run_logistic_regression(GangTask& task) {
   const FitSettings settings(task.options());
   const Group& group = task.group();
-  const auto samples = read_samples(task, settings.bias);
-  const std::uint64_t rows = group.reduced(samples->rows(), Reduce::sum);
-  if (rows == 0) fail(Fault::failed, "the input has no rows to learn from");
-
+  const Samples samples = read_samples(task, settings.bias);
+  const std::uint64_t rows = group.reduced(samples.signs.size(), Reduce::sum);
+  if (rows == 0) throw Error(Fault::failed, "the input has no rows to learn from");
+  const Loss loss = loss_of(group, samples);
   Checkpoints checkpoints(task, "logistic_regression");
-  const Time start = Time::clock::now();
-  const Minimum fit = fit_logistic(group, *samples, settings.c, settings.iterations, checkpoints);
+  depend_on_samples(checkpoints, samples);
+
+  group.barrier();  // So that the time holds no other rank's reading.
+  const auto start = std::chrono::steady_clock::now();
+  const Minimum fit = fit_logistic(group, loss, settings.c, settings.iterations, checkpoints);
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   if (group.rank() != 0) return;
-  fmt::print(stderr,
-             "logistic_regression {} after {} passes over {} rows in {:.4f} s, with objective {:.9g}\n",
-             fit.converged ? "converged" : "stopped short of the minimum", fit.evaluations, rows,
-             to_seconds(Time::clock::now() - start), fit.value);
-  for (std::size_t feature = 0; feature < fit.point.size(); ++feature) {
-    if (feature != samples->bias_feature())
-      task.emit(fmt::format("{}\t{}", samples->name_of(feature), fit.point[feature]));
+  task.log(
+      fmt::format("logistic_regression {} after {} passes over {} rows in {:.4f} s, with objective {:.9g}",
+                  fit.converged ? "converged" : "stopped short of the minimum", fit.evaluations, rows,
+                  time.count(), fit.value));
+  for (std::size_t feature = 0; feature < samples.features; ++feature) {
+    if (feature != samples.bias_feature)
+      task.emit(fmt::format("{}\t{}", samples.name_of(feature), fit.point[feature]));
   }
-  if (settings.bias) task.emit(fmt::format("bias\t{}", fit.point[samples->bias_feature()]));
+  if (settings.bias) task.emit(fmt::format("bias\t{}", fit.point[samples.bias_feature]));
 }
 
 using Check = std::function<void(const Options&)>;

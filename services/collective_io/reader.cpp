@@ -67,7 +67,9 @@ std::size_t CollectiveReader::read_at(std::uint64_t position, std::span<char> in
     state.serve(round);
     const auto received = state.group.borrow_exchange(state.parts);
     for (Rank rank = 0; rank < state.group.size(); ++rank) {
-      std::ranges::copy(received[rank], into.data() + (round.own[rank].begin - first));
+      // GCC 12's ranges::copy would go byte by byte.
+      std::copy_n(received[rank].data(), received[rank].size(),
+                  into.data() + (round.own[rank].begin - first));
     }
   });
   return count;

@@ -7,6 +7,7 @@
 #include "executor/checkpoint_folder.hpp"
 #include "executor/gang_inputs.hpp"
 #include "executor/roll_call.hpp"
+#include "executor/task_log.hpp"
 #include "groups/join.hpp"
 
 namespace shoal::executor {
@@ -45,10 +46,12 @@ std::uint64_t run_gang_rank(msg::Stage::Reader stage, const Lease& lease, msg::S
   auto inputs =
       open_gang_inputs(stage, lease.tasks.first, blocks, facilities.repertoire.formats, block_bytes_read);
 
+  TaskLog log(facilities.link, lease, stage.getName(), lease.tasks.first);
   Group group = groups::join(invitation_for(stage, lease, slot, facilities.link));
   try {
     programs::run_rank(gang->second, {group, options, slot.getMemoryBytes(), std::move(inputs), output,
-                                      [&] { return make_checkpoint_folder(stage); }});
+                                      [&] { return make_checkpoint_folder(stage); },
+                                      [&](std::string_view text) { log.add(text); }});
     groups::leave(group);
   } catch (const std::exception& error) {
     groups::abandon(group, error.what());

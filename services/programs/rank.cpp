@@ -65,6 +65,7 @@ class RunningRank final : public GangTask {
 
   void emit(std::string_view record) override { output_.emit(record); }
   Sink& output() override { return output_; }
+  void log(std::string_view line) override { setup_.log(std::string(line) + '\n'); }
   std::string checkpoint_folder() override { return setup_.make_checkpoint_folder(); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <memory>
 
 #include "shoal/program.hpp"
@@ -47,6 +48,9 @@ struct RankSetup {
   FedInputs inputs;
   Sink& output;
   std::function<std::string()> make_checkpoint_folder;
+  std::function<void(std::string_view text)> log = [](std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  };
 };
 
 /// Runs the operator, and gives `output` all that it emitted.

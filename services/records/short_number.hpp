@@ -11,6 +11,13 @@
 
 namespace shoal::records {
 
+/// The number whose digits are the low halves of a word's bytes. Each step joins neighbours.
+inline std::uint64_t eight_digits(std::uint64_t word) {
+  word = (word & 0x0F0F0F0F0F0F0F0F) * (10 << 8 | 1) >> 8;
+  word = (word & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
+  return (word & 0x0000FFFF0000FFFF) * (std::uint64_t{10'000} << 32 | 1) >> 32;
+}
+
 /// The usual kind of decimal, read several times faster than the rest: no spaces, `+` or exponent, and few
 /// enough digits for one word.
 struct ShortNumber {
@@ -46,15 +53,11 @@ struct ShortNumber {
   void take_digits() {
     constexpr std::uint64_t ones = 0x0101010101010101;
     for (std::size_t count = 8; count == 8;) {
-      std::uint64_t word = load<std::uint64_t>(rest) ^ '0' * ones;
+      const std::uint64_t word = load<std::uint64_t>(rest) ^ '0' * ones;
       const std::uint64_t others = (((word & 0x7F * ones) + (0x80 - 10) * ones) | word) & 0x80 * ones;
       count = std::min(static_cast<std::size_t>(std::countr_zero(others)) / 8, rest.size());
       // In two steps, because a shift by the whole width is undefined.
-      word = word << (32 - 4 * count) << (32 - 4 * count);
-      word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-      word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-      word = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
-      units = units * scales[count] + word;
+      units = units * scales[count] + eight_digits(word << (32 - 4 * count) << (32 - 4 * count));
       digits += count;
       rest.remove_prefix(count);
     }

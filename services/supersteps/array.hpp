@@ -39,7 +39,9 @@ class Array {
     return {end() - count, count};
   }
   void push_back(const Value& value) { extend(1).front() = value; }
-  void append(std::span<const Value> values) { std::ranges::copy(values, extend(values.size()).begin()); }
+  void append(std::span<const Value> values) {
+    std::copy_n(values.data(), values.size(), extend(values.size()).data());
+  }
 
  private:
   records::Buffer buffer_;

@@ -57,19 +57,18 @@ void delete_all_but(const fs::path& folder, const std::string& generation) {
   }
 }
 
-void warn_of_damage(const std::string& path) {
-  fmt::print(stderr,
-             "warning: the checkpoint {} is damaged or missing, so the gang starts from the beginning\n",
-             quote(path));
+std::string damage_warning(const std::string& path) {
+  return fmt::format(
+      "warning: the checkpoint {} is damaged or missing, so the gang starts from the beginning", quote(path));
 }
 
-Generation latest_in(const std::string& folder) {
+Generation latest_in(const std::string& folder, const std::function<void(std::string_view)>& log) {
   const auto path = folder + "/latest";
   const auto file = CheckpointFile::read(path);
   if (file && file->parts().size() == 1 && file->parts()[0].size() == sizeof(Generation)) {
     return records::load<Generation>(file->parts()[0]);
   }
-  if (fs::exists(path)) warn_of_damage(path);
+  if (fs::exists(path)) log(damage_warning(path));
   return {};
 }
 
@@ -95,10 +94,14 @@ CheckpointPolicy CheckpointPolicy::of(const Options& options) {
 }
 
 Checkpoints::Checkpoints(Group group, std::string name, CheckpointPolicy policy)
-    : group_(std::move(group)), name_(std::move(name)), policy_(std::move(policy)) {}
+    : group_(std::move(group)),
+      name_(std::move(name)),
+      policy_(std::move(policy)),
+      log_([](std::string_view line) { fmt::print(stderr, "{}\n", line); }) {}
 
 Checkpoints::Checkpoints(GangTask& task, std::string name)
     : Checkpoints(task.group(), std::move(name), CheckpointPolicy::of(task.options())) {
+  log_ = [&task](std::string_view line) { task.log(line); };
   if (!enabled() && task.options().contains("checkpoint_every")) policy_.folder = task.checkpoint_folder();
   for (const auto& [option, value] : task.options()) {
     if (option.starts_with("checkpoint_")) continue;
@@ -122,14 +125,14 @@ std::uint64_t Checkpoints::resume() {
   Generation latest;
   if (group_.rank() == 0) {
     make_synced_folder(fs::absolute(folder_));
-    latest = latest_in(folder_);
+    latest = latest_in(folder_, log_);
   }
   group_.broadcast(one(latest), 0);
   if (latest.step == 0) return 0;
 
   const auto path = fmt::format("{}/{}.{}", folder_, latest.name(), group_.rank());
   const auto file = CheckpointFile::read(path);
-  if (!file) warn_of_damage(path);
+  if (!file) log_(damage_warning(path));
   if (!group_.reduced(file.has_value(), Reduce::min)) return 0;
 
   bool fits = file->parts().size() == kept_.size();
@@ -137,15 +140,14 @@ std::uint64_t Checkpoints::resume() {
     const std::string_view part = file->parts()[i];
     const WriteMemory room = kept_[i].resize(part.size());
     fits = room.bytes == part.size();
-    if (fits) std::ranges::copy(part, static_cast<char*>(room.data));
+    if (fits) part.copy(static_cast<char*>(room.data), part.size());
   }
   if (!fits) {
     fail(Fault::failed,
          "the checkpoint {} holds other state than this operator keeps; delete {} to start anew", quote(path),
          quote(folder_));
   }
-  if (group_.rank() == 0)
-    fmt::print(stderr, "{} resumes from its checkpoint at step {}\n", name_, latest.step);
+  if (group_.rank() == 0) log_(fmt::format("{} resumes from its checkpoint at step {}", name_, latest.step));
   return latest.step;
 }
 

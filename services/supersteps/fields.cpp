@@ -36,7 +36,7 @@ std::string_view without_plus(std::string_view field) {
 template <class Stored, class Number>
 void convert_as(std::string_view packed, bool big_endian, Number* to) {
   if (std::is_same_v<Stored, Number> && !big_endian) {
-    std::ranges::copy(packed, reinterpret_cast<char*>(to));
+    packed.copy(reinterpret_cast<char*>(to), packed.size());
     return;
   }
   for (std::size_t at = 0; at < packed.size(); at += sizeof(Stored)) {
@@ -102,6 +102,27 @@ std::optional<double> number_in(std::string_view field) {
   const auto [end, error] = std::from_chars(field.begin(), field.end(), value);
   return error == std::errc() && end == field.end() && std::isfinite(value) ? std::optional(value)
                                                                             : std::nullopt;
+}
+
+std::vector<std::string> column_names(const Input::Shape& shape) {
+  std::vector<std::string> names;
+  names.reserve(shape.columns.size());
+  for (const std::string& column : shape.columns) names.emplace_back(bare(column));
+  return names;
+}
+
+std::optional<std::size_t> column_named(std::span<const std::string> columns,
+                                        std::initializer_list<std::string_view> names) {
+  const auto found = std::ranges::find_first_of(columns, names, [](std::string_view column, auto name) {
+    return std::ranges::equal(column, name, {}, [](unsigned char byte) { return std::tolower(byte); });
+  });
+  if (found == columns.end()) return std::nullopt;
+  return found - columns.begin();
+}
+
+void require_one_line(Input& input, std::string_view line) {
+  if (line.find_first_not_of(" \t\r", line.find('\r')) != std::string_view::npos)
+    input.reject(line, R"(lines end in CR alone, not LF or CRLF; convert the file with tr '\r' '\n')");
 }
 
 void require_named_columns(const Input::Shape& shape) {

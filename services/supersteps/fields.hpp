@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +23,16 @@ std::optional<std::int64_t> integer_in(std::string_view field);
 
 /// A finite number, rounded correctly.
 std::optional<double> number_in(std::string_view field);
+
+/// The names in a table's header, without the blanks around them.
+std::vector<std::string> column_names(const Input::Shape& shape);
+
+/// The first that is one of the lower-case `names`, in any case.
+std::optional<std::size_t> column_named(std::span<const std::string> columns,
+                                        std::initializer_list<std::string_view> names);
+
+/// Rejects what is many lines that end in CR alone.
+void require_one_line(Input& input, std::string_view line);
 
 /// Throws if a table's header is all numbers, since a file with no header would lose its first row.
 void require_named_columns(const Input::Shape& shape);

@@ -1,9 +1,12 @@
 #include "shoal/graph.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <numeric>
 
 #include "base/error.hpp"
+#include "records/lanes.hpp"
 #include "supersteps/checkpoint_file.hpp"
 #include "supersteps/id_table.hpp"
 #include "supersteps/partition.hpp"
@@ -20,6 +23,9 @@ struct Graph::Storage {
   Vertex size = 0;
   std::vector<VertexId> ids;
   Array<Home> homes;
+  std::vector<std::uint64_t> known_of;
+  Array<Vertex> known_to;
+  std::vector<std::uint64_t> known_to_starts{0};
   Array<std::uint64_t> starts;
   Array<Vertex> targets;
   Array<double> weights;
@@ -31,6 +37,13 @@ std::optional<Vertex> Graph::find(VertexId id) const {
 }
 
 std::uint32_t Graph::owner(VertexId id) const { return storage_->partition.owner(id); }
+
+std::size_t Graph::known_of(std::uint32_t rank) const { return storage_->known_of[rank]; }
+
+std::span<const Vertex> Graph::known_to(std::uint32_t rank) const {
+  const Vertex* const all = storage_->known_to.data();
+  return {all + storage_->known_to_starts[rank], all + storage_->known_to_starts[rank + 1]};
+}
 
 std::uint64_t Graph::fingerprint() const {
   std::uint64_t hash = 0;
@@ -54,11 +67,8 @@ struct GraphBuilder::State {
   void number_vertices(Graph::Storage& graph) {
     range = {group.reduced(range.least, Reduce::min), group.reduced(range.greatest, Reduce::max)};
     IdTable& numbers = graph.numbers = IdTable(range, 2 * links.size() + vertices.size());
-    for (const auto& [source, target] : links) {
-      numbers.add(source);
-      numbers.add(target);
-    }
-    for (const VertexId id : vertices) numbers.add(id);
+    numbers.add(link_ends());
+    numbers.add(vertices);
 
     std::vector<VertexId> others = numbers.sorted();
     std::vector<std::uint64_t> asked = graph.partition.counts_of(others);
@@ -69,7 +79,7 @@ struct GraphBuilder::State {
     group.all_to_all(asked, answered);
     const Array<VertexId> questions(std::reduce(answered.begin(), answered.end()));
     group.all_to_all(others, questions, asked, answered);
-    for (const VertexId id : questions) numbers.add(id);
+    numbers.add(questions);
 
     std::vector<VertexId>& ids = graph.ids = numbers.sorted();
     if (ids.size() >= IdTable::absent) {
@@ -83,25 +93,46 @@ struct GraphBuilder::State {
     numbers.number(ids);
 
     const Array<Graph::Home> answers(questions.size());
-    std::ranges::transform(questions, answers.begin(),
-                           [&](VertexId id) { return Graph::Home{group.rank(), numbers.find(id)}; });
+    numbers.find_all(questions, graph.known_to.extend(questions.size()).data());
+    std::ranges::transform(graph.known_to, answers.begin(),
+                           [&](Vertex vertex) { return Graph::Home{group.rank(), vertex}; });
     group.all_to_all(answers, graph.homes.extend(others.size()), answered, asked);
+    std::partial_sum(answered.begin(), answered.end(), std::back_inserter(graph.known_to_starts));
+    graph.known_of = std::move(asked);
   }
 
-  /// A counting sort by source.
+  /// A counting sort by source. Pairs of numbers take the place of the links.
   void list_edges(Graph::Storage& graph) const {
+    using Pair = std::array<Vertex, 2>;
+    char* const pairs = reinterpret_cast<char*>(links.data());
     // Counts start two places on, so that placing the edges turns them into the starts.
-    const auto& starts = graph.starts = Array<std::uint64_t>::zeroed(graph.size + std::size_t{2});
-    for (const Link& link : links) ++starts[graph.numbers.find(link.source) + std::size_t{2}];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    graph.targets.resize(links.size());
+    graph.starts = Array<std::uint64_t>::zeroed(graph.size + std::size_t{2});
+    std::uint64_t* const starts = graph.starts.data();
+    const std::size_t count = links.size();
+    std::array<Vertex, 2048> numbers;
+    for (std::size_t first = 0; first < count; first += numbers.size() / 2) {
+      const auto ends = link_ends().subspan(2 * first, std::min(numbers.size(), 2 * (count - first)));
+      graph.numbers.find_all(ends, numbers.data());
+      for (std::size_t i = 0; i < ends.size(); i += 2) ++starts[numbers[i] + std::size_t{2}];
+      std::memcpy(pairs + first * sizeof(Pair), numbers.data(), ends.size() * sizeof(Vertex));
+    }
+    std::partial_sum(graph.starts.begin(), graph.starts.end(), starts);
+
+    Vertex* const targets = graph.targets.extend(count + Graph::lookahead).data();
+    std::fill_n(targets + count, Graph::lookahead, 0);
+    graph.targets.resize(count);
     graph.weights.resize(weights.size());
-    for (std::size_t i = 0; i < links.size(); ++i) {
-      const std::uint64_t at = starts[graph.numbers.find(links[i].source) + 1]++;
-      graph.targets[at] = graph.numbers.find(links[i].target);
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [source, target] = records::load<Pair>(pairs + i * sizeof(Pair));
+      const std::uint64_t at = starts[source + 1]++;
+      targets[at] = target;
       if (kind.weighted) graph.weights[at] = weights[i];
     }
     graph.starts.resize(graph.size + std::size_t{1});
+  }
+
+  [[nodiscard]] std::span<const VertexId> link_ends() const {
+    return {reinterpret_cast<const VertexId*>(links.data()), 2 * links.size()};
   }
 
   Group group;

@@ -11,16 +11,51 @@ IdTable::IdTable(IdRange range, std::uint64_t mentions) : least_(range.least) {
   }
 }
 
+void IdTable::fetch_ahead(std::span<const std::int64_t> ids, std::size_t at) const {
+  __builtin_prefetch(&slots_[hash_of(ids[std::min(at + 24, ids.size() - 1)]) & (slots_.size() - 1)]);
+}
+
+void IdTable::add(std::span<const std::int64_t> ids) {
+  if (direct_.size() != 0) {
+    for (const std::int64_t id : ids) direct_[offset_of(id)] = 1;
+    return;
+  }
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    fetch_ahead(ids, at);
+    if (Slot& slot = slot_of(ids[at]); slot.entry == 0) {
+      slot = {ids[at], 1};
+      if (++hashed_ > slots_.size() / 2) grow();
+    }
+  }
+}
+
+void IdTable::find_all(std::span<const std::int64_t> ids, std::uint32_t* numbers) const {
+  if (direct_.size() != 0) {
+    for (const std::int64_t id : ids) *numbers++ = direct_[offset_of(id)] - 1;
+    return;
+  }
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    fetch_ahead(ids, at);
+    numbers[at] = slot_of(ids[at]).entry - 1;
+  }
+}
+
 std::vector<std::int64_t> IdTable::sorted() const {
   std::vector<std::int64_t> ids;
-  ids.reserve(hashed_ + direct_.size() - static_cast<std::size_t>(std::ranges::count(direct_, 0U)));
+  if (direct_.size() != 0) {
+    ids.resize(direct_.size() - static_cast<std::size_t>(std::ranges::count(direct_, 0U)));
+    // With no branch, since a rank knows the others' ids in no pattern.
+    for (std::size_t offset = 0, count = 0; count < ids.size(); ++offset) {
+      ids[count] = least_ + static_cast<std::int64_t>(offset);
+      count += direct_[offset] != 0 ? 1 : 0;
+    }
+    return ids;
+  }
+  ids.reserve(hashed_);
   for (const Slot& slot : slots_) {
     if (slot.entry != 0) ids.push_back(slot.id);
   }
   std::ranges::sort(ids);
-  for (std::size_t offset = 0; offset < direct_.size(); ++offset) {
-    if (direct_[offset] != 0) ids.push_back(least_ + static_cast<std::int64_t>(offset));
-  }
   return ids;
 }
 

@@ -27,17 +27,10 @@ class IdTable {
   static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
 
   IdTable() = default;
-  /// `range` holds all ids to come, and `mentions` is about how often `add` will be called.
+  /// `range` holds all ids to come, and `mentions` is about how many will be added, with repeats.
   IdTable(IdRange range, std::uint64_t mentions);
 
-  void add(std::int64_t id) {
-    if (direct_.size() != 0) {
-      direct_[offset_of(id)] = 1;
-    } else if (Slot& slot = slot_of(id); slot.entry == 0) {
-      slot = {id, 1};
-      if (++hashed_ > slots_.size() / 2) grow();
-    }
-  }
+  void add(std::span<const std::int64_t> ids);
 
   /// Those that were added, in ascending order.
   [[nodiscard]] std::vector<std::int64_t> sorted() const;
@@ -50,6 +43,9 @@ class IdTable {
     return slot_of(id).entry - 1;
   }
 
+  /// Of ids that were all added.
+  void find_all(std::span<const std::int64_t> ids, std::uint32_t* numbers) const;
+
  private:
   struct Slot {
     std::int64_t id;
@@ -60,16 +56,21 @@ class IdTable {
     return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(least_);
   }
 
-  [[nodiscard]] Slot& slot_of(std::int64_t id) const {
+  static std::uint64_t hash_of(std::int64_t id) {
     constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
-    std::uint64_t hash = static_cast<std::uint64_t>(id) * odd;
-    hash = (hash ^ hash >> 32) * odd >> 28;
-    for (;; ++hash) {
+    const std::uint64_t mixed = static_cast<std::uint64_t>(id) * odd;
+    return (mixed ^ mixed >> 32) * odd >> 28;
+  }
+
+  [[nodiscard]] Slot& slot_of(std::int64_t id) const {
+    for (std::uint64_t hash = hash_of(id);; ++hash) {
       Slot& slot = slots_[hash & (slots_.size() - 1)];
       if (slot.entry == 0 || slot.id == id) return slot;
     }
   }
 
+  /// Fetches the slot of an id some way after `ids[at]`.
+  void fetch_ahead(std::span<const std::int64_t> ids, std::size_t at) const;
   void grow();
 
   // An entry is the number plus 1, so that zeroed memory is empty.

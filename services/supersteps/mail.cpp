@@ -1,9 +1,13 @@
 #include "shoal/mail.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
+#include "records/buffer.hpp"
 
 namespace shoal::supersteps {
 namespace {
@@ -13,13 +17,30 @@ struct Seal {
   std::uint64_t numbered_bytes = 0;
   std::uint64_t by_id_bytes = 0;
   std::uint32_t tally_bytes = 0;
-  std::uint32_t busy = 0;
+  std::uint16_t busy = 0;
+  std::uint16_t to_all = 0;
 };
 
 }  // namespace
 
+void advise_huge_pages(void* untouched, std::size_t bytes) {
+  constexpr std::size_t huge_page_bytes = 2 * mib;
+  if (std::align(huge_page_bytes, huge_page_bytes, untouched, bytes) != nullptr) {
+    ::madvise(untouched, bytes - bytes % huge_page_bytes,
+              MADV_HUGEPAGE);  // Only a hint: small pages work too.
+  }
+}
+
+Outbox::Outbox() : room_(std::make_unique<records::Buffer>()) {}
+
+Outbox::~Outbox() = default;
+
 void Outbox::grow(std::size_t bytes) {
-  room_.resize(std::max(size_ + bytes, room_.size() + room_.size() / 2));
+  const std::size_t used = size();
+  room_->reserve(used + bytes);
+  begin_ = room_->data();
+  end_ = begin_ + used;
+  limit_ = begin_ + room_->size();
 }
 
 Mail::Mail(Group group, Graph graph, std::size_t message_bytes, Checkpoints* checkpoints)
@@ -50,8 +71,21 @@ void Mail::start() {
   number_ = checkpoints_->resume();
 }
 
+void Mail::post_to_all(ReadMemory messages) {
+  to_all_ = true;
+  const auto* next = static_cast<const char*>(messages.data);
+  for (std::uint32_t rank = 0; rank < group_.size(); ++rank) {
+    const std::size_t bytes = graph_.known_of(rank) * message_bytes_;
+    std::copy_n(next, bytes, outboxes_[rank].extend(bytes));
+    next += bytes;
+  }
+}
+
 void Mail::close() {
-  std::erase_if(active_, [this](Vertex vertex) { return states_[vertex] == State::halted; });
+  if (std::exchange(any_halted_, false)) {
+    std::erase_if(active_, [this](Vertex vertex) { return states_[vertex] == State::halted; });
+  }
+  stayed_ = active_.size();
 }
 
 bool Mail::exchange(const Deliver& deliver) {
@@ -70,14 +104,15 @@ bool Mail::exchange(const Deliver& deliver) {
         fail(Fault::failed, "ranks {} and {} have different aggregators", rank, group_.rank());
       }
       anyone_busy = anyone_busy || seal.busy != 0;
-      batches_.push_back(bytes.first(seal.numbered_bytes));
+      batches_.push_back({bytes.first(seal.numbered_bytes),
+                          seal.to_all != 0 ? graph_.known_to(rank) : std::span<const Vertex>()});
       readdress(bytes.subspan(seal.numbered_bytes, seal.by_id_bytes));
       for (const char* at = &bytes[seal.numbered_bytes + seal.by_id_bytes]; const auto& tally : tallies_) {
         tally->fold(tally->result.data(), at);
         at += tally->result.size();
       }
     }
-    batches_.emplace_back(readdressed_.data(), readdressed_.size());
+    batches_.push_back({.bytes = {readdressed_.data(), readdressed_.size()}});
     deliver(batches_);
   }
   for (Outbox& outbox : outboxes_) outbox.clear();
@@ -96,7 +131,7 @@ void Mail::seal_outboxes() {
   for (std::uint32_t rank = 0; rank < group_.size(); ++rank) {
     Outbox& outbox = outboxes_[rank];
     Outbox& by_id = outboxes_by_id_[rank];
-    Seal seal{.numbered_bytes = outbox.size(), .by_id_bytes = by_id.size(), .busy = busy};
+    Seal seal{.numbered_bytes = outbox.size(), .by_id_bytes = by_id.size(), .busy = busy, .to_all = to_all_};
     std::copy_n(by_id.data(), by_id.size(), outbox.extend(by_id.size()));
     by_id.clear();
     for (const auto& tally : tallies_) {
@@ -105,6 +140,7 @@ void Mail::seal_outboxes() {
     }
     outbox.put(seal);
   }
+  to_all_ = false;
 }
 
 void Mail::readdress(std::span<const char> by_id) {
@@ -119,7 +155,7 @@ void Mail::readdress(std::span<const char> by_id) {
 
 /// Many vertices are quicker to visit in the order of their memory.
 void Mail::order_active() {
-  if (active_.size() <= states_.size() / 32 || std::ranges::is_sorted(active_)) return;
+  if (active_.size() <= states_.size() / 32 || active_.size() == stayed_) return;
   for (Vertex vertex = 0, count = 0; count < active_.size(); ++vertex) {
     active_[count] = vertex;
     count += states_[vertex] == State::active ? 1 : 0;

@@ -1,5 +1,7 @@
 // Edges and vertices from lines, tables and views.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -16,15 +18,7 @@
 namespace shoal {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-std::optional<std::size_t> column_named(const Input::Shape& shape, Names names) {
-  const auto found = std::ranges::find_first_of(shape.columns, names, [](std::string_view column, auto name) {
-    return std::ranges::equal(column, name, {}, [](unsigned char byte) { return std::tolower(byte); });
-  });
-  if (found == shape.columns.end()) return std::nullopt;
-  return found - shape.columns.begin();
-}
+using supersteps::column_named;
 
 /// Splits the records of lines or a table, and rejects those that are malformed.
 class GraphText {
@@ -50,6 +44,7 @@ class GraphText {
   std::span<const std::string_view> split(std::string_view record) {
     record_ = record;
     fields_.clear();
+    if (!has_columns()) supersteps::require_one_line(input_, record);
     if (is_comment(record)) return fields_;
     if (shape_.delimiter) supersteps::split_row(record, *shape_.delimiter, fields_);
     if (fields_.size() <= 1) supersteps::split_line(record, fields_);
@@ -93,28 +88,60 @@ class EdgeText {
     target_ = source_ + 1;
     weight_ = target_ + 1;
     delimiter_ = shape.delimiter.value_or(',');
-    if (!text_.has_columns()) return;
-    const auto source = column_named(shape, {"source", "src", "from"});
-    const auto target = column_named(shape, {"target", "dst", "dest", "destination", "to"});
-    if (source && target) {
-      source_ = *source;
-      target_ = *target;
-      for (weight_ = text_.first_column(); weight_ == source_ || weight_ == target_;) ++weight_;
-    }
-    weight_ = column_named(shape, {"weight"}).value_or(weight_);
-    const bool in_order = source_ == 0 && target_ == 1 && weight_ == 2;
-    takes_two_ = in_order && shape.columns.size() == 2;
-    takes_three_ = in_order && shape.columns.size() == 3;
+    if (text_.has_columns()) find_columns(supersteps::column_names(shape));
   }
 
   /// False for a comment or a blank line.
   bool read(std::string_view record, Edge& edge) {
-    return read_plain(record, edge) || read_any(record, edge);
+    return read_short(record, edge) || read_plain(record, edge) || read_any(record, edge);
   }
 
  private:
+  /// What has no name is taken by its place, but only where that leaves no doubt.
+  void find_columns(const std::vector<std::string>& names) {
+    const auto source = column_named(names, {"source", "src", "from"});
+    const auto target = column_named(names, {"target", "dst", "dest", "destination", "to"});
+    const auto weight = column_named(names, {"weight"});
+    const bool has_others = names.size() > weight_;
+    const bool ends_lead = std::max(source.value_or(source_), target.value_or(target_)) == target_;
+    source_ = source.value_or(source_);
+    target_ = target.value_or(target_);
+    weight_ = weight.value_or(weight_);
+    const bool is_half_named = source.has_value() != target.has_value();
+    if (source_ == target_ || (is_half_named && !ends_lead) ||
+        (weight && (weight == source_ || weight == target_)) ||
+        (weighted_ && !weight && has_others && !ends_lead)) {
+      fail(Fault::invalid, R"(cannot tell the edges' columns among {}; name them "source", "target"{})",
+           quote(fmt::format("{}", fmt::join(names, ","))), weighted_ ? R"( and "weight")" : "");
+    }
+    const bool in_order = source_ == 0 && target_ == 1 && weight_ == 2;
+    takes_two_ = in_order && names.size() == 2;
+    takes_three_ = in_order && names.size() == 3;
+  }
+
+  [[nodiscard]] bool is_separator(char byte) const {
+    return byte == ' ' || byte == '\t' || byte == delimiter_;
+  }
   [[nodiscard]] bool starts_with_separator(std::string_view text) const {
-    return !text.empty() && (text.front() == ' ' || text.front() == '\t' || text.front() == delimiter_);
+    return !text.empty() && is_separator(text.front());
+  }
+
+  /// Two ids of up to 8 digits in one vector, and nothing else.
+  bool read_short(std::string_view record, Edge& edge) const {
+    using records::Bytes16;
+    constexpr Bytes16 lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const auto others = records::load<Bytes16>(record) - '0' > 9;
+    const std::size_t gap = records::first_lane(others);
+    const std::size_t end = records::first_lane(others & (lanes != static_cast<std::uint8_t>(gap)));
+    const std::size_t second = record.size() - gap - 1;
+    if (((gap - 1) | (second - 1)) >= 8 || end < record.size() || !takes_two_ || !is_separator(record[gap]))
+      return false;
+    const auto id_at = [&](std::size_t at, std::size_t digits) {
+      return static_cast<VertexId>(
+          records::eight_digits(records::load<std::uint64_t>(&record[at]) << (64 - 8 * digits)));
+    };
+    edge = {id_at(0, gap), id_at(gap + 1, second)};
+    return true;
   }
 
   /// Nearly every line is two short numbers, and perhaps a weight, with one byte between them.
@@ -244,7 +271,8 @@ void read_vertices(Input& input, const std::function<void(std::span<const Vertex
                            [&](std::string_view /*packed*/, std::span<const VertexId> ids) { take(ids); });
   }
   GraphText text(input);
-  const std::size_t column = column_named(input.shape(), {"id", "vertex"}).value_or(text.first_column());
+  const std::size_t column =
+      column_named(supersteps::column_names(input.shape()), {"id", "vertex"}).value_or(text.first_column());
   read_graph_text(input, take, [&](std::string_view record, VertexId& id) {
     if (text.split(record).size() <= column) return false;
     id = text.id(column);

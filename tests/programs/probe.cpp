@@ -103,7 +103,7 @@ void tour(GangTask& task) {
   Supersteps<std::uint64_t, Sum<std::uint64_t>> counting(group, graph, &checkpoints);
   while (counting.next()) {
     for (const Vertex vertex : counting.active()) {
-      if (counting.number() == 0) counting.send(graph.targets(vertex), 1);
+      if (counting.number() == 0) counting.send_to_targets(vertex, 1);
       edges += counting.message(vertex);
       counting.vote_to_halt(vertex);
     }

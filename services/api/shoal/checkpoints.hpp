@@ -42,7 +42,8 @@ class Checkpoints {
  public:
   /// `name` tells the loops that share a folder apart, and is part of a file name.
   Checkpoints(Group group, std::string name, CheckpointPolicy policy = {});
-  /// Follows the task's options `checkpoint_dir` and `checkpoint_every`, and depends on its others.
+  /// Follows the task's options `checkpoint_dir` and `checkpoint_every`, and depends on its others. It tells
+  /// the task's log what it resumes.
   Checkpoints(GangTask& task, std::string name);
 
   [[nodiscard]] bool enabled() const { return !policy_.folder.empty(); }
@@ -86,6 +87,7 @@ class Checkpoints {
   Group group_;
   std::string name_;
   CheckpointPolicy policy_;
+  std::function<void(std::string_view line)> log_;
   std::uint64_t fingerprint_ = 0;
   std::string folder_;
   std::vector<Kept> kept_;

@@ -77,6 +77,9 @@ class GangTask {
   /// The same output, for whole batches, which must be padded. Shoal finishes it.
   [[nodiscard]] virtual Sink& output() = 0;
 
+  /// Adds a line, without its LF, to the task's log.
+  virtual void log(std::string_view line) = 0;
+
   /// A folder that all ranks see, and that only this stage of this job uses. The first call makes it. It
   /// keeps its files when the gang restarts on the same input, and is removed when the job ends.
   [[nodiscard]] virtual std::string checkpoint_folder() = 0;

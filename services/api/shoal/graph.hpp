@@ -29,6 +29,9 @@ struct Edge {
 /// ranks. It is an immutable value that is cheap to copy.
 class Graph {
  public:
+  /// This many more vertices can be read after any `targets`, to prefetch what later edges lead to.
+  static constexpr std::size_t lookahead = 48;
+
   /// A vertex's rank, and its number there.
   struct Home {
     std::uint32_t rank = 0;
@@ -39,6 +42,8 @@ class Graph {
   [[nodiscard]] Vertex size() const { return size_; }
   /// The same with the other ranks' vertices that it has edges to.
   [[nodiscard]] Vertex known() const { return static_cast<Vertex>(ids_.size()); }
+  /// How many edges leave its own.
+  [[nodiscard]] std::uint64_t edges() const { return targets_.size(); }
   /// The vertices of all ranks.
   [[nodiscard]] std::uint64_t total() const { return total_; }
 
@@ -51,6 +56,11 @@ class Graph {
   [[nodiscard]] std::optional<Vertex> find(VertexId id) const;
   /// The rank that has the vertex, if any has.
   [[nodiscard]] std::uint32_t owner(VertexId id) const;
+
+  /// How many of another rank's vertices this one knows. They are numbered in the order of their ids.
+  [[nodiscard]] std::size_t known_of(std::uint32_t rank) const;
+  /// This rank's own vertices that another knows, in the same order.
+  [[nodiscard]] std::span<const Vertex> known_to(std::uint32_t rank) const;
 
   /// Where the edges of one of this rank's own vertices lead.
   [[nodiscard]] std::span<const Vertex> targets(Vertex vertex) const {

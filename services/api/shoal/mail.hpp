@@ -6,11 +6,16 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "shoal/checkpoints.hpp"
 #include "shoal/graph.hpp"
 #include "shoal/group.hpp"
+
+namespace shoal::records {
+class Buffer;
+}
 
 /// The part of `Supersteps` that knows no type of message. Include `shoal/supersteps.hpp` instead.
 namespace shoal::supersteps {
@@ -22,9 +27,23 @@ Value unpacked(const char* from) {
   return value;
 }
 
+/// Asks for huge pages, which make memory quicker to fill, and to reach in no order.
+void advise_huge_pages(void* untouched, std::size_t bytes);
+
+template <class Value>
+void fill_large(std::vector<Value>& values, std::size_t count, const Value& value) {
+  values.clear();
+  values.reserve(count);
+  advise_huge_pages(values.data(), count * sizeof(Value));
+  values.resize(count, value);
+}
+
 /// Values for one rank, packed with no gaps.
 class Outbox {
  public:
+  Outbox();
+  ~Outbox();
+
   template <class... Values>
   void put(const Values&... values) {
     char* to = extend((sizeof(Values) + ...));
@@ -32,20 +51,21 @@ class Outbox {
   }
 
   char* extend(std::size_t bytes) {
-    if (bytes > room_.size() - size_) grow(bytes);
-    size_ += bytes;
-    return room_.data() + size_ - bytes;
+    if (bytes > static_cast<std::size_t>(limit_ - end_)) grow(bytes);
+    return std::exchange(end_, end_ + bytes);
   }
 
-  [[nodiscard]] const char* data() const { return room_.data(); }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  void clear() { size_ = 0; }
+  [[nodiscard]] const char* data() const { return begin_; }
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
+  void clear() { end_ = begin_; }
 
  private:
   void grow(std::size_t bytes);
 
-  std::vector<char> room_;
-  std::size_t size_ = 0;
+  std::unique_ptr<records::Buffer> room_;
+  char* begin_ = nullptr;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
 };
 
 /// Carries one superstep's messages, aggregates and votes in a single exchange, and tracks who is active.
@@ -58,8 +78,13 @@ class Mail {
     std::vector<char> result;
     void (*fold)(char* into, const char* other);
   };
-  /// Takes what the ranks have sent, in their order: pairs of a `Vertex` and a message.
-  using Deliver = std::function<void(std::span<const std::span<const char>> batches)>;
+  /// A message for each of the addressees. If there are none, pairs of a `Vertex` and a message.
+  struct Batch {
+    std::span<const char> bytes;
+    std::span<const Vertex> addressees;
+  };
+  /// Takes what the ranks have sent, in their order.
+  using Deliver = std::function<void(std::span<const Batch> batches)>;
 
   Mail(Group group, Graph graph, std::size_t message_bytes, Checkpoints* checkpoints);
 
@@ -74,8 +99,13 @@ class Mail {
   Outbox& outbox(std::uint32_t rank) { return outboxes_[rank]; }
   /// For pairs of a `VertexId` and a message.
   Outbox& outbox_by_id(std::uint32_t rank) { return outboxes_by_id_[rank]; }
+  /// Instead of all pairs of a `Vertex` and a message: one for each of the other ranks' known vertices.
+  void post_to_all(ReadMemory messages);
 
-  void halt(Vertex vertex) { states_[vertex] = State::halted; }
+  void halt(Vertex vertex) {
+    states_[vertex] = State::halted;
+    any_halted_ = true;
+  }
   void keep_going() { busy_ = true; }
   /// Between `close` and the end of `exchange`.
   void wake(Vertex vertex) {
@@ -105,6 +135,10 @@ class Mail {
   Checkpoints* checkpoints_;
   bool started_ = false;
   bool busy_ = false;
+  bool to_all_ = false;
+  bool any_halted_ = false;
+  /// How many vertices stayed active when the superstep closed.
+  std::size_t stayed_ = 0;
   std::uint64_t number_ = 0;
   std::vector<State> states_;
   std::vector<Vertex> active_;
@@ -112,7 +146,7 @@ class Mail {
   std::vector<Outbox> outboxes_;
   std::vector<Outbox> outboxes_by_id_;
   Outbox readdressed_;
-  std::vector<std::span<const char>> batches_;
+  std::vector<Batch> batches_;
 };
 
 }  // namespace shoal::supersteps

@@ -72,7 +72,7 @@ class Aggregator {
 ///     Supersteps<double, Sum<double>> steps(group, graph);
 ///     while (steps.next()) {
 ///       for (const Vertex vertex : steps.active()) {
-///         ... steps.message(vertex), steps.send(graph.targets(vertex), value), steps.vote_to_halt(vertex)
+///         ... steps.message(vertex), steps.send_to_targets(vertex, value), steps.vote_to_halt(vertex)
 ///       }
 ///     }
 ///
@@ -92,10 +92,10 @@ class Supersteps {
   Supersteps(const Group& group, const Graph& graph, Checkpoints* checkpoints = nullptr)
       : mail_(group, graph, sizeof(Message), checkpoints) {
     if constexpr (combines) {
-      inbox_.assign(graph.size(), Combiner::identity);
-      combined_.assign(graph.known(), Combiner::identity);
+      supersteps::fill_large(inbox_, graph.size(), Combiner::identity);
+      supersteps::fill_large(combined_, graph.known(), Combiner::identity);
     } else {
-      shelves_.resize(graph.size());
+      supersteps::fill_large(shelves_, graph.size(), {});
     }
     if (checkpoints == nullptr) return;
     checkpoints->keep(inbox_);
@@ -118,9 +118,9 @@ class Supersteps {
       return true;
     }
     if constexpr (combines) {
-      for (const Vertex vertex : active()) inbox_[vertex] = Combiner::identity;
-      mail_.close();
-      post_combined();
+      is_dense() ? post_dense() : post_sparse();
+      touched_.clear();
+      all_sent_ = false;
       return mail_.exchange([this](Batches batches) {
         for_each_in(batches, [this](Vertex to, Message message) { deliver_combined(to, message); });
       });
@@ -151,20 +151,22 @@ class Supersteps {
     return {inbox_.data() + shelves_[vertex].begin, inbox_.data() + shelves_[vertex].end};
   }
 
-  void send(Vertex to, Message message) { send(one(to), message); }
+  void send(Vertex to, Message message) { send_to_all</*on_edges=*/false>(one(to), message); }
 
-  void send(std::span<const Vertex> to, Message message) {
-    if constexpr (combines) {
-      Message* const combined = combined_.data();
-      if (!is_dense()) {
-        for (const Vertex vertex : to) {
-          if (combined[vertex] == Combiner::identity) touched_.push_back(vertex);
-        }
-      }
-      for (const Vertex vertex : to) combined[vertex] = Combiner::combine(combined[vertex], message);
-    } else {
-      for (const Vertex vertex : to) post(vertex, message);
-    }
+  /// Along each edge that leaves one of this rank's own vertices.
+  void send_to_targets(Vertex from, Message message) {
+    send_to_all</*on_edges=*/true>(mail_.graph().targets(from), message);
+  }
+
+  /// `send_to_targets` for each of this rank's own vertices, active or not, and quicker.
+  void send_from_all(std::span<const Message> messages)
+    requires combines
+  {
+    all_sent_ = true;
+    const Graph graph = mail_.graph();
+    Message* const combined = combined_.data();
+    for (Vertex from = 0; from < graph.size(); ++from)
+      combine_into</*on_edges=*/true>(combined, graph.targets(from), messages[from]);
   }
 
   /// To any vertex of the graph, also one that this rank does not know.
@@ -178,7 +180,7 @@ class Supersteps {
   void keep_going() { mail_.keep_going(); }
 
  private:
-  using Batches = std::span<const std::span<const char>>;
+  using Batches = std::span<const supersteps::Mail::Batch>;
 
   /// Where a vertex's messages lie in the inbox.
   struct Shelf {
@@ -188,34 +190,80 @@ class Supersteps {
 
   template <class Take>
   static void for_each_in(Batches batches, Take take) {
-    for (const auto batch : batches) {
-      for (std::size_t at = 0; at < batch.size(); at += sizeof(Vertex) + sizeof(Message)) {
-        take(supersteps::unpacked<Vertex>(&batch[at]),
-             supersteps::unpacked<Message>(&batch[at + sizeof(Vertex)]));
+    for (const auto [bytes, addressees] : batches) {
+      if (!addressees.empty()) {
+        for (std::size_t i = 0; i < addressees.size(); ++i)
+          take(addressees[i], supersteps::unpacked<Message>(&bytes[i * sizeof(Message)]));
+        continue;
+      }
+      for (std::size_t at = 0; at < bytes.size(); at += sizeof(Vertex) + sizeof(Message)) {
+        take(supersteps::unpacked<Vertex>(&bytes[at]),
+             supersteps::unpacked<Message>(&bytes[at + sizeof(Vertex)]));
       }
     }
   }
 
   /// From here on, looking at every vertex costs less than listing those that get messages.
-  [[nodiscard]] bool is_dense() const { return touched_.size() > combined_.size() / 32; }
+  [[nodiscard]] bool is_dense() const { return all_sent_ || touched_.size() > combined_.size() / 32; }
+
+  template <bool on_edges>
+  static void combine_into(Message* combined, std::span<const Vertex> to, Message message) {
+    for (const Vertex& vertex : to) {
+      if (on_edges) __builtin_prefetch(combined + (&vertex)[Graph::lookahead]);
+      combined[vertex] = Combiner::combine(combined[vertex], message);
+    }
+  }
+
+  template <bool on_edges>
+  void send_to_all(std::span<const Vertex> to, Message message) {
+    if constexpr (combines) {
+      Message* const combined = combined_.data();
+      if (!is_dense()) {
+        for (const Vertex vertex : to) {
+          if (combined[vertex] == Combiner::identity) touched_.push_back(vertex);
+        }
+      }
+      combine_into<on_edges>(combined, to, message);
+    } else {
+      for (const Vertex vertex : to) post(vertex, message);
+    }
+  }
 
   void post(Vertex to, Message message) {
     const Graph::Home home = mail_.graph().home(to);
     mail_.outbox(home.rank).put(home.vertex, message);
   }
 
-  void post_combined() {
-    const auto take = [this, own = mail_.graph().size()](Vertex to) {
+  void post_sparse() {
+    for (const Vertex vertex : active()) inbox_[vertex] = Combiner::identity;
+    mail_.close();
+    for (const Vertex to : touched_) {
       const Message message = std::exchange(combined_[to], Combiner::identity);
-      if (to < own) return deliver_combined(to, message);
-      if (message != Combiner::identity) post(to, message);
-    };
-    if (is_dense()) {
-      for (Vertex to = 0, known = mail_.graph().known(); to < known; ++to) take(to);
-    } else {
-      std::ranges::for_each(touched_, take);
+      if (to < inbox_.size()) {
+        deliver_combined(to, message);
+      } else if (message != Combiner::identity) {
+        post(to, message);
+      }
     }
-    touched_.clear();
+  }
+
+  void post_dense() {
+    mail_.close();
+    const Vertex own = mail_.graph().size();
+    std::copy_n(combined_.begin(), own, inbox_.begin());
+    for (Vertex to = 0; to < own && active().size() < own; ++to) {
+      if (inbox_[to] != Combiner::identity) mail_.wake(to);
+    }
+    const auto others = std::span(combined_).subspan(own);
+    // Only a message may keep the steps going.
+    if (all_sent_ && std::ranges::any_of(others, [](Message sent) { return sent != Combiner::identity; })) {
+      mail_.post_to_all(others);
+    } else {
+      for (Vertex to = own, known = mail_.graph().known(); to < known; ++to) {
+        if (combined_[to] != Combiner::identity) post(to, combined_[to]);
+      }
+    }
+    std::ranges::fill(combined_, Combiner::identity);
   }
 
   void deliver_combined(Vertex to, Message message) {
@@ -231,6 +279,7 @@ class Supersteps {
     });
     std::uint64_t count = 0;
     for (const Vertex vertex : active()) count += std::exchange(shelves_[vertex], {count, count}).end;
+    if (count > inbox_.capacity()) supersteps::fill_large(inbox_, count, {});
     inbox_.resize(count);
     for_each_in(batches, [this](Vertex to, const Message& message) { inbox_[shelves_[to].end++] = message; });
   }
@@ -240,6 +289,7 @@ class Supersteps {
   std::vector<Shelf> shelves_;
   std::vector<Message> combined_;
   std::vector<Vertex> touched_;
+  bool all_sent_ = false;
 };
 
 }  // namespace shoal

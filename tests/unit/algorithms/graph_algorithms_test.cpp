@@ -122,12 +122,12 @@ struct Case {
 
   [[nodiscard]] auto depths(VertexId source) const {
     return run<std::int64_t>([&](auto& group, auto& graph, auto& saved) {
-      return algorithms::depths(group, graph, source, saved);
+      return algorithms::depths(group, graph, {source}, saved);
     });
   }
   [[nodiscard]] auto distances(VertexId source) const {
     return run<double>([&](auto& group, auto& graph, auto& saved) {
-      return algorithms::distances(group, graph, source, saved);
+      return algorithms::distances(group, graph, {source}, saved);
     });
   }
   [[nodiscard]] auto page_ranks(algorithms::PageRankSettings settings) const {
@@ -235,6 +235,28 @@ TEST_CASE("the component of a long path takes few messages, in whatever order it
     CHECK(algorithms::components(group, graph) == std::vector<VertexId>(graph.size(), 0));
     CHECK(group.traffic().eager_messages + group.traffic().rendezvous_messages < 3000);
   });
+}
+
+TEST_CASE("a long path that keeps crossing ranks is searched by one of them, if it has the memory") {
+  std::mt19937_64 random(9);
+  Edges edges = shuffled_path(random, 12'000);
+  ById<double> expected{{-1, HUGE_VAL}, {0, 0}};
+  for (Edge& edge : edges) {
+    edge.weight = static_cast<double>(random() % 100) / 10;
+    expected[edge.target] = expected[edge.source] + edge.weight;
+  }
+  const auto supersteps_with = [&](std::uint64_t memory_bytes) {
+    std::uint64_t messages = 0;
+    CHECK(expected == values_by_id<double>(2, [&](Group& group) {
+            const Graph graph = graph_of(group, edges, {.weighted = true}, {-1});
+            Checkpoints none(group, "test");
+            const auto distances = algorithms::distances(group, graph, {0, memory_bytes}, none);
+            if (group.rank() == 0) messages = group.traffic().eager_messages;
+            return std::pair(graph, distances);
+          }));
+    return messages;
+  };
+  CHECK(4 * supersteps_with(1 << 30) < supersteps_with(1 << 20));
 }
 
 TEST_CASE("the clustering around a hub is found without looking at all pairs of its neighbours") {

@@ -42,7 +42,7 @@ struct Walk {
             values[vertex] += steps.message(vertex);
           }
           total.add(values[vertex]);
-          if (steps.number() < 10) steps.send(graph.targets(vertex), values[vertex]);
+          if (steps.number() < 10) steps.send_to_targets(vertex, values[vertex]);
           steps.vote_to_halt(vertex);
         }
       }

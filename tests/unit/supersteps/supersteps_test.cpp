@@ -25,7 +25,7 @@ TEST_CASE("each message arrives once, in the next superstep, with or without a c
       while (steps.next()) {
         for (const Vertex vertex : steps.active()) {
           if (steps.number() == 0 && graph.id(vertex) % every == 0)
-            steps.send(graph.targets(vertex), graph.id(vertex) + 5000);
+            steps.send_to_targets(vertex, graph.id(vertex) + 5000);
           if constexpr (std::is_void_v<Combiner>) {
             for (const std::int64_t message : steps.messages(vertex)) received[vertex] += message;
           } else {
@@ -48,6 +48,30 @@ TEST_CASE("each message arrives once, in the next superstep, with or without a c
   }
 }
 
+TEST_CASE("sending from all vertices at once is like sending from each") {
+  std::mt19937_64 random(2);
+  const Edges edges = random_edges(random, 200, 150);
+  run_ranks(3, [&](Group& group) {
+    const Graph graph = graph_of(group, edges);
+    std::vector<VertexId> ids(graph.size());
+    Supersteps<VertexId, Sum<VertexId>> each(group, graph);
+    Supersteps<VertexId, Sum<VertexId>> all(group, graph);
+    each.next();
+    all.next();
+    for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+      each.send_to_targets(vertex, ids[vertex] = graph.id(vertex));
+      each.vote_to_halt(vertex);
+      all.vote_to_halt(vertex);
+    }
+    all.send_from_all(ids);
+    REQUIRE(each.next());
+    REQUIRE(all.next());
+    CHECK(all.active().size() == each.active().size());
+    for (Vertex vertex = 0; vertex < graph.size(); ++vertex)
+      CHECK(all.message(vertex) == each.message(vertex));
+  });
+}
+
 TEST_CASE("along a path only the vertex with a message is active") {
   std::mt19937_64 random(3);
   const Edges edges = shuffled_path(random, 500);
@@ -59,7 +83,7 @@ TEST_CASE("along a path only the vertex with a message is active") {
       if (steps.number() > 0) CHECK(active.value() == (steps.number() == 1 ? 500 : 1));
       active.add(steps.active().size());
       for (const Vertex vertex : steps.active()) {
-        if (steps.number() > 0 || graph.id(vertex) == 0) steps.send(graph.targets(vertex), 1);
+        if (steps.number() > 0 || graph.id(vertex) == 0) steps.send_to_targets(vertex, 1);
         steps.vote_to_halt(vertex);
       }
     }

@@ -1,29 +1,31 @@
 #include <algorithm>
-#include <cmath>
 
-#include "algorithms/labels.hpp"
-#include "algorithms/samples.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "records/cursor.hpp"
+#include "samples/labels.hpp"
+#include "samples/readers.hpp"
 #include "supersteps/fields.hpp"
 #include "supersteps/id_table.hpp"
 
-namespace shoal::algorithms {
+namespace shoal::samples {
 namespace {
 
 using supersteps::Array;
 
-/// Only the features that occur are numbered, so large or hashed ones cost nothing. The bias comes last.
-class SparseSamples final : public Samples {
+/// Only the features that occur are numbered, so large or hashed ones cost nothing. Until then each
+/// is held as one more than its name, and the bias as 0.
+class SparseSamples {
  public:
   SparseSamples(const Group& group, Input& input, bool bias) : bias_(bias ? 1 : 0) {
     Labels labels;
     std::vector<std::string_view> fields;
     starts_.push_back(0);
+    range_.add(0);
     input.read([&](const Block& block) {
       records::for_each_batch(block.bytes, {}, [&](Records lines) {
         for (const std::string_view line : lines) {
+          supersteps::require_one_line(input, line);
           supersteps::split_line(line, fields);
           if (!fields.empty()) add_row(fields, labels, input, line);
         }
@@ -31,36 +33,15 @@ class SparseSamples final : public Samples {
     });
     signs_ = std::move(labels).signs(group);
     number_features(group);
-    squares_.resize(names_.size() + 1);
-    for (std::size_t i = 0; i < values_.size(); ++i) squares_[features_[i]] += values_[i] * values_[i];
-    squares_.back() = bias_ * static_cast<double>(signs_.size());
   }
 
-  [[nodiscard]] std::uint64_t rows() const override { return signs_.size(); }
-  [[nodiscard]] std::size_t bias_feature() const override { return names_.size(); }
-  [[nodiscard]] std::string name_of(std::size_t feature) const override {
-    return std::to_string(names_[feature]);
-  }
-  [[nodiscard]] const std::vector<double>& squares() const override { return squares_; }
-  [[nodiscard]] std::vector<ReadMemory> contents() const override {
-    return {signs_, starts_, features_, values_};
-  }
-
-  double add_gradient(std::span<const double> weights, std::span<double> gradient) const override {
-    double loss = 0;
-    for (std::size_t row = 0; row < signs_.size(); ++row) {
-      const std::uint64_t begin = starts_[row];
-      const std::uint64_t end = starts_[row + 1];
-      double margin = bias_ * weights.back();
-      for (std::uint64_t i = begin; i < end; ++i) margin += values_[i] * weights[features_[i]];
-      margin *= signs_[row];
-      const double odds = std::exp(-std::abs(margin));
-      loss += std::log1p(odds) - std::min(margin, 0.0);
-      const double slope = -signs_[row] * (margin < 0 ? 1 : odds) / (1 + odds);
-      for (std::uint64_t i = begin; i < end; ++i) gradient[features_[i]] += slope * values_[i];
-      gradient.back() += slope * bias_;
-    }
-    return loss;
+  static Samples share(const std::shared_ptr<const SparseSamples>& held) {
+    return {.signs = held->signs_,
+            .rows = Samples::Sparse{held->starts_, held->features_, held->values_},
+            .features = held->names_.size(),
+            .bias_feature = 0,
+            .name_of = [held](std::size_t feature) { return std::to_string(held->names_[feature] - 1); },
+            .storage = held};
   }
 
  private:
@@ -74,6 +55,8 @@ class SparseSamples final : public Samples {
                                quote(fields.front())));
     }
     labels.add(*label, input, line);
+    features_.push_back(0);
+    values_.push_back(bias_);
     bool ascends = true;
     std::int64_t previous = -1;
     for (const std::string_view field : fields.subspan(1)) {
@@ -87,8 +70,9 @@ class SparseSamples final : public Samples {
                                        quote(field), supersteps::IdTable::absent));
       }
       ascends = ascends && feature > previous;
-      range_.add(previous = feature);
-      features_.push_back(static_cast<std::uint32_t>(feature));
+      previous = feature;
+      range_.add(feature + 1);
+      features_.push_back(static_cast<std::uint32_t>(feature + 1));
       values_.push_back(*value);
     }
     if (!ascends)
@@ -99,12 +83,12 @@ class SparseSamples final : public Samples {
   static void require_distinct(std::vector<std::uint32_t> features, Input& input, std::string_view line) {
     std::ranges::sort(features);
     const auto twice = std::ranges::adjacent_find(features);
-    if (twice != features.end()) input.reject(line, fmt::format("feature {} is given twice", *twice));
+    if (twice != features.end()) input.reject(line, fmt::format("feature {} is given twice", *twice - 1));
   }
 
   void number_features(const Group& group) {
     supersteps::IdTable numbers(range_, features_.size());
-    for (const std::uint32_t feature : features_) numbers.add(feature);
+    for (const std::int64_t feature : features_) numbers.add(one(feature));
     const std::vector<std::int64_t> own = numbers.sorted();
     {
       const auto all = group.borrow_all_gather(own);
@@ -123,13 +107,12 @@ class SparseSamples final : public Samples {
   Array<std::uint64_t> starts_;
   Array<std::uint32_t> features_;
   Array<double> values_;
-  std::vector<double> squares_;
 };
 
 }  // namespace
 
-std::unique_ptr<Samples> read_sparse_samples(const Group& group, Input& input, bool bias) {
-  return std::make_unique<SparseSamples>(group, input, bias);
+Samples read_sparse(const Group& group, Input& input, bool bias) {
+  return SparseSamples::share(std::make_shared<SparseSamples>(group, input, bias));
 }
 
-}  // namespace shoal::algorithms
+}  // namespace shoal::samples

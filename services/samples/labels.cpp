@@ -1,4 +1,4 @@
-#include "algorithms/labels.hpp"
+#include "samples/labels.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace shoal::algorithms {
+namespace shoal::samples {
 
 void Labels::add_value(double label, Input& input, std::string_view record) {
   if (!std::isfinite(label)) input.reject(record, fmt::format("the label is {}", label));
@@ -31,4 +31,4 @@ std::vector<signed char> Labels::signs(const Group& group) && {
   return std::move(is_first_);
 }
 
-}  // namespace shoal::algorithms
+}  // namespace shoal::samples

@@ -1,28 +1,28 @@
 #include <algorithm>
 #include <cmath>
 
-#include "algorithms/dense_kernels.hpp"
-#include "algorithms/labels.hpp"
-#include "algorithms/samples.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "records/cursor.hpp"
+#include "records/lanes.hpp"
+#include "samples/labels.hpp"
+#include "samples/readers.hpp"
 #include "supersteps/array.hpp"
 #include "supersteps/fields.hpp"
 
-namespace shoal::algorithms {
+namespace shoal::samples {
 namespace {
 
-/// Sums in the rows' own precision are kept this short, and then added to ones in double precision.
-constexpr std::size_t rows_a_sum = 512;
+/// So many are checked while they are in the cache.
+constexpr std::size_t rows_a_batch = 256;
 
 /// The option `label` is a column's name, or its number from 1.
 std::size_t label_column(const Options& options, const std::vector<std::string>& names) {
   const auto stated = text_option(options, "label");
-  const auto named = std::ranges::find(names, stated.value_or("label"));
+  if (!stated) return supersteps::column_named(names, {"label"}).value_or(0);
+  const auto named = std::ranges::find(names, *stated);
   if (named != names.end()) return static_cast<std::size_t>(named - names.begin());
-  const auto number = supersteps::integer_in(stated.value_or("1")).value_or(0);
+  const auto number = supersteps::integer_in(*stated).value_or(0);
   if (number < 1)
     fail(Fault::invalid, "there is no column {} for the label{}", quote(*stated), suggest(*stated, names));
   return static_cast<std::size_t>(number - 1);
@@ -35,15 +35,29 @@ std::optional<double> number_or_flag(std::string_view field) {
   return std::nullopt;
 }
 
+/// Only a finite number times 0 is 0.
+template <class Number>
+bool all_finite(std::span<const Number> numbers) {
+  using Lanes [[gnu::vector_size(16)]] = Number;
+  constexpr std::size_t lanes = sizeof(Lanes) / sizeof(Number);
+  decltype(Lanes{} != 0) wrong{};
+  for (; numbers.size() >= lanes; numbers = numbers.subspan(lanes))
+    wrong |= records::load<Lanes>(reinterpret_cast<const char*>(numbers.data())) * 0 != 0;
+  return records::first_lane(wrong) == sizeof(Lanes) &&
+         std::ranges::all_of(numbers, [](Number number) { return std::isfinite(number); });
+}
+
 /// The rows stay as they came. The bias takes the place of the label.
 template <class Number>
-class DenseSamples final : public Samples {
+class DenseSamples {
  public:
   DenseSamples(const Group& group, Input& input, bool bias, const Options& options)
-      : names_(input.shape().columns), bias_(bias ? 1 : 0) {
+      : names_(supersteps::column_names(input.shape())), bias_(bias ? 1 : 0) {
     // A data frame's index has no name, and is no feature.
     const bool indexed = !names_.empty() && names_.front().empty();
     if (indexed) names_.erase(names_.begin());
+    // Nor is what follows a delimiter at the end of each row.
+    while (!names_.empty() && names_.back().empty()) names_.pop_back();
     label_ = label_column(options, names_);
     Labels labels;
     if (input.shape().element) {
@@ -58,32 +72,17 @@ class DenseSamples final : public Samples {
     if (width_ != 0 && width_ != widest)
       fail(Fault::failed, "some rows have {} fields, and others {}", width_, widest);
     if (width_ == 0) set_width(std::max({widest, label_ + 1, std::size_t{2}}));
-    rows_ = labels.size();
-    std::ranges::copy(std::move(labels).signs(group), signs_.extend(rows_).begin());
-    std::ranges::fill(signs_.extend(round_up(rows_, rows_a_block) - rows_), 0);
-    std::ranges::fill(numbers_.extend((signs_.size() - rows_) * width_ + rows_a_block), 0);
+    signs_ = std::move(labels).signs(group);
+    std::ranges::fill(numbers_.extend(Samples::padding_rows * width_), 0);
   }
 
-  [[nodiscard]] std::uint64_t rows() const override { return rows_; }
-  [[nodiscard]] std::size_t bias_feature() const override { return label_; }
-  [[nodiscard]] std::string name_of(std::size_t feature) const override {
-    return names_.empty() ? std::to_string(feature < label_ ? feature + 1 : feature) : names_[feature];
-  }
-  [[nodiscard]] const std::vector<double>& squares() const override { return squares_; }
-  [[nodiscard]] bool single_precision() const override { return sizeof(Number) == sizeof(float); }
-  [[nodiscard]] std::vector<ReadMemory> contents() const override { return {signs_, numbers_}; }
-
-  double add_gradient(std::span<const double> weights, std::span<double> gradient) const override {
-    const records::Buffer rounded = records::Buffer::zeroed((width_ + rows_a_block) * sizeof(Number));
-    std::ranges::transform(weights, rounded.as<Number>(),
-                           [](double weight) { return static_cast<Number>(weight); });
-    const DensePass<Number> pass{numbers_.data(), signs_, width_, rounded.as<Number>(), sums_.data()};
-    double loss = 0;
-    for (std::size_t row = 0; row < signs_.size(); row += rows_a_sum) {
-      loss += kernels_.add_gradient(pass, row, std::min(row + rows_a_sum, signs_.size()));
-      drain_sums(gradient);
-    }
-    return loss;
+  static Samples share(const std::shared_ptr<const DenseSamples>& held) {
+    return {.signs = held->signs_,
+            .rows = Samples::Dense<Number>(held->numbers_.data(), held->signs_.size() * held->width_),
+            .features = held->width_,
+            .bias_feature = held->label_,
+            .name_of = [held](std::size_t feature) { return held->name_of(feature); },
+            .storage = held};
   }
 
  private:
@@ -93,13 +92,10 @@ class DenseSamples final : public Samples {
     }
     if (label_ >= width) fail(Fault::invalid, "the label cannot be in column {} of {}", label_ + 1, width);
     width_ = width;
-    squares_.resize(width);
-    sums_ = supersteps::Array<Number>::zeroed(width + rows_a_block);
   }
 
-  void drain_sums(std::span<double> into) const {
-    for (std::size_t column = 0; column < width_; ++column) into[column] += sums_[column];
-    std::ranges::fill(sums_, 0);
+  [[nodiscard]] std::string name_of(std::size_t feature) const {
+    return names_.empty() ? std::to_string(feature < label_ ? feature + 1 : feature) : names_[feature];
   }
 
   /// Takes the labels out of rows that were just added. `record_of` gives the input of one of them.
@@ -108,25 +104,19 @@ class DenseSamples final : public Samples {
     for (std::size_t row = 0; row < rows.size() / width_; ++row) {
       labels.add(std::exchange(rows[row * width_ + label_], bias_), input, record_of(row));
     }
-    kernels_.add_squares(rows, width_, sums_.data());
-    const auto is_finite = [](Number number) { return std::isfinite(number); };
-    if (!std::all_of(sums_.begin(), sums_.begin() + width_, is_finite)) {
-      const auto worst = std::ranges::max_element(
-          rows, {}, [](Number number) { return std::isnan(number) ? INFINITY : std::abs(number); });
-      const auto at = static_cast<std::size_t>(worst - rows.begin());
-      input.reject(record_of(at / width_),
-                   fmt::format("feature {} is {}, which cannot be squared", name_of(at % width_), *worst));
-    }
-    drain_sums(squares_);
+    if (all_finite<Number>(rows)) return;
+    const auto wrong = std::ranges::find_if(rows, [](Number number) { return !std::isfinite(number); });
+    const auto at = static_cast<std::size_t>(wrong - rows.begin());
+    input.reject(record_of(at / width_), fmt::format("feature {} is {}", name_of(at % width_), *wrong));
   }
 
   void read_view(Input& input, Labels& labels) {
     const Element element = *input.shape().element;
     const std::size_t row_bytes = width_ * element.bytes;
-    numbers_.reserve(input.expected_bytes() / element.bytes + (rows_a_block + 2) * width_ + rows_a_block);
+    numbers_.reserve(input.expected_bytes() / element.bytes + (Samples::padding_rows + 2) * width_);
     input.read_rows(width_, [&](const Block& block) {
-      for (std::size_t at = 0; at < block.bytes.size(); at += rows_a_sum * row_bytes) {
-        const std::string_view packed = block.bytes.substr(at, rows_a_sum * row_bytes);
+      for (std::size_t at = 0; at < block.bytes.size(); at += rows_a_batch * row_bytes) {
+        const std::string_view packed = block.bytes.substr(at, rows_a_batch * row_bytes);
         const auto rows = numbers_.extend(packed.size() / element.bytes);
         supersteps::convert_elements(packed, element, rows.data());
         admit(rows, input, labels,
@@ -154,39 +144,40 @@ class DenseSamples final : public Samples {
 
   void add_fields(std::span<const std::string_view> fields, Input& input, std::string_view row) {
     if (width_ == 0) set_width(fields.size());
+    while (fields.size() > width_ && fields.back().empty()) fields = fields.first(fields.size() - 1);
     if (fields.size() != width_)
       input.reject(row, fmt::format("the row has {} fields, not {}", fields.size(), width_));
     const auto numbers = numbers_.extend(width_);
     for (std::size_t column = 0; column < width_; ++column) {
       const auto number = number_or_flag(fields[column]);
       if (!number) {
-        input.reject(row, fmt::format("{} in column {} is not a number", quote(fields[column]),
+        input.reject(row, fmt::format("{} in column {} is not a number; a query can drop or convert it",
+                                      quote(fields[column]),
                                       names_.empty() ? std::to_string(column + 1) : quote(names_[column])));
       }
       numbers[column] = static_cast<Number>(*number);
     }
   }
 
-  const DenseKernels<Number>& kernels_ = supported_dense_kernels<Number>().front();
   std::vector<std::string> names_;
   Number bias_;
   std::size_t label_ = 0;
   std::size_t width_ = 0;
-  std::size_t rows_ = 0;
   supersteps::Array<Number> numbers_;
-  supersteps::Array<Number> signs_;
-  supersteps::Array<Number> sums_;  ///< Zero between calls.
-  std::vector<double> squares_;
+  std::vector<signed char> signs_;
 };
+
+template <class Number>
+Samples read_dense_as(const Group& group, Input& input, bool bias, const Options& options) {
+  return DenseSamples<Number>::share(std::make_shared<DenseSamples<Number>>(group, input, bias, options));
+}
 
 }  // namespace
 
-std::unique_ptr<Samples> read_dense_samples(const Group& group, Input& input, bool bias,
-                                            const Options& options) {
+Samples read_dense(const Group& group, Input& input, bool bias, const Options& options) {
   const auto element = input.shape().element;
   const bool fits_float = element && element->bytes <= (element->kind == Element::Kind::floating ? 4 : 2);
-  if (fits_float) return std::make_unique<DenseSamples<float>>(group, input, bias, options);
-  return std::make_unique<DenseSamples<double>>(group, input, bias, options);
+  return (fits_float ? read_dense_as<float> : read_dense_as<double>)(group, input, bias, options);
 }
 
-}  // namespace shoal::algorithms
+}  // namespace shoal::samples

@@ -6,7 +6,7 @@
 #include "shoal/gang.hpp"
 #include "shoal/group.hpp"
 
-namespace shoal::algorithms {
+namespace shoal::samples {
 
 /// The labels of one rank's rows. There may be two values on all ranks, of which the greater is positive.
 class Labels {
@@ -18,8 +18,6 @@ class Labels {
     is_first_.push_back(label == values_.front() ? 1 : 0);
   }
 
-  [[nodiscard]] std::size_t size() const { return is_first_.size(); }
-
   /// Collective. 1 or -1 for each row.
   [[nodiscard]] std::vector<signed char> signs(const Group& group) &&;
 
@@ -30,4 +28,4 @@ class Labels {
   std::vector<signed char> is_first_;
 };
 
-}  // namespace shoal::algorithms
+}  // namespace shoal::samples
