@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator
 
 from harness.report import Row
 from harness.settings import Settings
-from workloads import files, footprint, placements, sort, sql, tasks, word_count
+from workloads import files, footprint, iterative, placements, sort, sql, tasks, word_count
 
 WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "start": tasks.start,
@@ -20,6 +20,9 @@ WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "views": files.views,
     "splitting": files.splitting,
     "small_files": files.small_files,
+    "collective_write": files.collective_write,
+    "pagerank": iterative.pagerank,
+    "logistic_regression": iterative.logistic_regression,
     "idle": footprint.idle,
     "waiting_tasks": footprint.waiting_tasks,
     "placements": placements.placements,

@@ -3,6 +3,7 @@
 Shoal's time is the whole of `shoal run`. MPI's runs from opening the file to having the answer, and is that
 of the fastest library, call size and kind of call."""
 import functools
+import hashlib
 import itertools
 import random
 import string
@@ -14,7 +15,7 @@ from pathlib import Path
 from harness import data, mpi
 from harness.measure import NotInstalled, Side, Trial, compare, execute, shell_side
 from harness.report import Row
-from harness.settings import CORES, MIB, Settings
+from harness.settings import CORES, MIB, BenchError, Settings
 from harness.shoal import write_job
 
 BLOCK_BYTES = 12 * MIB  # Holds whole tiles of each view, for each rank.
@@ -70,6 +71,43 @@ def views(settings: Settings) -> Iterator[Row]:
         assert row.shoal_seconds
         row.figures["visible_gb_per_second"] = words.stat().st_size * block / stride / row.shoal_seconds / 1e9
         yield row
+
+
+def collective_write(settings: Settings) -> Iterator[Row]:
+    """Each rank writes 8 B of every 48 B of a new file, and then of one that exists. Both sides time themselves from
+    opening the file to closing it, and neither syncs."""
+    tiles = settings.scaled(2 * MIB)
+    file = settings.scratch / "written.bin"
+    program = settings.program.with_name("bench_collective_write")
+    if not program.exists():
+        raise BenchError(f"no program at {program}; run cmake --build --preset release")
+    job = write_job(settings, write={"program": program, "operator": "write", "tasks": mpi.RANKS,
+                                     "options": {"file": file, "tiles": tiles, "call_words": 1 << 19}})
+    # Open MPI's default, OMPIO, takes over ten times as long as its ROMIO for these pieces.
+    ways = [(name, ["env", "OMPI_MCA_io=romio341", *launcher, file, str(tiles), str(call_words)])
+            for name, launcher in mpi.launchers(settings, "mpi_write") for call_words in (1 << 15, 1 << 19)]
+
+    def content(_output: Path, _trial: Trial) -> object:
+        with open(file, "rb") as written:
+            return hashlib.file_digest(written, "sha256").hexdigest()
+
+    def write(command: list[str | Path], old_blocks: int) -> Trial:
+        file.unlink(missing_ok=True)
+        with open(file, "wb") as old:
+            old.writelines(itertools.repeat(b"\xff" * BLOCK_BYTES, old_blocks))
+        return Trial(float(execute(command)))
+
+    @contextmanager
+    def side(command: list[str | Path] | None, old_blocks: int) -> Iterator[Callable[[], Trial]]:
+        if not command:
+            raise NotInstalled
+        yield functools.partial(write, command, old_blocks)
+
+    for workload, old_blocks in (("collective_write_new", 0), ("collective_write_over", tiles * 48 // BLOCK_BYTES)):
+        name, command = min(ways, key=lambda way: write(way[1], old_blocks).seconds) if ways else ("MPI", None)
+        yield compare(settings, workload, f"{tiles * 48 / 1e6:.0f} MB", peer_name=name, times_faster=2, answer=content,
+                      shoal=side([settings.program, "run", job, "--resource", f"cpu={mpi.RANKS}"], old_blocks),
+                      peer=side(command, old_blocks))
 
 
 def _records(line: Callable[[list[str], random.Random], str]) -> Callable[[random.Random], bytes]:
