@@ -99,6 +99,11 @@ void infer(FieldReader& reader, Spellings spellings, char point, char delimiter,
   } else if (reader.spelling == day_first_timestamp && allows(spellings, month_first_timestamp)) {
     reader.spelling = nothing;
     reader.problem = R"(could have its day or its month first; state date_format, such as "%d/%m/%Y %H:%M")";
+  } else if (reader.spelling == real_dot || reader.spelling == real_comma) {
+    const Spelling whole = reader.spelling == real_dot ? whole_dot : whole_comma;
+    if (!allows(spellings, whole)) return;
+    reader.spelling = whole;
+    reader.type = type_of(integer, {});
   }
 }
 
@@ -113,7 +118,8 @@ void impose(FieldReader& reader, const std::string& type, char point) {
   reader.problem = fmt::format(R"(is no {} as it stands; mend it, or change "types")", type);
   reader.scale = scale;
   if (scale) {
-    reader.spelling = (bit_of(reader.spelling) & comma_numbers) != 0 || point == ',' ? real_comma : real_dot;
+    const bool has_comma = allows(comma_numbers | bit_of(whole_comma), reader.spelling) || point == ',';
+    reader.spelling = has_comma ? real_comma : real_dot;
   } else if (!is_date) {
     reader.spelling = text;
   } else if (!is_inferred) {

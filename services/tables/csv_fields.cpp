@@ -272,7 +272,21 @@ void CsvFields::refuse_titles() {
   auto input = input_of(setup_.table, setup_.settled.format);
   if (setup_.table.input.options.contains("skip") || input.options.erase("skip") == 0) return;
   files::Decoder strict(input, built_in_formats().at(input.format));
-  files_.for_each({}, [&](TextFile& file) { return strict.open(file.file).header.empty(); });
+  files_.for_each({}, [&](TextFile& file) {
+    const std::string header = strict.open(file.file).header;
+    if (header.empty()) return true;
+    // A heading that spans several columns is saved above the first of them.
+    const auto names = split_fields(header.substr(0, header.size() - 1), file.preamble.delimiter, quote_);
+    const auto& spellings = setup_.settled.spellings;
+    for (std::size_t i = 1; i < std::min(names.size(), spellings.size()); ++i) {
+      if (!trimmed(names[i]).empty() || !allows(spellings[i], Spelling::present)) continue;
+      fail(Fault::invalid,
+           "{}, line 1: column {} has no name, so this may be a heading; state skip = 1 if the header is "
+           "below it, or skip = 0",
+           file.name, i + 1);
+    }
+    return false;
+  });
 }
 
 }  // namespace shoal::tables

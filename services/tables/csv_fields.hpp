@@ -30,7 +30,7 @@ class CsvFields {
   /// The file and line of the first row that has this field in a column.
   std::string locate(Share share, std::size_t column, const std::string& field);
 
-  /// Throws if a title was passed over that the user has not asked to skip.
+  /// Throws if a title was passed over that the user has not asked to skip, or the header may be one.
   void refuse_titles();
 
  private:

@@ -7,7 +7,8 @@ namespace shoal::tables {
 namespace {
 
 char point_of(Spelling spelling) {
-  return spelling == Spelling::real_comma || spelling == Spelling::decimal_comma ? ',' : '.';
+  using enum Spelling;
+  return spelling == real_comma || spelling == decimal_comma || spelling == whole_comma ? ',' : '.';
 }
 
 /// The field as DuckDB's casts expect it.
@@ -22,7 +23,9 @@ std::optional<std::string> checked_text(std::string_view field, const FieldReade
   if (spelling == Spelling::month_first_timestamp)
     return read_local_timestamp(field, Spelling::month_first_date);
   if (spellings_of(field, bit_of(spelling), {}) == 0) return {};
-  if (spelling != Spelling::decimal_dot && spelling != Spelling::decimal_comma) return std::string(field);
+  constexpr Spellings with_marks = bit_of(Spelling::decimal_dot) | bit_of(Spelling::decimal_comma) |
+                                   bit_of(Spelling::whole_dot) | bit_of(Spelling::whole_comma);
+  if (!allows(with_marks, spelling)) return std::string(field);
   return read_number(field, point_of(spelling), std::string::npos);
 }
 

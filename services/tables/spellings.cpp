@@ -25,6 +25,12 @@ struct Scanner {
     return true;
   }
 
+  bool take(std::string_view text) {
+    if (!rest.starts_with(text)) return false;
+    rest.remove_prefix(text.size());
+    return true;
+  }
+
   std::string_view digits() {
     const auto taken = rest.substr(0, std::ranges::find_if_not(rest, is_digit) - rest.begin());
     rest.remove_prefix(taken.size());
@@ -76,12 +82,16 @@ struct Numeral {
 
 std::optional<Numeral> numeral_of(std::string_view field, char point) {
   Scanner scanner{field};
-  Numeral numeral{.negative = scanner.take('-')};
+  // Spreadsheets in several languages write a true minus, and no-break spaces between thousands.
+  const auto take_mark = [&] {
+    return scanner.take(point == '.' ? ',' : '.') || scanner.take("\u00A0") || scanner.take("\u202F");
+  };
+  Numeral numeral{.negative = scanner.take('-') || scanner.take("\u2212")};
   numeral.has_plus = !numeral.negative && scanner.take('+');
   const auto start = scanner.rest;
   numeral.whole_digits = scanner.digits().size();
   if (numeral.whole_digits >= 1 && numeral.whole_digits <= 3 && start[0] != '0') {
-    for (; scanner.take(point == '.' ? ',' : '.'); numeral.whole_digits += 3) {
+    for (; take_mark(); numeral.whole_digits += 3) {
       if (scanner.digits().size() != 3) return {};
     }
   }
@@ -121,6 +131,11 @@ bool is_long_decimal(std::string_view field, char point) {
   const auto numeral = numeral_of(field, point);
   return numeral && numeral->looks_like_quantity() && numeral->exponent.empty() &&
          numeral->whole_digits <= 20 && numeral->scale() <= 18;
+}
+
+bool is_whole_real(std::string_view field, char point) {
+  const auto numeral = numeral_of(field, point);
+  return numeral && numeral->fraction.empty() && numeral->exponent.empty() && read_real(field, point);
 }
 
 bool is_huge_integer(std::string_view field) {
@@ -172,6 +187,9 @@ bool is_spelt(std::string_view field, Spelling spelling, const std::string& date
     case real_dot:
     case real_comma:
       return read_real(field, spelling == real_dot ? '.' : ',').has_value();
+    case whole_dot:
+    case whole_comma:
+      return is_whole_real(field, spelling == whole_dot ? '.' : ',');
     case decimal_dot:
     case decimal_comma:
       return is_long_decimal(field, spelling == decimal_dot ? '.' : ',');
@@ -228,7 +246,8 @@ std::optional<double> read_real(std::string_view field, char point) {
                                                                                  : std::nullopt;
   }
   if (!numeral->looks_like_quantity()) return {};
-  const bool is_plain = point == '.' && !numeral->has_plus && numeral->whole.size() == numeral->whole_digits;
+  const bool is_plain = point == '.' && (field[0] == '-' || is_digit(field[0])) &&
+                        numeral->whole.size() == numeral->whole_digits;
   const auto value = is_plain ? parse_double(field) : parse_double(numeral->in_sql());
   // A DOUBLE holds any 15 digits. More must be as it would be printed, unless an exponent shows that it was
   // one.

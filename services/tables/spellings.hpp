@@ -31,6 +31,8 @@ enum class Spelling {
 
   // These are no readings, but facts that help to choose one.
   present,
+  whole_dot,  ///< A `real_dot` with no fraction. It is the reading of a column that has only such.
+  whole_comma,
   no_dot,
   no_comma,
 };

@@ -54,6 +54,11 @@ TEST_CASE_FIXTURE(TextTables, "a CSV column gets the first type that all of its 
            {"1.5", "2e3", "DOUBLE", "1.5|2000.0"},
            {"1,234.5", "2", "DOUBLE", "1234.5|2.0"},
            {"1.234,5", "0,25", "DOUBLE", "1234.5|0.25"},
+           {"1,234,567", "-2", "BIGINT", "1234567|-2"},
+           {"1.234.567", "2.000", "BIGINT", "1234567|2000"},
+           {"1\u00A0200", "\u22123", "BIGINT", "1200|-3"},
+           {"1\u202F234,5", "\u22120,25", "DOUBLE", "1234.5|-0.25"},
+           {"\u22121.5", ".5", "DOUBLE", "-1.5|0.5"},
            {"1234567890.123456789", "1", "DECIMAL(38,18)",
             "1234567890.123456789000000000|1.000000000000000000"},
            {"2024-12-31", "2024-01-02", "DATE", "2024-12-31|2024-01-02"},
@@ -201,7 +206,17 @@ TEST_CASE_FIXTURE(TextTables, "what is ambiguous is refused until the key that t
   table = &only("id;x\n1;1.234\n");
   check_refusal(R"("t.csv", line 2:)", "decimal");
   table->values["decimal"] = ",";
-  CHECK(rows() == Lines{"1,1234.0"});
+  CHECK(rows() == Lines{"1,1234"});
+
+  table = &only("Who,,How much\nid,name,x\n1,a,2\n");
+  check_refusal(R"("t.csv", line 1:)", "skip = 1");
+  table->input.options["skip"] = "1";
+  CHECK(rows("SELECT id + x FROM t") == Lines{"3"});
+  table->input.options["skip"] = "0";
+  CHECK(rows().size() == 2);
+
+  only("id,x\n0,\"1,000\"\n" + rows_of_numbers() + "0,0.5\n");
+  CHECK(rows("SELECT sum(x) FROM t") == Lines{"1800031000.5"});
 
   table = &only("1,2\n3,4\n");
   check_refusal("first row", "header = false");
