@@ -107,7 +107,7 @@ class Triangles {
       if (other.vertex >= graph_.size()) ranks_.push_back(graph_.home(other.vertex).rank);
     }
     std::ranges::sort(ranks_);
-    ranks_.erase(std::unique(ranks_.begin(), ranks_.end()), ranks_.end());
+    ranks_.erase(std::ranges::unique(ranks_).begin(), ranks_.end());
     for (const Rank rank : ranks_) {
       outboxes[rank].push_back({graph_.id(lowest), list.size()});
       for (const Neighbour other : list) outboxes[rank].push_back({graph_.id(other.vertex), other.edges});

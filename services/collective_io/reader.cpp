@@ -11,8 +11,8 @@ using collective_io::Portion;
 using collective_io::Round;
 
 struct CollectiveReader::State {
-  State(const Group& ranks, const std::string& path, const View& view)
-      : group(ranks),
+  State(Group ranks, const std::string& path, const View& view)
+      : group(std::move(ranks)),
         file(path, View{}),
         size(ViewReader(path, view).size()),
         element_bytes(view.element.bytes),

@@ -18,8 +18,8 @@ using collective_io::Portion;
 using collective_io::Round;
 
 struct CollectiveWriter::State {
-  State(const Group& ranks, const std::string& path, const View& view)
-      : group(ranks),
+  State(Group ranks, const std::string& path, const View& view)
+      : group(std::move(ranks)),
         layout(view.whole()),
         element_bytes(view.element.bytes),
         what("cannot write " + quote(path)),

@@ -21,7 +21,7 @@ void Labels::add_value(double label, Input& input, std::string_view record) {
 std::vector<signed char> Labels::signs(const Group& group) && {
   std::vector<double> all = group.borrow_all_gather(values_).joined();
   std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  all.erase(std::ranges::unique(all).begin(), all.end());
   if (all.size() > 2) {
     fail(Fault::failed, "the rows may have two labels, but they have {}", fmt::join(all, ", "));
   }

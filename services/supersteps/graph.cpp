@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 #include <numeric>
+#include <variant>
 
 #include "base/error.hpp"
 #include "records/lanes.hpp"
@@ -15,7 +17,21 @@ namespace shoal {
 
 using supersteps::Array;
 using supersteps::IdTable;
-using supersteps::Link;
+
+namespace {
+
+template <class Id>
+struct Link {
+  Id source;
+  Id target;
+};
+
+template <class Id>
+std::span<const Id> ends_of(const Array<Link<Id>>& links) {
+  return {reinterpret_cast<const Id*>(links.data()), 2 * links.size()};
+}
+
+}  // namespace
 
 struct Graph::Storage {
   supersteps::Partition partition;
@@ -55,8 +71,45 @@ std::uint64_t Graph::fingerprint() const {
 }
 
 struct GraphBuilder::State {
+  using NarrowLinks = Array<Link<std::uint32_t>>;
+
+  /// Ids are held in 32 bits until one needs more, which halves the memory that building goes through.
+  void widen_for_range() {
+    const auto* narrow = std::get_if<NarrowLinks>(&all_links);
+    if (narrow == nullptr ||
+        (range.least >= 0 && range.greatest <= std::numeric_limits<std::uint32_t>::max()))
+      return;
+    Array<Link<VertexId>> wide(narrow->size());
+    std::ranges::transform(*narrow, wide.begin(),
+                           [](auto link) { return Link<VertexId>{link.source, link.target}; });
+    all_links = std::move(wide);
+  }
+
+  template <class Id>
+  void add_links(Array<Link<Id>>& links, std::span<const Edge> edges) {
+    const auto [directed, weighted] = kind;
+    const std::size_t most = (directed ? 1 : 2) * edges.size();
+    Link<Id>* link = links.extend(most).data();
+    double* weight = weights.extend(weighted ? most : 0).data();
+    for (const Edge& edge : edges) {
+      const auto source = static_cast<Id>(edge.source);
+      const auto target = static_cast<Id>(edge.target);
+      *link++ = {source, target};
+      if (weighted) *weight++ = edge.weight;
+      if (directed || source == target) continue;
+      *link++ = {target, source};
+      if (weighted) *weight++ = edge.weight;
+    }
+    links.resize(static_cast<std::size_t>(link - links.data()));
+    weights.resize(weighted ? links.size() : 0);
+  }
+
   /// Brings each edge to the rank of its source.
-  void deal_out(const supersteps::Partition& partition) {
+  template <class Id>
+  void deal_out(Array<Link<Id>>& links, supersteps::Partition& partition) {
+    partition = {group, links.size() + vertices.size(), [&](std::uint64_t i) -> VertexId {
+                   return i < links.size() ? links[i].source : vertices[i - links.size()];
+                 }};
     const auto by_source = [&](std::size_t i) { return partition.owner(links[i].source); };
     if (kind.weighted) deal(group, weights, by_source);
     deal(group, links, by_source);
@@ -64,16 +117,16 @@ struct GraphBuilder::State {
   }
 
   /// Numbers the vertices that this rank knows, and learns the numbers that their own ranks gave the others.
-  void number_vertices(Graph::Storage& graph) {
-    range = {group.reduced(range.least, Reduce::min), group.reduced(range.greatest, Reduce::max)};
+  template <class Id>
+  void number_vertices(const Array<Link<Id>>& links, Graph::Storage& graph) {
     IdTable& numbers = graph.numbers = IdTable(range, 2 * links.size() + vertices.size());
-    numbers.add(link_ends());
+    numbers.add<Id>(ends_of(links));
     numbers.add(vertices);
 
     std::vector<VertexId> others = numbers.sorted();
     std::vector<std::uint64_t> asked = graph.partition.counts_of(others);
-    const auto own =
-        others.begin() + std::reduce(asked.begin(), asked.begin() + group.rank(), std::ptrdiff_t{0});
+    const auto lower = static_cast<std::ptrdiff_t>(std::reduce(asked.begin(), asked.begin() + group.rank()));
+    const auto own = others.begin() + lower;
     others.erase(own, own + static_cast<std::ptrdiff_t>(std::exchange(asked[group.rank()], 0)));
     std::vector<std::uint64_t> answered(group.size());
     group.all_to_all(asked, answered);
@@ -87,8 +140,7 @@ struct GraphBuilder::State {
            group.rank(), ids.size(), IdTable::absent - 1);
     }
     graph.size = static_cast<Vertex>(ids.size() - others.size());
-    const auto first_own =
-        ids.begin() + std::reduce(asked.begin(), asked.begin() + group.rank(), std::ptrdiff_t{0});
+    const auto first_own = ids.begin() + lower;
     std::rotate(ids.begin(), first_own, first_own + graph.size);
     numbers.number(ids);
 
@@ -102,7 +154,8 @@ struct GraphBuilder::State {
   }
 
   /// A counting sort by source. Pairs of numbers take the place of the links.
-  void list_edges(Graph::Storage& graph) const {
+  template <class Id>
+  void list_edges(const Array<Link<Id>>& links, Graph::Storage& graph) const {
     using Pair = std::array<Vertex, 2>;
     char* const pairs = reinterpret_cast<char*>(links.data());
     // Counts start two places on, so that placing the edges turns them into the starts.
@@ -111,8 +164,8 @@ struct GraphBuilder::State {
     const std::size_t count = links.size();
     std::array<Vertex, 2048> numbers;
     for (std::size_t first = 0; first < count; first += numbers.size() / 2) {
-      const auto ends = link_ends().subspan(2 * first, std::min(numbers.size(), 2 * (count - first)));
-      graph.numbers.find_all(ends, numbers.data());
+      const auto ends = ends_of(links).subspan(2 * first, std::min(numbers.size(), 2 * (count - first)));
+      graph.numbers.find_all<Id>(ends, numbers.data());
       for (std::size_t i = 0; i < ends.size(); i += 2) ++starts[numbers[i] + std::size_t{2}];
       std::memcpy(pairs + first * sizeof(Pair), numbers.data(), ends.size() * sizeof(Vertex));
     }
@@ -131,14 +184,10 @@ struct GraphBuilder::State {
     graph.starts.resize(graph.size + std::size_t{1});
   }
 
-  [[nodiscard]] std::span<const VertexId> link_ends() const {
-    return {reinterpret_cast<const VertexId*>(links.data()), 2 * links.size()};
-  }
-
   Group group;
   GraphKind kind;
   supersteps::IdRange range;
-  Array<Link> links;
+  std::variant<NarrowLinks, Array<Link<VertexId>>> all_links;
   Array<double> weights;
   Array<VertexId> vertices;
 };
@@ -149,23 +198,14 @@ GraphBuilder::~GraphBuilder() = default;
 
 void GraphBuilder::add_edges(std::span<const Edge> edges) {
   State& state = *state_;
-  const auto [directed, weighted] = state.kind;
-  const std::size_t most = (directed ? 1 : 2) * edges.size();
-  Link* link = state.links.extend(most).data();
-  double* weight = state.weights.extend(weighted ? most : 0).data();
   supersteps::IdRange range = state.range;
   for (const Edge& edge : edges) {
-    range.add(edge.source);
-    range.add(edge.target);
-    *link++ = {edge.source, edge.target};
-    if (weighted) *weight++ = edge.weight;
-    if (directed || edge.source == edge.target) continue;
-    *link++ = {edge.target, edge.source};
-    if (weighted) *weight++ = edge.weight;
+    range.least = std::min(range.least, std::min(edge.source, edge.target));
+    range.greatest = std::max(range.greatest, std::max(edge.source, edge.target));
   }
   state.range = range;
-  state.links.resize(static_cast<std::size_t>(link - state.links.data()));
-  state.weights.resize(weighted ? state.links.size() : 0);
+  state.widen_for_range();
+  std::visit([&](auto& links) { state.add_links(links, edges); }, state.all_links);
 }
 
 void GraphBuilder::add_vertices(std::span<const VertexId> ids) {
@@ -176,16 +216,22 @@ void GraphBuilder::add_vertices(std::span<const VertexId> ids) {
 Graph GraphBuilder::build() && {
   const std::unique_ptr<State> state = std::move(state_);
   const auto storage = std::make_shared<Graph::Storage>();
-  storage->partition = supersteps::Partition(state->group, state->links, state->vertices);
-  state->deal_out(storage->partition);
-  state->number_vertices(*storage);
-  state->list_edges(*storage);
+  const Group& group = state->group;
+  state->range = {group.reduced(state->range.least, Reduce::min),
+                  group.reduced(state->range.greatest, Reduce::max)};
+  state->widen_for_range();
+  const auto build_from = [&](auto& links) {
+    state->deal_out(links, storage->partition);
+    state->number_vertices(links, *storage);
+    state->list_edges(links, *storage);
+  };
+  std::visit(build_from, state->all_links);
 
   Graph graph;
   graph.storage_ = storage;
-  graph.rank_ = state->group.rank();
+  graph.rank_ = group.rank();
   graph.size_ = storage->size;
-  graph.total_ = state->group.reduced(std::uint64_t{storage->size}, Reduce::sum);
+  graph.total_ = group.reduced(std::uint64_t{storage->size}, Reduce::sum);
   graph.ids_ = storage->ids;
   graph.homes_ = storage->homes;
   graph.starts_ = storage->starts;

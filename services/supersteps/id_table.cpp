@@ -11,11 +11,13 @@ IdTable::IdTable(IdRange range, std::uint64_t mentions) : least_(range.least) {
   }
 }
 
-void IdTable::fetch_ahead(std::span<const std::int64_t> ids, std::size_t at) const {
+template <class Id>
+void IdTable::fetch_ahead(std::span<const Id> ids, std::size_t at) const {
   __builtin_prefetch(&slots_[hash_of(ids[std::min(at + 24, ids.size() - 1)]) & (slots_.size() - 1)]);
 }
 
-void IdTable::add(std::span<const std::int64_t> ids) {
+template <class Id>
+void IdTable::add(std::span<const std::type_identity_t<Id>> ids) {
   if (direct_.size() != 0) {
     for (const std::int64_t id : ids) direct_[offset_of(id)] = 1;
     return;
@@ -29,7 +31,8 @@ void IdTable::add(std::span<const std::int64_t> ids) {
   }
 }
 
-void IdTable::find_all(std::span<const std::int64_t> ids, std::uint32_t* numbers) const {
+template <class Id>
+void IdTable::find_all(std::span<const std::type_identity_t<Id>> ids, std::uint32_t* numbers) const {
   if (direct_.size() != 0) {
     for (const std::int64_t id : ids) *numbers++ = direct_[offset_of(id)] - 1;
     return;
@@ -39,6 +42,11 @@ void IdTable::find_all(std::span<const std::int64_t> ids, std::uint32_t* numbers
     numbers[at] = slot_of(ids[at]).entry - 1;
   }
 }
+
+template void IdTable::add<std::int64_t>(std::span<const std::int64_t>);
+template void IdTable::add<std::uint32_t>(std::span<const std::uint32_t>);
+template void IdTable::find_all<std::int64_t>(std::span<const std::int64_t>, std::uint32_t*) const;
+template void IdTable::find_all<std::uint32_t>(std::span<const std::uint32_t>, std::uint32_t*) const;
 
 std::vector<std::int64_t> IdTable::sorted() const {
   std::vector<std::int64_t> ids;

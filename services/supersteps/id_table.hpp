@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "supersteps/array.hpp"
@@ -30,7 +31,9 @@ class IdTable {
   /// `range` holds all ids to come, and `mentions` is about how many will be added, with repeats.
   IdTable(IdRange range, std::uint64_t mentions);
 
-  void add(std::span<const std::int64_t> ids);
+  /// Here and below, `Id` is `int64_t` or `uint32_t`.
+  template <class Id = std::int64_t>
+  void add(std::span<const std::type_identity_t<Id>> ids);
 
   /// Those that were added, in ascending order.
   [[nodiscard]] std::vector<std::int64_t> sorted() const;
@@ -44,7 +47,8 @@ class IdTable {
   }
 
   /// Of ids that were all added.
-  void find_all(std::span<const std::int64_t> ids, std::uint32_t* numbers) const;
+  template <class Id = std::int64_t>
+  void find_all(std::span<const std::type_identity_t<Id>> ids, std::uint32_t* numbers) const;
 
  private:
   struct Slot {
@@ -70,7 +74,8 @@ class IdTable {
   }
 
   /// Fetches the slot of an id some way after `ids[at]`.
-  void fetch_ahead(std::span<const std::int64_t> ids, std::size_t at) const;
+  template <class Id>
+  void fetch_ahead(std::span<const Id> ids, std::size_t at) const;
   void grow();
 
   // An entry is the number plus 1, so that zeroed memory is empty.

@@ -5,14 +5,12 @@
 
 namespace shoal::supersteps {
 
-Partition::Partition(const Group& group, std::span<const Link> links, std::span<const VertexId> vertices) {
+Partition::Partition(const Group& group, std::uint64_t count,
+                     const std::function<VertexId(std::uint64_t)>& id_at) {
   constexpr std::uint64_t samples_a_rank = 1024;
-  const std::uint64_t count = links.size() + vertices.size();
   const std::uint64_t stride = group.reduced(count, Reduce::sum) / (samples_a_rank * group.size()) + 1;
   std::vector<VertexId> own;
-  for (std::uint64_t i = stride / 2; i < count; i += stride) {
-    own.push_back(i < links.size() ? links[i].source : vertices[i - links.size()]);
-  }
+  for (std::uint64_t i = stride / 2; i < count; i += stride) own.push_back(id_at(i));
   std::vector<VertexId> samples = group.borrow_gather(own, 0).joined();
   std::ranges::sort(samples);
   firsts_.assign(group.size(), std::numeric_limits<VertexId>::min());

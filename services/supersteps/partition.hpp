@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -12,18 +13,13 @@
 
 namespace shoal::supersteps {
 
-struct Link {
-  VertexId source;
-  VertexId target;
-};
-
 /// Which rank has which ids. Checkpoints hold a rank's vertices, so a change in how the bounds are chosen
 /// keeps stored ones from being resumed.
 class Partition {
  public:
   Partition() = default;
-  /// Collective. Chooses ranges that hold about equally many of the ranks' sources and vertices.
-  Partition(const Group& group, std::span<const Link> links, std::span<const VertexId> vertices);
+  /// Collective. Chooses ranges that hold about equally many of the ranks' ids, of which this has `count`.
+  Partition(const Group& group, std::uint64_t count, const std::function<VertexId(std::uint64_t)>& id_at);
 
   /// With no branch, since ids in no order would mispredict each.
   [[nodiscard]] std::uint32_t owner(VertexId id) const {
@@ -61,6 +57,7 @@ void deal(const Group& group, Array<Value>& values, OwnerOf owner_of) {
 
   const Array<Value> leaving(std::reduce(sent.begin(), sent.end()));
   std::vector<Value*> ends;
+  ends.reserve(sent.size());
   for (Value* at = leaving.data(); const auto count : sent) ends.push_back(std::exchange(at, at + count));
   ends[own] = values.data() + first_leaving;
   for (std::size_t i = first_leaving; i < values.size(); ++i) *ends[owner_of(i)]++ = values[i];

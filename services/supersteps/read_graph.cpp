@@ -247,7 +247,7 @@ void read_edge_view(Input& input, bool weighted, const std::function<void(std::s
     const std::size_t count = ids.size() / width;
     for (std::size_t i = 0; i < count; ++i) {
       const double weight = has_weights ? numbers[3 * i + 2] : 1;
-      if (!(weight >= 0 && std::isfinite(weight))) {
+      if (weight < 0 || !std::isfinite(weight)) {
         input.reject(packed.substr((3 * i + 2) * element.bytes, element.bytes),
                      fmt::format("the weight {} is negative or not a number", weight));
       }

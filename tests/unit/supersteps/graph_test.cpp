@@ -60,6 +60,23 @@ TEST_CASE("a graph has each vertex once, in order, with its edges, however far a
   }
 }
 
+TEST_CASE("one id that needs over 32 bits, late and on one rank, changes none of the others") {
+  for (const VertexId odd : {VertexId{-1}, VertexId{0xFFFFFFFF}, VertexId{1} << 32}) {
+    const auto next = values_by_id<VertexId>(2, [&](Group& group) {
+      GraphBuilder builder(group, {});
+      builder.add_edges(Edges{{0xFFFFFFF0 + group.rank(), 5}});
+      if (group.rank() == 1) builder.add_edges(Edges{{5, odd}, {odd, 0xFFFFFFF0}});
+      const Graph graph = std::move(builder).build();
+      std::vector<VertexId> ids(graph.size());
+      for (Vertex vertex = 0; vertex < graph.size(); ++vertex)
+        ids[vertex] = graph.id(graph.targets(vertex).front());
+      return std::pair(graph, ids);
+    });
+    CHECK(next ==
+          std::map<VertexId, VertexId>{{0xFFFFFFF0, 5}, {0xFFFFFFF1, 5}, {5, odd}, {odd, 0xFFFFFFF0}});
+  }
+}
+
 TEST_CASE("ranks get about as many edges each, also when one of them reads all") {
   Edges edges;
   for (VertexId i = 0; i < 40'000; ++i) edges.push_back({i * i, i});
