@@ -76,8 +76,9 @@ def logistic_regression(settings: Settings) -> Iterator[Row]:
     if not (folder := _made(settings, "rows", count, 100)):
         yield _skipped("logistic_regression")
         return
+    file = folder / "rows.npy"
     job = write_job(settings, fit={"operator": "logistic_regression", "options": {"bias": False}, "tasks": CORES,
-                                   "input": {"files": folder / "rows.npy"}})
+                                   "input": {"files": file}})
     figures: dict[str, object] = {}
 
     def fit() -> Trial:
@@ -98,7 +99,7 @@ def logistic_regression(settings: Settings) -> Iterator[Row]:
             return Trial(trial.seconds / passes, weights)
 
         with start_peer(settings, "ray") as call:
-            call("load_rows", folder / "rows.npy")
+            call("load_rows", file)
             yield run
 
     def weights_of(_output: Path, trial: Any) -> object:
