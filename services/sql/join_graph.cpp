@@ -215,8 +215,9 @@ std::vector<ColumnId> JoinGraph::deciding_columns(ColumnId key, const std::strin
 }
 
 bool JoinGraph::needs_partner(ColumnId key, ColumnId other, const std::string& type) const {
-  return !scope_.members[key.member].optional && other.member < scope_.own.end &&
-         !scope_.members[other.member].optional &&
+  // A NULL key is not its own partner, though an outer join keeps its row.
+  return other.member != key.member && !scope_.members[key.member].optional &&
+         other.member < scope_.own.end && !scope_.members[other.member].optional &&
          equal_to(key, equalities_for(key.member), type).contains(other);
 }
 

@@ -122,6 +122,16 @@ TEST_CASE_FIXTURE(Tables, "windows in steps give one DuckDB's answer, with large
       "on its own");
 }
 
+TEST_CASE_FIXTURE(Tables, "an outer join keeps its NULL keys in a plan of several parts for one task") {
+  known_lessons = window_lesson;
+  memory_bytes = kib;
+  const std::string sql = "SELECT a.v, b.v FROM big a LEFT JOIN large b ON a.k = b.j WHERE a.k IS NULL";
+  const Outcome outcome = run(sql, 1);
+  CHECK(contains(outcome.explanation, "divided alike"));
+  CHECK_FALSE(outcome.rows.empty());
+  CHECK(first_difference(sorted(outcome.rows), sorted(reference(sql))) == "");
+}
+
 TEST_CASE_FIXTURE(Tables, "averages and variances of every type are computed in two phases") {
   const auto check_call = [&](const std::string& call) {
     check_divided(fmt::format("SELECT {} FROM big", call), "merge the tasks' aggregates");
