@@ -29,13 +29,13 @@ std::optional<std::string> checked_text(std::string_view field, const FieldReade
   return read_number(field, point_of(spelling), std::string::npos);
 }
 
-using Rows = std::array<std::uint16_t, vector_rows>;
+using RowList = std::array<std::uint16_t, vector_rows>;
 
 /// Stores the values of the short numerals, if the type is theirs. Lists the other rows, and returns how
 /// many.
 template <class Value>
 [[SHOAL_SHUFFLES]] std::size_t read_quickly(Texts fields, std::size_t rows, char point, Value* values,
-                                            Rows& left) {
+                                            RowList& left) {
   std::size_t count = 0;
   for (std::size_t row = 0; row < rows; ++row) {
     bool is_read = false;
@@ -112,7 +112,7 @@ struct FieldFunction {
       return DUCKDB(scalar_function_set_error)(info, "there is no such reader");
     const FieldReader& reader = all.readers_[numbers[0]];
     const Texts fields(in, 0);
-    Rows left;
+    RowList left;
     const auto count = read_quickly(fields, rows, point_of(reader.spelling),
                                     static_cast<Value*>(DUCKDB(vector_get_data)(out)), left);
     for (const std::size_t row : std::span(left).first(count)) {

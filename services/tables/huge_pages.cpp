@@ -44,7 +44,8 @@ void install_hooks() {
   advising_hooks = {allocate_and_advise, usual_hooks->others};
   void* hooks = &advising_hooks;
   for (unsigned arena = 0; arena < arenas; ++arena)
-    control(fmt::format("arena.{}.extent_hooks", arena).c_str(), nullptr, nullptr, &hooks, sizeof hooks);
+    control(fmt::format("arena.{}.extent_hooks", arena).c_str(), nullptr, nullptr, static_cast<void*>(&hooks),
+            sizeof hooks);
 }
 
 }  // namespace
