@@ -360,9 +360,9 @@ std::unique_ptr<TlsStream> TlsContext::connect(Fd socket, Role expected) const {
 }
 
 std::unique_ptr<TlsStream> TlsContext::connect(Fd socket) const {
-  return std::make_unique<BufferedTlsStream>(
-      *settings_->context, std::move(socket),
-      BufferedTlsStream::End{.dials = true, .secret = settings_->secret.value()});
+  const SharedSecret& secret = settings_->secret.value();
+  return std::make_unique<BufferedTlsStream>(*settings_->context, std::move(socket),
+                                             BufferedTlsStream::End{.dials = true, .secret = secret});
 }
 
 }  // namespace shoal::wire
