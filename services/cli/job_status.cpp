@@ -42,7 +42,6 @@ std::string done_of_all(msg::JobStatus::Stage::Reader stage) {
 
 void require_success(msg::JobStatus::Reader status) {
   if (status.getState() == JobState::SUCCEEDED) return;
-  if (status.getState() == JobState::CANCELLED) fail(Fault::failed, "the job was cancelled");
   throw blocks::decode_failure(status.getFailure());
 }
 

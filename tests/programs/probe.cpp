@@ -149,6 +149,8 @@ class Marked final : public Format {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Its aborts are meant, so a sanitizer is not to report them.
+  std::signal(SIGABRT, SIG_DFL);
   Program program;
   program.operators["repeat"] = {.options = {"times", "at_first"}, .prepare = repeat};
   program.gangs["show"] = {.inputs = {{"left"}, {"right", false}}, .options = {"row_length"}, .run = show};
