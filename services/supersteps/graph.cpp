@@ -200,8 +200,9 @@ void GraphBuilder::add_edges(std::span<const Edge> edges) {
   State& state = *state_;
   supersteps::IdRange range = state.range;
   for (const Edge& edge : edges) {
-    range.least = std::min(range.least, std::min(edge.source, edge.target));
-    range.greatest = std::max(range.greatest, std::max(edge.source, edge.target));
+    const VertexId less = std::min(edge.source, edge.target);
+    const VertexId greater = std::max(edge.source, edge.target);
+    range = {std::min(range.least, less), std::max(range.greatest, greater)};
   }
   state.range = range;
   state.widen_for_range();

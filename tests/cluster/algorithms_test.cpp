@@ -148,7 +148,7 @@ TEST_CASE("a malformed edge or row is named by its file and line") {
   const auto* fit = "logistic_regression";
   check(fit, "pair.svm", "1 1:2\n-1 2=3\n", 2, "\"2=3\" is not `feature:value`");
   check(fit, "twice.svm", "1 4:2 2:1 4:3\n", 1, "feature 4 is given twice");
-  check(fit, "word.csv", "label,x\n1,2\n0,n/a\n", 3, "\"n/a\" in column \"x\" is not a number");
+  check(fit, "word.csv", "label,x\n1,2\n0,n/a\n", 3, R"("n/a" in column "x" is not a number)");
   for (const auto* table : {"id,source,target\n7,1,2\n", "target,origin\n1,2\n", "weight,a,b\n1,1,2\n"}) {
     CHECK_MENTIONS(site.try_run(algorithm("sssp", saved_as("vague.csv", table), "source = 1")).err,
                    "cannot tell the edges' columns");
