@@ -41,7 +41,7 @@ std::vector<double> values_in(std::string_view output) {
 std::string tangled_edges(int vertices) {
   std::string edges;
   for (int i = 0; i < vertices; ++i)
-    edges += fmt::format("{0} {1}\n{0} {2}\n", i, (i + 1) % vertices, i * i % 7);
+    edges += fmt::format("{0} {1}\n{0} {2}\n", i, (i + 1) % vertices, i % 7 * i % 7);
   return edges;
 }
 
