@@ -106,7 +106,10 @@ class DirectLink final : public Link {
  public:
   explicit DirectLink(LinkOwner peer) : peer_(std::move(peer)) {}
 
-  void send(const Frame& frame) override { peer_.on_received({other_end.lock(), frame}); }
+  void send(const Frame& frame) override {
+    // A peer that has let go of its end hears no more, as with a socket.
+    if (auto end = other_end.lock()) peer_.on_received({std::move(end), frame});
+  }
   void close() override {}
   [[nodiscard]] std::size_t backlog_bytes() const override { return 0; }
   void when_drained(std::function<void()> action) override { action(); }
