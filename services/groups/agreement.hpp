@@ -25,6 +25,7 @@ class Agreement {
       recent_[calls_ % recent_.size()] = call;
       return calls_++;
     }
+    [[nodiscard]] std::uint64_t calls() const { return calls_; }
 
    private:
     friend class Agreement;

@@ -12,7 +12,6 @@ namespace {
 
 /// Ranks that keep each other busy must still notice that a third has died.
 constexpr std::uint64_t transfers_between_checks = 1024;
-constexpr std::size_t max_reason_bytes = 2 * kib;
 
 std::vector<Link*> links_of(const std::vector<Connection>& connections) {
   std::vector<Link*> links(connections.size());
@@ -26,6 +25,9 @@ Engine::Engine(Parts parts)
     : room_(parts.rank, static_cast<Rank>(parts.connections.size()), parts.pool),
       waiter_(links_of(parts.connections), parts.pool->memory().asleep(), parts.crowded),
       polls_sockets_(parts.polls_sockets) {
+  room_.senders_can_help = !parts.crowded;
+  room_.many_neighbors =
+      std::ranges::count_if(parts.connections, [](auto& way) { return way.mapping != nullptr; }) > 1;
   for (auto& connection : parts.connections)
     peers_.push_back(std::make_unique<Peer>(room_, static_cast<Rank>(peers_.size()), std::move(connection)));
 }
@@ -37,7 +39,7 @@ Engine::~Engine() {
 void Engine::post(Transfer& transfer) {
   if (++transfers_ % transfers_between_checks == 0) waiter_.check_sockets();
   transfer.probed = false;
-  if (transfer.role == Transfer::Role::send) return peer(transfer.peer).send(transfer);
+  if (transfer.sends()) return peer(transfer.peer).send(transfer);
 
   transfer.state = Transfer::State::waiting;
   transfer.order = ++room_.receives_posted;

@@ -17,7 +17,7 @@ namespace shoal::groups {
 namespace {
 
 /// Changes with the headers, the rings or the algorithms' messages.
-constexpr std::string_view card_version = "shoal-group-1";
+constexpr std::string_view card_version = "shoal-group-2";
 
 /// With more, one `poll` is cheaper than trying each.
 constexpr std::size_t max_tried_sockets = 2;

@@ -41,6 +41,9 @@ class Link {
   virtual bool flush() = 0;
   virtual bool receive(Listener& listener) = 0;
 
+  /// Whether the other end shares this one's memory, but none of its caches.
+  [[nodiscard]] virtual bool on_other_die() const { return false; }
+
   /// What to sleep on.
   [[nodiscard]] virtual pollfd wanted_events() const = 0;
   virtual void on_events() = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "groups/agreement.hpp"
 #include "groups/early.hpp"
@@ -29,6 +30,11 @@ struct Mailroom {
   std::uint64_t receives_posted = 0;
   std::uint64_t early_collectives = 0;  ///< How many early messages belong to collective calls.
   Rank departures = 0;
+  /// Whether a sender has a core of its own on which to help with a copy.
+  bool senders_can_help = false;
+  bool many_neighbors = false;  ///< More than one.
+  /// Overrules the measuring of whether neighbors run on other dies.
+  std::optional<bool> dies_apart;
   GroupTraffic traffic;
 };
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include "base/units.hpp"
 #include "shoal/calls.hpp"
 
 /// What ranks say to each other. Headers are plain structs, since a small message must fit one cache line.
@@ -59,13 +60,16 @@ struct Signature {
   bool operator==(const Signature&) const = default;
 };
 
+inline constexpr std::size_t max_reason_bytes = 2 * kib;
+
 struct Header {
   enum class Kind : std::uint8_t {
     tiny,      ///< A message that lies in `words`.
     eager,     ///< A message, whose bytes follow.
     offer,     ///< A message that waits at its sender. `words` are its token and its address.
-    pull,      ///< Asks for the bytes of the offer with this token.
+    pull,      ///< Asks for the bytes of the offer with this token, and says if they are to skip the caches.
     data,      ///< They follow. These come in the order of the pulls.
+    holding,   ///< The receiver reads the offer with this token in place, and will not pull it.
     taken,     ///< The receiver has read the offer with this token by itself.
     credit,    ///< Only returns credit.
     probe,     ///< The sender has long waited for the receiver in this collective call.
@@ -74,7 +78,13 @@ struct Header {
     failure,   ///< The gang is lost through the rank in `tag`. The reason follows.
   };
   /// Where an offered message can be read.
-  enum class Source : std::uint8_t { nowhere, process, pool };
+  enum class Source : std::uint8_t {
+    nowhere,
+    process,
+    pool,
+    pool_or_ring,     ///< The sender stays in its call until it is answered, so a pull would not wait.
+    pool_for_result,  ///< The receiver is to write its result over it.
+  };
 
   Kind kind = Kind::tiny;
   Source source = Source::nowhere;
@@ -85,8 +95,10 @@ struct Header {
   Signature signature;
   std::array<std::uint64_t, 2> words{};
 
+  [[nodiscard]] bool in_pool() const { return source >= Source::pool; }
   [[nodiscard]] std::uint64_t token() const { return words[0]; }
   [[nodiscard]] std::uint64_t address() const { return words[1]; }
+  [[nodiscard]] bool wants_past_caches() const { return words[1] != 0; }
   [[nodiscard]] std::span<char> tiny_bytes() { return {reinterpret_cast<char*>(words.data()), bytes}; }
   [[nodiscard]] std::span<const char> tiny_bytes() const {
     return {reinterpret_cast<const char*>(words.data()), bytes};
@@ -98,6 +110,7 @@ struct Outgoing {
   Header header;
   Region payload;
   bool queued = false;  ///< A link still needs it.
+  bool past_caches = false;
   Outgoing* next = nullptr;
 };
 
@@ -105,6 +118,7 @@ struct Outgoing {
 struct Transfer {
   enum class Role : std::uint8_t {
     send,
+    send_for_result,  ///< Of a pool buffer, which the receiver overwrites before it gives it back.
     receive,
     borrow,      ///< Reads a pool buffer in place, and anything else into `region`.
     borrow_any,  ///< The same for a message of any size, with memory from the pool for a region.
@@ -119,6 +133,10 @@ struct Transfer {
   Transfer(Role its_role, Rank its_peer, const Region& its_region)
       : role(its_role), peer(its_peer), region(its_region) {}
 
+  [[nodiscard]] bool sends() const { return role < Role::receive; }
+  [[nodiscard]] bool takes_result() const {
+    return state == State::held && frame.header.source == Header::Source::pool_for_result;
+  }
   [[nodiscard]] bool ready() const { return state >= State::held && !frame.queued; }
   [[nodiscard]] bool needs_no_help() const { return state >= State::lent && !frame.queued; }
 
@@ -131,12 +149,13 @@ struct Transfer {
   Role role;
   State state = State::done;
   bool probed = false;
-  Rank peer;  ///< In the whole gang, as is the receipt's rank.
+  bool attended = false;  ///< Its rank does nothing else meanwhile.
+  Rank peer;              ///< In the whole gang, as is the receipt's rank.
   Region region;
   /// A send's message, or a receive's pattern and then its answer to an offer.
   Outgoing frame;
   Receipt receipt;
-  const char* view = nullptr;  ///< Where a borrowed message lies.
+  char* view = nullptr;  ///< Where a borrowed message lies.
   std::shared_ptr<char> landing;
   std::uint64_t element_bytes = 1;
   std::uint64_t order = 0;  ///< Among the rank's posted receives.

@@ -1,9 +1,5 @@
 #include "groups/peer.hpp"
 
-#include <sys/uio.h>
-
-#include "base/error.hpp"
-
 namespace shoal::groups {
 namespace {
 
@@ -11,9 +7,7 @@ using Says = Header::Kind;
 
 constexpr std::uint64_t credit_unit_bytes = 64;
 
-/// Up to here, copying a pool buffer twice is quicker than waiting to have it back.
-constexpr std::uint64_t max_copied_pool_bytes = 2 * kib;
-/// Up to here, two copies through the ring are quicker than one by the kernel.
+/// Past this, asking for a message costs little beside copying it once more when it comes early.
 constexpr std::uint64_t max_shared_eager_bytes = 16 * kib;
 
 constexpr std::uint64_t credit_for(std::uint64_t bytes) {
@@ -31,8 +25,10 @@ Peer::Peer(Mailroom& room, Rank rank, Connection connection)
 
 void Peer::post(Outgoing& frame, Says kind, const Region& payload) {
   frame.header.kind = kind;
+  peer_credit_ += credit_owed_;
   frame.header.credit = static_cast<std::uint16_t>(std::exchange(credit_owed_, 0));
   frame.payload = payload;
+  frame.past_caches &= kind == Says::data;
   link().send(frame);
 }
 
@@ -59,28 +55,17 @@ void Peer::earn_credit(const Header& message) {
 
 void Peer::send(Transfer& transfer) {
   const auto& data = transfer.region;
-  auto& header = transfer.frame.header;
-  const bool near = !connection_.pool.empty();
-  const auto in_pool =
-      near && data.bytes > max_copied_pool_bytes ? room_.pool->offset_of(data) : std::nullopt;
-  const bool eager = !in_pool && data.bytes <= eager_bytes_ && spend_credit(data.bytes);
+  const bool eager = data.bytes <= eager_bytes_ && !lends(data) && spend_credit(data.bytes);
   if (left_) fail_left(transfer);
-  if (!near) room_.traffic.network_bytes += data.bytes;
+  if (connection_.pool.empty()) room_.traffic.network_bytes += data.bytes;
+  if (!eager) return offer(transfer);
 
-  if (eager) {
-    ++room_.traffic.eager_messages;
-    transfer.state = Transfer::State::done;
-    if (data.bytes > sizeof header.words) return post(transfer.frame, Says::eager, data);
-    data.read(0, header.tiny_bytes());
-    return post(transfer.frame, Says::tiny);
-  }
-  ++room_.traffic.rendezvous_messages;
-  using enum Header::Source;
-  header.source = in_pool ? pool : near && data.layout == nullptr ? process : nowhere;
-  header.words = {++offers_, in_pool.value_or(near ? reinterpret_cast<std::uintptr_t>(data.base) : 0)};
-  transfer.state = in_pool ? Transfer::State::lent : Transfer::State::waiting;
-  offered_.push(transfer);
-  post(transfer.frame, Says::offer);
+  ++room_.traffic.eager_messages;
+  transfer.state = Transfer::State::done;
+  auto& header = transfer.frame.header;
+  if (data.bytes > sizeof header.words) return post(transfer.frame, Says::eager, data);
+  data.read(0, header.tiny_bytes());
+  post(transfer.frame, Says::tiny);
 }
 
 void Peer::receive(Transfer& transfer) {
@@ -110,31 +95,27 @@ void Peer::deliver_early(Early& early, Transfer& transfer) {
   room_.store.give_back(early);
 }
 
-void Peer::release(Transfer& transfer) {
-  transfer.state = Transfer::State::done;
-  post(transfer.frame, Says::taken);
-}
-
 std::optional<Region> Peer::on_header(const Header& header) {
   credit_ += header.credit;
   switch (header.kind) {
     case Says::tiny:
     case Says::eager:
+      require_sound(header.bytes <= (header.kind == Says::tiny ? sizeof header.words : eager_bytes_),
+                    "a message that is too long for its kind");
+      require_sound(credit_for(header.bytes) <= peer_credit_, "more messages than it had granted room for");
+      peer_credit_ -= credit_for(header.bytes);
+      return on_message(header);
     case Says::offer:
       return on_message(header);
-    case Says::pull: {
-      auto& transfer = take_offered(header);
-      post(transfer.frame, Says::data, transfer.region);
+    case Says::pull:
+    case Says::holding:
+    case Says::taken:
+      on_answer(header);
       break;
-    }
     case Says::data:
       filling_ = pulled_.take([](const Transfer&) { return true; });
-      if (filling_ == nullptr)
-        fail(Fault::failed, "rank {} sent data that rank {} did not ask for", rank_, room_.rank);
+      require_sound(filling_ != nullptr, "data that it had not asked for");
       return filling_->region.part(0, filling_->receipt.bytes);
-    case Says::taken:
-      take_offered(header);
-      break;
     case Says::credit:
       break;
     case Says::probe:
@@ -147,9 +128,12 @@ std::optional<Region> Peer::on_header(const Header& header) {
       on_farewell();
       break;
     case Says::failure:
+      require_sound(header.bytes <= max_reason_bytes, "a message that is too long for its kind");
       culprit_ = static_cast<Rank>(header.tag);
       reason_.resize(header.bytes);
       return Region::of(reason_.data(), reason_.size());
+    default:
+      fail_garbled("a message of no known kind");
   }
   return {};
 }
@@ -195,68 +179,21 @@ Transfer* Peer::take_posted(const Header& message) {
 void Peer::accept(Transfer& transfer, const Header& message) {
   check_fit(transfer, message);
   transfer.receipt = {rank_, message.tag, message.bytes};
-  const bool in_place = message.kind == Says::offer && message.source == Header::Source::pool;
+  const bool in_place = reads_in_place(transfer, message);
   if (transfer.role == Transfer::Role::borrow_any && !in_place) {
     transfer.landing = room_.pool->allocate(message.bytes);
     transfer.region = Region::of(transfer.landing.get(), message.bytes);
   }
   transfer.view = transfer.region.base;
-  if (message.kind == Says::offer) return accept_offer(transfer, message);
+  if (message.kind == Says::offer) {
+    transfer.frame.header.words = message.words;
+    return in_place ? take_in_place(transfer, message) : fetch(transfer, message);
+  }
   earn_credit(message);
   if (message.kind == Says::tiny) {
     transfer.region.write(0, message.tiny_bytes());
     transfer.state = Transfer::State::done;
   }
-}
-
-void Peer::accept_offer(Transfer& transfer, const Header& offer) {
-  transfer.frame.header.words = offer.words;
-  if (offer.source == Header::Source::pool) {
-    const auto pool = connection_.pool;
-    if (offer.address() > pool.size() || offer.bytes > pool.size() - offer.address())
-      fail(Fault::failed, "rank {} sent a buffer that reaches past the end of its pool", rank_);
-    const auto lent = pool.subspan(offer.address(), offer.bytes);
-    if (transfer.role != Transfer::Role::receive) {
-      room_.traffic.borrowed_bytes += lent.size();
-      transfer.view = lent.data();
-      transfer.state = Transfer::State::held;
-      return;
-    }
-    transfer.region.write(0, lent);
-    return release(transfer);
-  }
-  if (offer.source == Header::Source::process &&
-      read_process(transfer.region.part(0, offer.bytes), offer.address()))
-    return release(transfer);
-  pulled_.push(transfer);
-  post(transfer.frame, Says::pull);
-}
-
-/// The kernel looks the pages up for each call, so it does not matter what the address has held before.
-bool Peer::read_process(const Region& into, std::uint64_t address) {
-  if (connection_.process == 0 || into.layout != nullptr) return false;
-  for (std::uint64_t done = 0; done < into.bytes;) {
-    const iovec local{into.base + done, into.bytes - done};
-    const iovec remote{reinterpret_cast<void*>(address + done),
-                       local.iov_len};  // NOLINT(performance-no-int-to-ptr)
-    const auto count = ::process_vm_readv(connection_.process, &local, 1, &remote, 1, 0);
-    if (count <= 0) {
-      // Many systems forbid it. The ring always works.
-      connection_.process = 0;
-      return false;
-    }
-    done += count;
-  }
-  return true;
-}
-
-Transfer& Peer::take_offered(const Header& answer) {
-  auto* transfer =
-      offered_.take([&](const Transfer& sent) { return sent.frame.header.token() == answer.token(); });
-  if (transfer == nullptr)
-    fail(Fault::failed, "rank {} answered a message that rank {} did not send", rank_, room_.rank);
-  transfer->state = Transfer::State::done;
-  return *transfer;
 }
 
 }  // namespace shoal::groups

@@ -37,12 +37,14 @@ class Peer final : private Link::Listener {
     return wrote;
   }
 
+  /// Whether a send of these bytes lets the peer read them where they lie.
+  [[nodiscard]] bool lends(const Region& data) const;
   void send(Transfer& transfer);
   void receive(Transfer& transfer);
   /// Gives the receive an early message of this peer, if one matches.
   bool receive_early(Transfer& transfer);
   /// Ends a borrow that is held.
-  void release(Transfer& transfer);
+  void release(Transfer& receive);
 
   /// Compares this rank's newest collective call with what the peer has already sent for it.
   void check_early(std::uint32_t context, Tag call) const;
@@ -65,10 +67,19 @@ class Peer final : private Link::Listener {
   Transfer* take_posted(const Header& message);
   /// Checks a message against its receive, and takes it unless its bytes follow.
   void accept(Transfer& transfer, const Header& message);
-  void accept_offer(Transfer& transfer, const Header& offer);
-  bool read_process(const Region& into, std::uint64_t address);
   void deliver_early(Early& early, Transfer& transfer);
-  Transfer& take_offered(const Header& answer);
+
+  // In peer_offers.cpp.
+  [[nodiscard]] bool on_other_die() const;
+  [[nodiscard]] bool can_stream(const Signature& call) const;
+  [[nodiscard]] Header::Source source_of(const Transfer& send) const;
+  void offer(Transfer& send);
+  [[nodiscard]] bool reads_in_place(const Transfer& receive, const Header& offer) const;
+  void take_in_place(Transfer& receive, const Header& offer);
+  void fetch(Transfer& receive, const Header& offer);
+  bool read_process(const Region& into, std::uint64_t address);
+  void on_answer(const Header& answer);
+
   void check_fit(const Transfer& transfer, const Header& message) const;
   void on_passed(const Header& call) const;
   void on_farewell();
@@ -79,6 +90,12 @@ class Peer final : private Link::Listener {
   /// Drops it if its frame is still on the way, or if this rank has said farewell.
   bool post_notice(Outgoing& frame, Header::Kind kind, const Header& about = {});
 
+  /// Peers are authenticated, but a user's stray write or a damaged stream must not become one here.
+  void require_sound(bool holds, std::string_view otherwise) const {
+    if (!holds) [[unlikely]]
+      fail_garbled(otherwise);
+  }
+  [[noreturn]] void fail_garbled(std::string_view what) const;
   [[noreturn]] void fail_lost() const;
   [[noreturn]] void fail_left(const Transfer& transfer) const;
 
@@ -101,6 +118,7 @@ class Peer final : private Link::Listener {
 
   std::uint64_t credit_;
   std::uint64_t credit_owed_ = 0;
+  std::uint64_t peer_credit_ = credit_;  ///< The most that the peer can have left.
 
   Outgoing credit_frame_;
   Outgoing probe_frame_;

@@ -8,7 +8,7 @@ namespace {
 std::string describe_transfer(const Transfer& transfer) {
   const auto& header = transfer.frame.header;
   if (header.signature.collective()) return describe(header.signature);
-  const auto* verb = transfer.role == Transfer::Role::send ? "a send" : "a receive";
+  const auto* verb = transfer.sends() ? "a send" : "a receive";
   return header.tag == any_tag ? verb : fmt::format("{} with tag {}", verb, header.tag);
 }
 
@@ -95,6 +95,11 @@ void Peer::require_all_received() const {
          describe(message.signature));
   fail(Fault::failed, "rank {} left without receiving the message with tag {} from rank {}", room_.rank,
        message.tag, rank_);
+}
+
+void Peer::fail_garbled(std::string_view what) const {
+  fail(Fault::failed, "rank {} got {} from rank {}; the connection, or the memory of one of them, is damaged",
+       room_.rank, what, rank_);
 }
 
 void Peer::fail_lost() const {

@@ -35,8 +35,7 @@ std::shared_ptr<char> Pool::allocate(std::uint64_t bytes) {
   if (bytes > budget_bytes_ - std::min(used_bytes_, budget_bytes_)) {
     fail(Fault::failed,
          "rank {} is short of memory: it needs {} more for pool buffers and declared calls, which hold {} of "
-         "its "
-         "{}; raise the stage's `memory`",
+         "its {}; raise the stage's `memory`",
          rank_, format_size(bytes), format_size(used_bytes_), format_size(budget_bytes_));
   }
   bytes = round_up(bytes, apart_bytes);
@@ -91,6 +90,11 @@ void Pool::release_idle() {
       backed_bytes_ -= segment_bytes;
     }
   }
+}
+
+std::uint64_t Pool::spare_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return budget_bytes_ - std::min(used_bytes_, budget_bytes_);
 }
 
 void Pool::report(GroupTraffic& traffic) const {

@@ -33,6 +33,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
     return offset;
   }
 
+  [[nodiscard]] std::uint64_t spare_bytes() const;
   void report(GroupTraffic& traffic) const;
 
  private:
@@ -48,8 +49,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   SharedMemory memory_;
 
   mutable std::mutex mutex_;
-  std::map<std::uint64_t, std::uint64_t>
-      free_;  ///< From end to offset, so that taking from one keeps its key.
+  /// From end to offset, so that taking from one keeps its key.
+  std::map<std::uint64_t, std::uint64_t> free_;
   std::vector<Backing> segments_;
   std::uint64_t used_bytes_ = 0;
   std::uint64_t backed_bytes_ = 0;

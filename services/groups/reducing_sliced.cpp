@@ -103,6 +103,27 @@ class SlicedReduction {
     }
   }
 
+  /// Both of those on one worker. A chunk that is reduced in place, in a pool, gets its result written over
+  /// it by its owner, who has just read it. That saves a message, and half of the trips between caches.
+  void reduce_among_neighbors(char* out) {
+    const auto* in = slices_.whole().base;
+    std::vector<Rank> to_receive;
+    for (const auto owner : team_.everyone) {
+      if (owner == team_.rank) continue;
+      if (in != out) plan_.send(owner, chunk(in, owner));
+      if (in != out || !plan_.send_for_result(owner, chunk(in, owner))) to_receive.push_back(owner);
+    }
+    std::vector<Leaf> leaves;
+    leaves.reserve(team_.size());
+    for (const auto member : team_.everyone) leaves.push_back(leaf(member, member, chunk(in, team_.rank)));
+    const auto result = chunk(out, team_.rank);
+    for (const auto owner : to_receive) plan_.receive(owner, chunk(out, owner));
+    plan_.copy(fold(leaves, result.bytes, result.base), result.base, result.bytes);
+    for (const auto& member : leaves) {
+      if (member.first != team_.rank) plan_.answer(member.value, result);
+    }
+  }
+
  private:
   /// The value of a subtree that starts at rank `first`, and scratch memory that belongs to it.
   struct Leaf {
@@ -169,6 +190,7 @@ void reduce_by_slices(Schedule& plan, const Reducing& arrays, Rank root) {
 void all_reduce_by_slices(Schedule& plan, const Reducing& arrays) {
   SlicedReduction reduction(plan, arrays);
   reduction.for_each_round([&] {
+    if (plan.team().places.size() == 1) return reduction.reduce_among_neighbors(arrays.out);
     reduction.reduce(reduction.chunk(arrays.out, plan.team().rank).base);
     reduction.spread(arrays.out);
   });

@@ -33,12 +33,26 @@ Schedule::TransferId Schedule::add_transfer(Transfer::Role role, Rank peer, cons
   auto& transfer =
       transfers_.emplace_back(role, peer == any_rank ? peer : team_.members[peer].gang_rank, region);
   transfer.element_bytes = element_bytes_;
+  // The other loans return at once, and let their ranks work on what they have.
+  transfer.attended = signature_.borrowing ? signature_.kind == GroupCall::Kind::broadcast : !owner_;
   auto& header = transfer.frame.header;
   header.context = team_.context;
   header.bytes = region.bytes;
   header.signature = signature_;
   steps_.push_back({.kind = Step::Kind::post, .transfer = id});
   return id;
+}
+
+bool Schedule::send_for_result(Rank to, const Region& data) {
+  const bool in_place = team_.engine->peer(team_.members[to].gang_rank).lends(data);
+  add_transfer(in_place ? Transfer::Role::send_for_result : Transfer::Role::send, to, data);
+  return in_place;
+}
+
+void Schedule::answer(Operand borrowed, const Region& result) {
+  send(team_.rank_of(transfers_[borrowed.borrow].peer), result);
+  steps_.back().kind = Step::Kind::answer;
+  steps_.back().left = borrowed;
 }
 
 void Schedule::combine(Operand left, Operand right, char* out, std::uint64_t bytes) {
@@ -135,9 +149,10 @@ bool Schedule::advance() {
 bool Schedule::take(const Step& step) {
   switch (step.kind) {
     case Step::Kind::post:
-      ++posted_;
-      transfers_[step.transfer].frame.header.tag = tag_;
-      team_.engine->post(transfers_[step.transfer]);
+      post(transfers_[step.transfer]);
+      return true;
+    case Step::Kind::answer:
+      answer_now(transfers_[step.left.borrow], transfers_[step.transfer]);
       return true;
     case Step::Kind::await:
       return transfers_[step.transfer].ready();
@@ -152,8 +167,8 @@ bool Schedule::take(const Step& step) {
       if (!has(step.left) || !has(step.right)) return false;
       if (step.kind == Step::Kind::copy) {
         Region::of(step.out, step.bytes).write(0, {address_of(step.left), step.bytes});
-      } else if (step.bytes != 0) {
-        combine_(address_of(step.left), address_of(step.right), step.out, step.bytes / element_bytes_);
+      } else {
+        combine_now(step);
       }
       release(step.left.borrow);
       release(step.right.borrow);
@@ -166,9 +181,40 @@ bool Schedule::take(const Step& step) {
   return false;
 }
 
-void Schedule::release(TransferId borrow) {
-  if (borrow == no_transfer || transfers_[borrow].state != Transfer::State::held) return;
-  team_.engine->peer(transfers_[borrow].receipt.from).release(transfers_[borrow]);
+void Schedule::post(Transfer& transfer) {
+  ++posted_;
+  transfer.frame.header.tag = tag_;
+  team_.engine->post(transfer);
+}
+
+/// Answers that go in place are written a block at a time, while the block is in the nearest cache.
+void Schedule::combine_now(const Step& step) {
+  const auto* first = &step + 1;
+  const auto* last = first;
+  while (last->kind == Step::Kind::answer) ++last;
+  const auto block_bytes = first == last ? step.bytes : round_up(4 * kib, element_bytes_);
+  for (std::uint64_t offset = 0; offset < step.bytes; offset += block_bytes) {
+    const auto bytes = std::min(block_bytes, step.bytes - offset);
+    combine_(address_of(step.left) + offset, address_of(step.right) + offset, step.out + offset,
+             bytes / element_bytes_);
+    for (const auto& answer : std::span(first, last)) {
+      const auto& borrow = transfers_[answer.left.borrow];
+      if (borrow.takes_result()) std::memcpy(borrow.view + offset, step.out + offset, bytes);
+    }
+  }
+}
+
+void Schedule::answer_now(Transfer& borrow, Transfer& send) {
+  if (!borrow.takes_result()) return post(send);
+  ++posted_;
+  team_.engine->peer(borrow.peer).release(borrow);
+}
+
+void Schedule::release(TransferId id) {
+  if (id == no_transfer) return;
+  auto& borrow = transfers_[id];
+  if (borrow.state == Transfer::State::held && !borrow.takes_result())
+    team_.engine->peer(borrow.receipt.from).release(borrow);
 }
 
 bool Schedule::needs_others() const {

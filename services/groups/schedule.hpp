@@ -42,6 +42,12 @@ class Schedule {
   /// Memory from the pool. A second call may take the first's away.
   char* scratch(std::uint64_t bytes);
   TransferId send(Rank to, const Region& data) { return add_transfer(Transfer::Role::send, to, data); }
+  /// Sends `data` to a rank that will `answer` it. Returns true if the answer comes over `data`, by the end
+  /// of this send; otherwise it must be received.
+  bool send_for_result(Rank to, const Region& data);
+  /// Writes a result over what is borrowed, if its sender asked for that, and otherwise sends it. Answers
+  /// follow right after the `combine` that makes the result.
+  void answer(Operand borrowed, const Region& result);
   TransferId receive(Rank from, const Region& into) {
     return add_transfer(Transfer::Role::receive, from, into);
   }
@@ -52,7 +58,7 @@ class Schedule {
   void await(TransferId transfer) { steps_.push_back({.kind = Step::Kind::await, .transfer = transfer}); }
   /// Every schedule ends with this.
   void await_all() { steps_.push_back({.kind = Step::Kind::await_all}); }
-  /// These two wait for operands that are borrowed, and then release them.
+  /// These two wait for operands that are borrowed, and then release those that need no answer.
   void combine(Operand left, Operand right, char* out, std::uint64_t bytes);
   void copy(Operand from, char* to, std::uint64_t bytes);
   /// Adds a part for the user to read. `bytes` counts only for an address.
@@ -86,7 +92,7 @@ class Schedule {
  private:
   enum class State : std::uint8_t { idle, running, paused };
   struct Step {
-    enum class Kind : std::uint8_t { post, await, await_all, release, combine, copy, pause };
+    enum class Kind : std::uint8_t { post, answer, await, await_all, release, combine, copy, pause };
 
     Kind kind = Kind::post;
     TransferId transfer = no_transfer;
@@ -102,6 +108,7 @@ class Schedule {
 
   TransferId add_transfer(Transfer::Role role, Rank peer, const Region& region);
   void run();
+  void post(Transfer& transfer);
   bool take(const Step& step);
   [[nodiscard]] bool has(Operand operand) const {
     return operand.borrow == no_transfer || transfers_[operand.borrow].ready();
@@ -109,7 +116,9 @@ class Schedule {
   [[nodiscard]] const char* address_of(Operand operand) const {
     return operand.borrow == no_transfer ? operand.address : transfers_[operand.borrow].view;
   }
-  void release(TransferId borrow);
+  void combine_now(const Step& step);
+  void answer_now(Transfer& borrow, Transfer& send);
+  void release(TransferId id);
   void require_a_sender() const;
 
   std::shared_ptr<Team> owner_;

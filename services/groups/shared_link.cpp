@@ -44,7 +44,14 @@ bool SharedLink::flush() {
     const auto start = place_piece(written_.bytes, bytes);
     if (!has_room(start + bytes)) break;
 
-    frame->payload.read(sent_bytes_, {out_.pieces() + (start & (ring_bytes_ - 1)), bytes});
+    char* piece = out_.pieces() + (start & (ring_bytes_ - 1));
+    if (frame->past_caches && frame->payload.layout == nullptr) {
+      copy_past_caches({frame->payload.base + sent_bytes_, bytes}, piece);
+    } else {
+      frame->payload.read(sent_bytes_, {piece, bytes});
+    }
+    if (frame->header.kind == Header::Kind::offer)
+      out_.beacon.store(written_.slots, std::memory_order_relaxed);
     auto& slot = out_.slots[written_.slots % Ring::slot_count];
     slot.header = frame->header;
     slot.piece_bytes = bytes;
@@ -71,8 +78,15 @@ bool SharedLink::receive(Listener& listener) {
   }
   const auto bytes = slot.piece_bytes;
   const auto start = place_piece(read_.bytes, bytes);
+  if (slot.header.kind == Header::Kind::offer) distance_.sample(in_.beacon);
   if (!incoming_) take_header(listener, slot.header);
-  if (incoming_) take_payload(listener, {in_.pieces() + (start & (ring_bytes_ - 1)), bytes});
+  if (incoming_) {
+    if (bytes > std::min<std::uint64_t>(incoming_->bytes - arrived_bytes_, ring_bytes_ / 4)) [[unlikely]] {
+      end_ = "its messages were overwritten";
+      return false;
+    }
+    take_payload(listener, {in_.pieces() + (start & (ring_bytes_ - 1)), bytes});
+  }
   read_ = {read_.slots + 1, start + bytes};
 
   // What is held back, a gap at the ring's end and a piece are a quarter each at most, so the writer never

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "groups/caches.hpp"
 #include "groups/link.hpp"
 #include "groups/shared_memory.hpp"
 
@@ -20,6 +21,7 @@ class SharedLink final : public Link {
   bool flush() override;
   bool receive(Listener& listener) override;
   [[nodiscard]] pollfd wanted_events() const override { return {socket_.get(), POLLIN, 0}; }
+  [[nodiscard]] bool on_other_die() const override { return distance_.far(); }
   void on_events() override;
   void close() override { socket_.reset(); }
 
@@ -35,6 +37,7 @@ class SharedLink final : public Link {
   std::uint32_t ring_bytes_;
   Fd socket_;
   bool hung_up_ = false;
+  Distance distance_;
 
   Ring::Position read_;
   Ring::Position published_;  ///< What the other end has been told of `read_`.

@@ -33,6 +33,8 @@ struct Ring {
   };
 
   alignas(apart_bytes) std::atomic<Position> read;
+  /// Written with each offer, for the reader to measure its distance by.
+  alignas(apart_bytes) std::atomic<std::uint32_t> beacon;
   alignas(apart_bytes) std::array<Slot, slot_count> slots;
 
   [[nodiscard]] char* pieces() { return reinterpret_cast<char*>(this + 1); }

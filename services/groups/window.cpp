@@ -34,7 +34,11 @@ struct UntypedWindow::State {
   };
 
   State(Group its_group, const WriteMemory& its_shown)
-      : group(std::move(its_group)), shown(its_shown), targets(group.size()), orders(group.size()) {}
+      : group(std::move(its_group)),
+        shown(its_shown),
+        id(group.team().ledger.calls()),
+        targets(group.size()),
+        orders(group.size(), {id}) {}
 
   ~State() {
     if (!unfenced) return;
@@ -72,9 +76,25 @@ struct UntypedWindow::State {
     record.write(sizeof order, {static_cast<const char*>(data), order.data_bytes()});
   }
 
-  void carry_out(std::span<const std::uint64_t> words, std::vector<char>& answers) const {
+  /// Ranks that fence different windows, or borrow while others fence, get each other's messages.
+  void require_same_window(bool holds, Rank from) const {
+    group.team().engine->guarded([&] {
+      if (!holds)
+        fail(Fault::failed, "ranks {} and {} disagree on a fence: they are not at the same window",
+             gang_rank(std::min(from, group.rank())), gang_rank(std::max(from, group.rank())));
+    });
+  }
+
+  void carry_out(Rank from, std::span<const std::uint64_t> words, std::vector<char>& answers) const {
+    require_same_window(!words.empty() && words.front() == id, from);
+    words = words.subspan(1);
     for (Order order; !words.empty(); words = words.subspan(order.words())) {
+      require_same_window(words.size_bytes() >= sizeof order, from);
       std::memcpy(static_cast<void*>(&order), words.data(), sizeof order);
+      require_same_window(order.offset_bytes <= shown.bytes &&
+                              order.bytes <= shown.bytes - order.offset_bytes &&
+                              order.words() <= words.size(),
+                          from);
       const auto* data = reinterpret_cast<const char*>(words.data()) + sizeof order;
       char* own = static_cast<char*>(shown.data) + order.offset_bytes;
       if (order.kind == Order::Kind::get) {
@@ -90,8 +110,10 @@ struct UntypedWindow::State {
 
   Group group;
   WriteMemory shown;
+  std::uint64_t id;  ///< The number of the collective call that made it.
   std::vector<Target> targets;
-  std::vector<std::vector<std::uint64_t>> orders;
+  std::vector<std::vector<std::uint64_t>> orders;  ///< Each list starts with the id.
+  bool any_in_pool = false;
   bool unfenced = false;
 };
 
@@ -115,7 +137,8 @@ UntypedWindow::UntypedWindow(const Group& group, WriteMemory shown)
     }
     const auto pool = engine.peer(state_->gang_rank(rank)).pool();
     state_->targets[rank].bytes = all[rank].bytes;
-    if (all[rank].pool_offset < pool.size())
+    state_->any_in_pool |= all[rank].pool_offset != not_in_pool;
+    if (all[rank].pool_offset < pool.size() && all[rank].bytes <= pool.size() - all[rank].pool_offset)
       state_->targets[rank].direct = pool.data() + all[rank].pool_offset;
   }
   state_->targets[group.rank()].direct = static_cast<char*>(shown.data);
@@ -158,9 +181,9 @@ void UntypedWindow::fence() {
   auto& state = *state_;
   std::vector<std::vector<char>> answers(state.group.size());
   auto orders = state.group.borrow_exchange(state.orders);
-  for (Rank rank = 0; rank < answers.size(); ++rank) state.carry_out(orders[rank], answers[rank]);
+  for (Rank rank = 0; rank < answers.size(); ++rank) state.carry_out(rank, orders[rank], answers[rank]);
   orders.release();
-  for (auto& words : state.orders) words.clear();
+  for (auto& words : state.orders) words.resize(1);
   state.unfenced = false;
 
   // Even empty answers matter: they tell that their rank has carried out all orders.
@@ -168,11 +191,14 @@ void UntypedWindow::fence() {
   for (Rank rank = 0; rank < answers.size(); ++rank) {
     auto bytes = answered[rank];
     for (const auto& into : std::exchange(state.targets[rank].gets, {})) {
+      state.require_same_window(into.bytes <= bytes.size(), rank);
       into.write(0, bytes.first(into.bytes));
       bytes = bytes.subspan(into.bytes);
     }
   }
   answered.release();
+  // A get may land in its rank's own window, which neighbors read directly as soon as they return.
+  if (state.any_in_pool) state.group.barrier();
 }
 
 }  // namespace shoal

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,10 +16,24 @@
 
 namespace shoal::test {
 
+void pretend_cores(const Group& group, bool dies_apart);
+
 struct Transport {
   std::string name;
   std::function<std::uint32_t(Rank)> place_of;
   bool encrypt = false;
+  /// If set, ranks choose their ways as if each had a core, on one die or on different dies.
+  std::optional<bool> dies_apart;
+
+  void run(Rank size, const std::function<void(Group&)>& body) const {
+    run_ranks(
+        size,
+        [&](Group& group) {
+          if (dies_apart) pretend_cores(group, *dies_apart);
+          body(group);
+        },
+        options(size));
+  }
 
   [[nodiscard]] RankOptions options(Rank size) const {
     RankOptions made{.encrypt = encrypt};
@@ -32,9 +47,11 @@ inline const Transport tcp{"TCP", [](Rank rank) { return rank; }};
 inline const Transport tls{"TLS", [](Rank rank) { return rank; }, true};
 inline const std::vector<Transport> transports{
     shared_memory,
+    {"cores of one die", shared_memory.place_of, false, false},
+    {"cores of different dies", shared_memory.place_of, false, true},
     tcp,
     tls,
-    {"workers of three", [](Rank rank) { return rank / 3; }},
+    {"workers of three", [](Rank rank) { return rank / 3; }, false, true},
     {"workers of four, with TLS", [](Rank rank) { return rank / 4; }, true},
     {"two workers in turn", [](Rank rank) { return rank % 2; }},
 };
@@ -47,7 +64,7 @@ inline void expect(bool holds, std::string_view what) {
 inline void on_each_transport(Rank size, const std::function<void(Group&)>& body) {
   for (const auto& transport : transports) {
     INFO(transport.name, ", ", size, " ranks");
-    CHECK_NOTHROW(run_ranks(size, body, transport.options(size)));
+    CHECK_NOTHROW(transport.run(size, body));
   }
 }
 

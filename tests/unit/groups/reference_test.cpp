@@ -122,6 +122,12 @@ class Round {
     const auto traces = array(reference_.traces[rank_]);
     group_.all_reduce(traces, combine_traces);
     check(traces, reference_.traced, "all_reduce in place with a function");
+
+    const Array own(group_, in_pool_ == (rank_ % 2 == 0), reference_.doubles[rank_]);
+    const auto result = rank_ % 3 == 2 ? out.span() : own.span();
+    std::ranges::fill(out.span(), 0);
+    group_.all_reduce(own, result, Reduce::sum);
+    check(result, sum, "all_reduce where ranks differ in their kind of memory, and in working in place");
   }
 
   void check_scans() const {
