@@ -52,9 +52,10 @@ class Cluster:
 
 
 @contextmanager
-def start_cluster(settings: Settings, workers: Workers) -> Iterator[Cluster]:
+def start_cluster(settings: Settings, workers: Workers, config: str = "") -> Iterator[Cluster]:
     """A scheduler and workers as real processes, with TLS and a durable store."""
     folder = Path(tempfile.mkdtemp(dir=settings.scratch))
+    (folder / "cluster.toml").write_text(config)
     with ExitStack() as stack:
         log = stack.enter_context(open(folder / "log", "a"))
 
@@ -73,7 +74,7 @@ def start_cluster(settings: Settings, workers: Workers) -> Iterator[Cluster]:
             raise BenchError(f"the cluster did not start:\n{(folder / 'log').read_text()[-2000:]}")
 
         cluster = Cluster(settings.program, folder / "admin.access",
-                          spawn("scheduler", "--dir", folder, "--listen", ADDRESS))
+                          spawn("scheduler", "--dir", folder, "--listen", ADDRESS, "--config", folder / "cluster.toml"))
         await_workers(0)
         for name in (f"worker-{index}" for index in range(workers.count)):
             spawn("worker", "--access", folder / "worker.access", "--dir", folder / name, "--name", name,
