@@ -63,6 +63,7 @@ class SlicedReduction {
     }
     const auto own_bytes = chunk(in, team_.rank).bytes;
     std::vector<Leaf> branches;
+    branches.reserve(team_.branches.size());
     for (const auto branch : team_.branches)
       branches.push_back(leaf(branch.first, agent(team_.rank, branch), Region::of(nullptr, own_bytes)));
 

@@ -38,9 +38,9 @@ bool SharedLink::has_room(std::uint32_t piece_end) {
 
 bool SharedLink::flush() {
   const auto before = written_.slots;
+  const std::uint64_t most_bytes = std::min(max_piece_bytes, ring_bytes_ / 4);
   while (const auto* frame = queue_.front()) {
-    const auto bytes = static_cast<std::uint32_t>(
-        std::min<std::uint64_t>({frame->payload.bytes - sent_bytes_, max_piece_bytes, ring_bytes_ / 4}));
+    const auto bytes = static_cast<std::uint32_t>(std::min(frame->payload.bytes - sent_bytes_, most_bytes));
     const auto start = place_piece(written_.bytes, bytes);
     if (!has_room(start + bytes)) break;
 

@@ -62,7 +62,7 @@ struct GroupCall {
 /// All but `send` and `receive` are collective: every rank starts the same ones in the same order. `how` is a
 /// `Reduce` or a function; see `Reduction`. A reduction's `in` may be its `out`, except in `reduce_scatter`.
 template <class Form>
-class Calls {
+class Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): only the forms in group.hpp derive.
  public:
   /// Ends once `data` may be changed, which may not be before the peer receives it. Messages from one rank
   /// that match the same receive arrive in order.

@@ -79,7 +79,7 @@ class MessageReader {
   template <class Value>
   static Value read(const Group& group, Rank sender, std::span<const char> bytes) {
     MessageReader reader(group, sender, bytes);
-    Value value = reader.get<Value>();
+    auto value = reader.get<Value>();
     if (!reader.rest_.empty()) reader.fail_to_fit("longer");
     return value;
   }

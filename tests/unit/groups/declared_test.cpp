@@ -13,8 +13,8 @@ thread_local std::uint64_t allocations_on_thread = 0;
 extern "C" void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations_on_thread; }
 #else
 // Every allocation of the C++ library and of OpenSSL comes through here.
-extern "C" void* __libc_malloc(
-    std::size_t bytes);  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" void* __libc_malloc(std::size_t bytes);
 extern "C" void* malloc(std::size_t size) {
   ++allocations_on_thread;
   return __libc_malloc(size);
@@ -41,7 +41,7 @@ std::vector<Request> declare_all(const Group& group, std::span<std::uint64_t> in
   all.push_back(calls.scatter(in, out.first(part), 3));
   all.push_back(calls.all_to_all(in, out));
   all.push_back(calls.all_reduce(out, Reduce::sum));
-  all.push_back(calls.all_reduce(in, out, std::plus<std::uint64_t>()));
+  all.push_back(calls.all_reduce(in, out, std::plus()));
   return all;
 }
 

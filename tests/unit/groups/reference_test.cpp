@@ -254,7 +254,7 @@ void check_built_in_reductions(const Group& group) {
   const auto values = [&](Rank rank) {
     std::vector<Number> made(count);
     for (std::size_t i = 0; i < count; ++i)
-      made[i] = static_cast<Number>(static_cast<std::int8_t>(noise(rank, i)));
+      made[i] = static_cast<Number>(static_cast<int>(noise(rank, i) % 256) - 128);
     return made;
   };
   const auto check = [&](Reduce how, auto combine) {

@@ -94,9 +94,10 @@ TEST_CASE_TEMPLATE("a value is encoded once for all ranks, and in one allocation
 }
 
 TEST_CASE("a value of another type, or a codec that misstates its size, is an error") {
-  const auto misread = [](auto sent, auto wanted) {
+  const auto misread = [](auto sent, const auto& wanted) {
+    using Wanted = std::remove_cvref_t<decltype(wanted)>;
     return [=](Group& group) {
-      group.rank() == 0 ? send_value(group, sent, 1) : void(receive_value<decltype(wanted)>(group, 0));
+      group.rank() == 0 ? send_value(group, sent, 1) : void(receive_value<Wanted>(group, 0));
     };
   };
   check_gang_fails(2, {"rank 0 sent a value that is shorter than the type that rank 1 decodes"},
