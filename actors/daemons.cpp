@@ -1,10 +1,14 @@
 #include "actors/daemons.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <pwd.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "actors/joiner.hpp"
@@ -32,6 +36,13 @@ std::string host_name() {
   std::array<char, 256> name{};
   checked(::gethostname(name.data(), name.size() - 1), "cannot learn the host's name");
   return name.data();
+}
+
+/// Empty for root.
+std::string own_account() {
+  if (::geteuid() == 0) return {};
+  const passwd* entry = ::getpwuid(::geteuid());
+  return entry != nullptr ? entry->pw_name : fmt::format("#{}", ::geteuid());
 }
 
 /// The usual soft limit is less than the links of a large cluster.
@@ -78,6 +89,16 @@ WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer
           feeder};
 }
 
+void drain(const Address<WorkerActor::Message>& worker, int signals, Duration time_limit) {
+  log::info("draining, for up to {}", format_duration(time_limit));
+  const auto drained = std::make_shared<Fd>(checked(::eventfd(0, EFD_CLOEXEC), "cannot drain"));
+  worker.send(WorkerActor::Drain{[drained] { ::eventfd_write(drained->get(), 1); }});
+  std::array<pollfd, 2> watched{{{drained->get(), POLLIN}, {signals, POLLIN}}};
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time_limit);
+  const timespec timeout{seconds.count(), (time_limit - seconds).count()};
+  TEMP_FAILURE_RETRY(::ppoll(watched.data(), watched.size(), &timeout, nullptr));
+}
+
 void leave(const Address<WorkerActor::Message>& worker) {
   WorkerActor::Leave request;
   const auto done = request.done.get_future();
@@ -110,8 +131,9 @@ void run_scheduler(const SchedulerOptions& options) {
   const wire::Address advertised{
       options.advertise.value_or(is_wildcard(options.listen) ? host_name() : options.listen.host),
       wire::local_address(socket.get()).port};
-  auto keys = wire::open_scheduler_keys(options.folder, advertised);
-  setup.authority = std::move(keys.authority);
+  const auto keys = wire::open_scheduler_keys(options.folder, advertised);
+  setup.registrar = {keys, store->users(), store->spared_workers()};
+  setup.drained_workers = store->drained_workers();
   setup.epoch = store->next_epoch();
   setup.last_job = store->highest_job_id();
   SchedulerActor::Start start{store->unfinished_jobs(), store->workers()};
@@ -151,6 +173,7 @@ void run_worker(const WorkerOptions& options) {
   const auto joiner =
       runtime.spawn<Joiner>(Home::loop, Joiner::Setup{std::move(access), name, std::move(data_socket),
                                                       options.advertise, setup.keeper, setup.feeder});
+  setup.offer.account = own_account();
   setup.rejoin = [joiner](bool refused) {
     joiner.send_at(now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
   };
@@ -158,7 +181,7 @@ void run_worker(const WorkerOptions& options) {
   [[maybe_unused]] const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
   joiner.send(Joiner::Start{worker});
 
-  take_signal(signals.get());
+  if (take_signal(signals.get()) == SIGTERM) drain(worker, signals.get(), options.drain_time);
   log::info("leaving");
   leave(worker);
   ::_exit(0);

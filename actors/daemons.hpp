@@ -35,9 +35,11 @@ struct WorkerOptions {
   std::optional<wire::Address> listen;
   std::optional<std::string> advertise;
   std::optional<wire::Address> metrics;
+  Duration drain_time = std::chrono::seconds(30);
 };
 
-/// These two end the process on SIGINT, SIGTERM or SIGHUP.
+/// These two end the process on SIGINT, SIGTERM or SIGHUP. On SIGTERM, a worker first drains, until its
+/// `drain_time` is over or another signal comes.
 [[noreturn]] void run_scheduler(const SchedulerOptions& options);
 [[noreturn]] void run_worker(const WorkerOptions& options);
 

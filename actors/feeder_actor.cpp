@@ -37,6 +37,21 @@ void FeederActor::on(HolderLost lost) {
   for (auto* peers : {&peers_, &clear_peers_}) peers->give_up(lost.worker, "the worker is lost");
 }
 
+void FeederActor::on(const TakeOver& request) {
+  const auto go_on = [this, request](const std::string& problem) {
+    problem.empty() && !request.intake->finished() ? self_.send(request) : request.done(problem);
+  };
+  const auto pass_on = [this, request, go_on](blocks::Gathered answer) {
+    if (!answer.progress.problem.empty()) return request.done(answer.progress.problem);
+    keeper_.send(KeeperActor::TakeIn{request.intake, std::move(answer), go_on});
+  };
+  const auto move = request.move->getMove();
+  (move.getEncryptData() ? peers_ : clear_peers_)
+      .fetch(WorkerId{move.getSource()}, view(move.getSourceAddress()),
+             {request.intake->next_request(), request.intake->make_carver(), pass_on});
+  alarm_.set(now() + peer_patience, self_, CheckPeers{});
+}
+
 void FeederActor::on(const Received& received) {
   for (auto* peers : {&peers_, &clear_peers_}) peers->on(received);
 }

@@ -16,9 +16,15 @@ class FeederActor {
   struct HolderLost {
     WorkerId worker{};
   };
+  /// Fetches a draining worker's outputs for the keeper. `done` gets what went wrong, if anything.
+  struct TakeOver {
+    Frame move;
+    std::shared_ptr<blocks::Intake> intake;
+    std::function<void(const std::string&)> done;
+  };
   struct CheckPeers {};
-  using Message =
-      std::variant<SetCredentials, FromExecutor, LeaseEnded, HolderLost, Received, Closed, CheckPeers>;
+  using Message = std::variant<SetCredentials, FromExecutor, LeaseEnded, HolderLost, TakeOver, Received,
+                               Closed, CheckPeers>;
 
   FeederActor(Runtime& runtime, Address<Message> self, WorkerId worker, Address<KeeperActor::Message> keeper);
 
@@ -26,6 +32,7 @@ class FeederActor {
   void on(const FromExecutor& request);
   void on(LeaseEnded ended) { feeds_.erase(ended.executor); }
   void on(HolderLost lost);
+  void on(const TakeOver& request);
   void on(const Received& received);
   void on(const Closed& closed);
   void on(CheckPeers);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/heartbeat.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -21,20 +22,28 @@ constexpr std::uint64_t max_stored_output_bytes = gib;
 /// Past the first, a client gets no more output until it has read; past the second, it misses logs.
 constexpr std::size_t output_window_bytes = 2 * mib;
 constexpr std::size_t log_window_bytes = 64 * mib;
+/// How many times `worker_timeout` a restarted scheduler waits for a `shoal run`.
+constexpr int timeouts_for_clients = 3;
 
 Duration since_unix_epoch() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 }  // namespace
 
-JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive, Drive drive,
-                 JobId last_job)
-    : arenas_(arenas), core_(core), archive_(archive), drive_(std::move(drive)), last_job_(last_job) {}
+JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive,
+                 const Registrar& registrar, Drive drive, JobId last_job)
+    : arenas_(arenas),
+      core_(core),
+      archive_(archive),
+      registrar_(registrar),
+      drive_(std::move(drive)),
+      last_job_(last_job) {}
 
 void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
   const auto submit = stored->getStoredJob().getSubmit();
-  core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach(), !archive_.keeps()},
+  core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach(), !archive_.keeps(),
+               stored->getStoredJob().getAccount(), submit.getEnvironment().hasKeeping()},
               now());
-  jobs_[job].stored = stored;
+  jobs_[job] = {stored, user};
 }
 
 void JobDesk::check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
@@ -74,7 +83,7 @@ void JobDesk::recover(const store::UnfinishedJob& stored) {
     admit(job, stored.user, frame);
   } catch (const Error& error) {
     // This version refuses its plan, which no configuration would mend.
-    jobs_[job].stored = frame;
+    jobs_[job] = {frame, stored.user};
     return on_ended({job,
                      submit.getPlan().getName(),
                      stored.user,
@@ -86,12 +95,37 @@ void JobDesk::recover(const store::UnfinishedJob& stored) {
   }
   for (const auto& entry : stored.journal)
     core_.replay(job, protocol::decode_journal_entry(Frame::copy_of(arenas_, entry)));
-  // It is printed again from its start.
-  archive_.add(store::ClearOutput{job});
-  drive_([&](Commands& out) {
-    core_.start(job, out);
-    if (submit.getAttach()) core_.cancel(job, out);  // Its client has gone with the old link.
-  });
+  if (submit.getAttach()) {
+    core_.await_client(job);
+    orphans_.insert(job);
+  }
+  drive_([&](Commands& out) { core_.start(job, out); });
+}
+
+void JobDesk::on_beat() {
+  if (orphans_.empty() || ++beats_ <= timeouts_for_clients * beats_per_timeout) return;
+  for (const JobId job : std::exchange(orphans_, {})) drive_([&](Commands& out) { core_.cancel(job, out); });
+}
+
+void JobDesk::attach(const LinkPtr& client, JobId job) {
+  jobs_.at(job).attached = client;
+  jobs_.at(job).waiting.push_back(client);
+  interests_.emplace(client, job);
+}
+
+void JobDesk::retry(const LinkPtr& client, const Frame& stored, const std::string& user) {
+  try {
+    const auto before = stored->getStoredJob().getSubmit();
+    for (const auto stage : before.getPlan().getStages()) {
+      if (stage.getRerun() || before.getEnvironment().hasKeeping()) continue;
+      fail(Fault::invalid,
+           "stage {} has rerun = false, and without --keep-going the job kept no record of what it has run",
+           quote(view(stage.getName())));
+    }
+    submit(client, user, protocol::encode_retry(arenas_, before)->getSubmit());
+  } catch (const Error& error) {
+    client->send(blocks::failure_frame(arenas_, error));
+  }
 }
 
 void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit) {
@@ -99,7 +133,8 @@ void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit
     fail(Fault::unreachable, "the cluster has {} unfinished jobs, which is its limit", max_unfinished_jobs);
   }
   const JobId job{raw(last_job_) + 1};
-  const auto stored = protocol::encode_stored_job(arenas_, submit, {}, random_u64(), since_unix_epoch());
+  const auto stored = protocol::encode_stored_job(arenas_, submit, registrar_.account_of(user), random_u64(),
+                                                  since_unix_epoch());
   admit(job, user, stored);
   // No other worker will ever join an embedded cluster.
   if (const auto obstacle = archive_.keeps() ? std::nullopt : core_.find(job)->obstacle(true)) {
@@ -108,11 +143,7 @@ void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit
     fail(Fault::invalid, "{}", *obstacle);
   }
   last_job_ = job;
-  if (submit.getAttach()) {
-    jobs_[job].attached = client;
-    jobs_[job].waiting.push_back(client);
-    interests_.emplace(client, job);
-  }
+  if (submit.getAttach()) attach(client, job);
   log::info("job {} {} is submitted by {}", raw(job), quote(view(submit.getPlan().getName())), quote(user));
   archive_.add(store::AddJob{job, user, std::string(stored.bytes())});
   archive_.soon([this, client, job] {
@@ -121,21 +152,42 @@ void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit
   });
 }
 
-void JobDesk::on_request(const LinkPtr& client, const std::string& user, const Frame& request) {
-  if (request->isSubmit()) return submit(client, user, request->getSubmit());
-  StoreActor::Ask ask{request, {}, [client](const Frame& answer) { client->send(answer); }};
+void JobDesk::on_request(const LinkPtr& client, const Caller& caller, const Frame& request) {
+  if (request->isSubmit()) return submit(client, caller.name, request->getSubmit());
+  StoreActor::Ask ask{request, caller, {}, [this, client](const Frame& answer, const std::string& owner) {
+                        answer->isStoredJob() ? retry(client, answer, owner) : client->send(answer);
+                      }};
   if (request->isListJobs()) {
-    for (const auto& [id, job] : jobs_) ask.live.push_back(status_of(id));
+    for (const auto& [id, job] : jobs_) {
+      if (caller.may_see(job.user)) ask.live.push_back(status_of(id));
+    }
     return archive_.ask(std::move(ask));
   }
   const auto id = job_asked_about(request);
   const auto job = jobs_.find(id);
-  if (job == jobs_.end() || request->isReadPage()) {
+  if (request->isPrinted()) {
+    if (job != jobs_.end() && job->second.attached == client)
+      drive_([&](Commands& out) { core_.on_delivered(id, out); });
+    return;
+  }
+  if (job != jobs_.end()) caller.require_right_to(id, job->second.user);
+  if (job == jobs_.end() || request->isReadPage() || (request->isRetry() && job->second.final_status)) {
     if (job != jobs_.end()) ask.live.push_back(status_of(id));
     return archive_.ask(std::move(ask));
   }
   if (request->isGetStatus()) return client->send(status_of(id));
   if (request->isExplain()) return client->send(protocol::encode_explanation(arenas_, core_.explain(id)));
+  if (request->isRetry()) fail(Fault::invalid, "job {} has not ended", raw(id));
+  if (request->isReattach() && orphans_.erase(id) != 0) {
+    attach(client, id);
+    return drive_(
+        [&](Commands& out) { core_.resume_printing(id, protocol::decode(request->getReattach()), out); });
+  }
+  if (request->isReattach() && job->second.attached) {
+    // The old link has broken without the scheduler's noticing, and what was on its way is lost.
+    const Error broken(Fault::unreachable, "the link between the scheduler and the job's client broke");
+    drive_([&](Commands& out) { core_.fail(id, broken, out); });
+  }
   if (client != job->second.attached) {
     job->second.waiting.push_back(client);
     interests_.emplace(client, id);
@@ -181,6 +233,8 @@ void JobDesk::print(JobId id, const Frame& fetched) {
   auto& job = jobs_.at(id);
   const auto resume = [this, id] { drive_([&](Commands& out) { core_.on_printed(id, out); }); };
   if (job.attached) {
+    if (const auto* run = core_.find(id))
+      job.attached->send(protocol::encode_printed(arenas_, id, run->print_position()));
     job.attached->send(fetched);
     return job.attached->backlog_bytes() > output_window_bytes ? job.attached->when_drained(resume)
                                                                : resume();
@@ -203,7 +257,7 @@ void JobDesk::on_ended(const scheduler::JobStatus& status) {
   const auto frame = jobs_.at(id).final_status = encode(status);
   log::info("job {} has ended: {}", raw(id), status.failure ? quote(status.failure->what()) : "it succeeded");
   const auto time = std::chrono::system_clock::now();
-  archive_.add(store::FinishJob{id, std::string(frame.bytes()), time});
+  archive_.add(store::FinishJob{id, std::string(frame.bytes()), time, status.failure.has_value()});
   archive_.add(store::Prune{kept_jobs, time - kept_time});
   archive_.soon([this, id, frame] {
     for (const auto& client : jobs_.at(id).waiting) client->send(frame);

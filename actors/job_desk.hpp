@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include "actors/archive.hpp"
+#include "actors/registrar.hpp"
 #include "scheduler/scheduler.hpp"
 
 namespace shoal::actors {
@@ -15,8 +15,8 @@ class JobDesk {
   /// Runs a change of the core, and then carries out its commands.
   using Drive = std::function<void(const std::function<void(scheduler::Commands&)>&)>;
 
-  JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive, Drive drive,
-          JobId last_job);
+  JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive,
+          const Registrar& registrar, Drive drive, JobId last_job);
 
   /// Throws an `invalid` error if the configuration lacks what a stored job needs, such as its queue.
   static void check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
@@ -24,8 +24,10 @@ class JobDesk {
   void recover(const store::UnfinishedJob& stored);
 
   /// Throws to refuse it.
-  void on_request(const LinkPtr& client, const std::string& user, const Frame& request);
+  void on_request(const LinkPtr& client, const Caller& caller, const Frame& request);
   void on_client_gone(const LinkPtr& client);
+  /// Cancels the jobs whose clients have not come back after a restart, once enough beats have passed.
+  void on_beat();
 
   void on_log(const Frame& frame);
   /// `fetched` holds the next blocks of the job's output.
@@ -39,6 +41,7 @@ class JobDesk {
  private:
   struct Job {
     Frame stored;
+    std::string user;
     /// The `shoal run` that takes its logs and output. Without one, the output is stored.
     LinkPtr attached;
     std::vector<LinkPtr> waiting;
@@ -49,6 +52,8 @@ class JobDesk {
   };
 
   void submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit);
+  void retry(const LinkPtr& client, const Frame& stored, const std::string& user);
+  void attach(const LinkPtr& client, JobId job);
   void admit(JobId job, const std::string& user, const Frame& stored);
   void store_log(Job& job, msg::Log::Reader log);
   [[nodiscard]] Frame encode(const scheduler::JobStatus& status) const;
@@ -57,12 +62,16 @@ class JobDesk {
   const blocks::Arenas& arenas_;
   scheduler::Scheduler& core_;
   Archive& archive_;
+  const Registrar& registrar_;
   Drive drive_;
   JobId last_job_;
   /// From admission until the end is stored.
   std::map<JobId, Job> jobs_;
   /// The jobs that each client is attached to or waits for.
   std::multimap<LinkPtr, JobId> interests_;
+  /// Jobs that were attached before the restart, until their clients are back.
+  std::set<JobId> orphans_;
+  int beats_ = 0;
 };
 
 }  // namespace shoal::actors

@@ -87,6 +87,7 @@ void KeeperActor::start_spills(std::uint64_t bytes) {
       totals_.block_bytes_spilled += failure ? 0 : spill.copy.memory.bytes;
     }
     spilling_ = false;
+    for (const auto& done : std::exchange(intakes_, {})) done(failure ? failure->what() : "");
     if (!failure) return balance();
     for (const auto& borrower : std::exchange(borrowers_, {})) {
       borrower.executor.link->send(blocks::failure_frame(runtime_.arenas, *failure));
@@ -118,9 +119,6 @@ void KeeperActor::on(Gather gather) {
   } catch (const Error& error) {
     return gather.done({.progress = {.problem = error.what()}});
   }
-  for (std::size_t i = 0; gather.request.last && i < gathered.progress.finished_outputs; ++i) {
-    store_.release(gather.request.stage, gather.request.outputs[i]);
-  }
   if (request.copies.empty()) return gather.done(std::move(gathered));
   for (const auto& copy : request.copies) totals_.block_bytes_loaded += copy.memory.bytes;
   request.done = [done = std::move(gather.done), gathered](const std::optional<Error>& failure) {
@@ -129,9 +127,11 @@ void KeeperActor::on(Gather gather) {
   disk_.send(std::move(request));
 }
 
-void KeeperActor::on(Drop drop) {
+void KeeperActor::on(const Drop& drop) {
   if (!drop.job) {
     store_.clear();
+  } else if (!drop.outputs.empty()) {
+    for (const auto name : drop.outputs) store_.release({*drop.job, drop.stage.value_or(0)}, name);
   } else if (drop.stage) {
     store_.release(StageId{*drop.job, *drop.stage});
   } else {
@@ -140,10 +140,28 @@ void KeeperActor::on(Drop drop) {
   note_activity();
 }
 
+void KeeperActor::on(TakeIn request) {
+  try {
+    request.intake->take(std::exchange(request.answer, {}), store_);
+  } catch (const Error& error) {
+    return request.done(error.what());
+  }
+  balance();
+  spilling_ ? intakes_.push_back(std::move(request.done)) : request.done({});
+}
+
+void KeeperActor::on(wire::Trust trust) {
+  trust_ = std::move(trust);
+  std::erase_if(peers_, [&](const auto& peer) {
+    if (!trust_.admits(peer.second)) peer.first->close();
+    return !trust_.admits(peer.second);
+  });
+}
+
 void KeeperActor::on(Accepted accepted) {
-  if (accepted.peer.role != wire::Role::worker) return;
-  peers_.insert(
-      make_socket_link(runtime_, std::move(accepted.stream), self_, {.limit_bytes = max_fetch_bytes}));
+  if (accepted.peer.role != wire::Role::worker || !trust_.admits(accepted.peer.serial)) return;
+  peers_[make_socket_link(runtime_, std::move(accepted.stream), self_, {.limit_bytes = max_fetch_bytes})] =
+      accepted.peer.serial;
 }
 
 void KeeperActor::on(const Received& received) {

@@ -6,7 +6,9 @@
 #include "actors/disk_actor.hpp"
 #include "actors/executor_handle.hpp"
 #include "actors/listener.hpp"
+#include "blocks/intake.hpp"
 #include "metrics/endpoint.hpp"
+#include "wire/trust.hpp"
 
 namespace shoal::actors {
 
@@ -29,6 +31,13 @@ class KeeperActor {
   struct Drop {
     std::optional<JobId> job;  ///< Otherwise all.
     std::optional<StageIndex> stage;
+    std::vector<blocks::OutputName> outputs;  ///< Otherwise all.
+  };
+  /// Blocks from a draining worker. `done` gets what went wrong, if anything, once there is room for more.
+  struct TakeIn {
+    std::shared_ptr<blocks::Intake> intake;
+    blocks::Gathered answer;
+    std::function<void(const std::string&)> done;
   };
   struct Inspect {
     metrics::WorkerFigures so_far;
@@ -36,8 +45,8 @@ class KeeperActor {
   };
   struct Trim {};
   /// A `Received` holds a fetch, from another worker or from the scheduler.
-  using Message = std::variant<AddPool, SetBudget, FromExecutor, LeaseEnded, Gather, Drop, Accepted, Received,
-                               Closed, Inspect, Trim>;
+  using Message = std::variant<AddPool, SetBudget, FromExecutor, LeaseEnded, Gather, Drop, TakeIn,
+                               wire::Trust, Accepted, Received, Closed, Inspect, Trim>;
 
   KeeperActor(Runtime& runtime, Address<Message> self);
 
@@ -46,7 +55,9 @@ class KeeperActor {
   void on(const FromExecutor& request);
   void on(LeaseEnded ended);
   void on(Gather gather);
-  void on(Drop drop);
+  void on(const Drop& drop);
+  void on(TakeIn request);
+  void on(wire::Trust trust);
   void on(Accepted accepted);
   void on(const Received& received);
   void on(const Closed& closed) { peers_.erase(closed.link); }
@@ -75,7 +86,10 @@ class KeeperActor {
   std::vector<std::shared_ptr<blocks::Pool>> pools_;
   std::map<worker::ExecutorId, Loans> loans_;
   std::deque<FromExecutor> borrowers_;
-  std::set<LinkPtr> peers_;
+  std::vector<std::function<void(const std::string&)>> intakes_;
+  /// With the serials of their certificates.
+  std::map<LinkPtr, std::uint64_t> peers_;
+  wire::Trust trust_;
   std::uint64_t budget_bytes_ = 0;
   std::uint64_t last_segment_ = 0;
   bool spilling_ = false;

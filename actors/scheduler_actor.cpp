@@ -1,5 +1,8 @@
 #include "actors/scheduler_actor.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "actors/heartbeat.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -14,6 +17,18 @@ namespace {
 
 constexpr std::size_t max_enrolment_bytes = 16 * kib;
 
+bool is_client(const wire::Identity& peer) {
+  return peer.role == wire::Role::admin || peer.role == wire::Role::user;
+}
+
+bool is_open_to_users(const Frame& request) {
+  using Message = msg::Message;
+  constexpr std::array open{Message::SUBMIT,  Message::GET_STATUS, Message::WAIT,       Message::CANCEL,
+                            Message::RETRY,   Message::LIST_JOBS,  Message::READ_PAGE,  Message::EXPLAIN,
+                            Message::PRINTED, Message::REATTACH,   Message::LIST_NODES, Message::LIST_QUEUES};
+  return std::ranges::find(open, request->which()) != open.end();
+}
+
 }  // namespace
 
 SchedulerActor::SchedulerActor(Runtime& runtime, Address<Message> self, Setup setup)
@@ -23,13 +38,15 @@ SchedulerActor::SchedulerActor(Runtime& runtime, Address<Message> self, Setup se
       setup_(std::move(setup)),
       core_(setup_.config, setup_.epoch),
       archive_(runtime, setup_.store, [this](Time time) { flush_alarm_.set(time, self_, Flush{}); }),
+      registrar_(arenas_, archive_, std::move(setup_.registrar), [this] { end_revoked_sessions(); }),
       desk_(
-          arenas_, core_, archive_,
+          arenas_, core_, archive_, registrar_,
           [this](const auto& change) {
             change(commands_);
             dispatch();
           },
-          setup_.last_job) {}
+          setup_.last_job),
+      drains_(arenas_, core_, archive_, setup_.drained_workers) {}
 
 void SchedulerActor::on(const Start& start) {
   std::vector<WorkerId> known;
@@ -56,26 +73,24 @@ void SchedulerActor::on(const Received& received) {
   if (found == sessions_.end()) return;
   auto& session = found->second;
   session.silent_beats = 0;
-  const auto role = session.peer.role;
+  bool may_ask_again = false;
   try {
-    if (role == wire::Role::admin) return from_client(link, session, frame);
-    if (role == wire::Role::worker) return from_worker(link, session, frame);
+    registrar_.require_valid(session.peer);
+    may_ask_again = is_client(session.peer);
+    if (may_ask_again) return from_client(link, session, frame);
+    if (session.peer.role == wire::Role::worker) return from_worker(link, session, frame);
     enrol(link, frame);
   } catch (const Error& error) {
     link->send(blocks::failure_frame(arenas_, error));
-    if (role != wire::Role::admin) end_session(link, error.what());
+    if (!may_ask_again) end_session(link, error.what());
   }
 }
 
 void SchedulerActor::enrol(const LinkPtr& link, const Frame& frame) {
   if (sessions_.at(link).peer.role != wire::Role::enrolment || !frame->isEnrol()) {
-    fail(Fault::unreachable, "this access file only lets a worker join; commands need admin.access");
+    fail(Fault::unreachable, "this access file only lets a worker join; commands need a user's");
   }
-  const auto request = frame->getEnrol();
-  const auto certificate =
-      setup_.authority->certify({wire::Role::worker, request.getName()}, view(request.getPublicKey()));
-  link->send(Frame::encode(arenas_, certificate.size(),
-                           [&](msg::Message::Builder out) { out.setCertificate(certificate); }));
+  link->send(registrar_.enrol(frame->getEnrol()));
   end_session(link, "it has enrolled");
 }
 
@@ -85,19 +100,65 @@ void SchedulerActor::from_client(const LinkPtr& link, const Session& session, co
     if (answer.snapshot != snapshot) answer = {snapshot, encode(*snapshot)};
     link->send(answer.frame);
   };
-  if (frame->isListNodes()) {
+  if (frame->isEnrol())
+    fail(Fault::unreachable, "a worker needs worker.access, and this is a user's access file");
+  if (!is_open_to_users(frame)) {
+    if (session.peer.role != wire::Role::admin)
+      fail(Fault::unreachable, "only the administrator may do that, and this is the access file of {}",
+           quote(session.peer.name));
+    administer(link, frame);
+  } else if (frame->isListNodes()) {
     answer_from_snapshot(
         nodes_, [&](auto& snapshot) { return protocol::encode_nodes(arenas_, snapshot, core_.cluster()); });
   } else if (frame->isListQueues()) {
     answer_from_snapshot(queues_, [&](auto& snapshot) { return protocol::encode_queues(arenas_, snapshot); });
-  } else if (frame->isReload()) {
-    reload();
-    link->send(protocol::simple(arenas_, &msg::Message::Builder::setReloaded));
-  } else if (frame->isEnrol()) {
-    fail(Fault::unreachable, "a worker needs worker.access, and this is an admin's access file");
   } else {
-    desk_.on_request(link, session.peer.name, frame);
+    desk_.on_request(link, {session.peer.name, session.peer.role == wire::Role::admin}, frame);
   }
+}
+
+void SchedulerActor::administer(const LinkPtr& link, const Frame& frame) {
+  if (frame->isReload()) {
+    reload();
+    link->send(protocol::simple(arenas_, &msg::Message::Builder::setDone));
+  } else if (frame->isDrain()) {
+    drains_.drain(link, frame->getDrain());
+  } else if (frame->isUndrain()) {
+    drains_.undrain(link, frame->getUndrain());
+  } else if (frame->isRevokeWorker()) {
+    revoke_worker(link, frame->getRevokeWorker());
+  } else if (!registrar_.on_request(link, frame)) {
+    fail(Fault::invalid, "the scheduler does not know this request; run one version of Shoal on both ends");
+  }
+  dispatch();
+}
+
+void SchedulerActor::revoke_worker(const LinkPtr& client, const std::string& name) {
+  if (core_.is_recovering()) {
+    fail(Fault::unreachable,
+         "the scheduler has restarted, and would shut out the workers that are not back yet; try again");
+  }
+  drains_.require_known(name);
+  std::vector<std::uint64_t> others;
+  for (const auto& [link, session] : sessions_) {
+    if (session.worker && session.peer.name != name) others.push_back(session.peer.serial);
+  }
+  registrar_.spare_only(client, std::move(others));
+}
+
+void SchedulerActor::end_revoked_sessions() {
+  std::vector<LinkPtr> revoked;
+  for (const auto& [link, session] : sessions_) {
+    try {
+      registrar_.require_valid(session.peer);
+    } catch (const Error& error) {
+      link->send(blocks::failure_frame(arenas_, error));
+      revoked.push_back(link);
+    }
+  }
+  for (const auto& link : revoked) end_session(link, "its certificate is revoked");
+  const auto trust = protocol::encode(arenas_, registrar_.trust());
+  for (const auto& [worker, link] : workers_) link->send(trust);
 }
 
 void SchedulerActor::reload() {
@@ -106,7 +167,6 @@ void SchedulerActor::reload() {
   core_.reconfigure(config);
   setup_.config = config;
   log::info("the configuration is reloaded");
-  dispatch();
 }
 
 void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello) {
@@ -119,6 +179,8 @@ void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Re
   archive_.add(store::AddWorker{offer.id, offer.name});
   archive_.soon([] {});
   link->send(protocol::encode_welcome(arenas_, setup_.epoch, adopted, setup_.config.worker_timeout));
+  link->send(protocol::encode(arenas_, registrar_.trust()));
+  drains_.on_joined(offer);
   if (!adopted) return;
 
   for (const auto bytes : hello.getReports()) {
@@ -147,6 +209,14 @@ void SchedulerActor::from_worker(const LinkPtr& link, Session& session, const Fr
   } else if (frame->isCard()) {
     if (const auto card = protocol::decode(frame->getCard()); card.lease.worker == session.worker)
       core_.on_card(card, commands_);
+  } else if (frame->isLeave()) {
+    drains_.on_leaving(link, *session.worker);
+  } else if (frame->isMoved()) {
+    const auto moved = protocol::decode(frame->getMoved());
+    const auto problem = view(frame->getMoved().getProblem());
+    if (!problem.empty())
+      log::warning("worker {} cannot take blocks over: {}", quote(session.peer.name), quote(problem));
+    if (moved.target == session.worker) core_.on_moved(moved, problem.empty(), commands_);
   } else if (frame->isFetched()) {
     const auto fetched = frame->getFetched();
     const scheduler::Pulled answer{JobId{fetched.getJob()}, *session.worker, fetched.getId(),
@@ -187,6 +257,7 @@ void SchedulerActor::end_session(const LinkPtr& link, std::string_view reason) {
   if (!worker) return;
   log::warning("worker {} is lost: {}", quote(session.mapped().peer.name), reason);
   workers_.erase(*worker);
+  drains_.on_lost(*worker);
   core_.lose_worker(*worker, commands_);
   dispatch();
 }
@@ -196,12 +267,14 @@ void SchedulerActor::on(Beat) {
       protocol::simple(arenas_, &msg::Message::Builder::setHeartbeat, setup_.config.worker_timeout.count());
   std::vector<LinkPtr> silent;
   for (auto& [link, session] : sessions_) {
-    if (session.peer.role == wire::Role::admin) continue;
+    if (is_client(session.peer)) continue;
     if (session.worker) link->send(heartbeat);
     if (++session.silent_beats > beats_per_timeout) silent.push_back(link);
   }
   for (const auto& link : silent)
     end_session(link, "it has been silent for " + format_duration(setup_.config.worker_timeout));
+  desk_.on_beat();
+  if (core_.retry_moves()) dispatch();
   self_.send_at(now() + setup_.config.worker_timeout / beats_per_timeout, Beat{});
 }
 
@@ -266,12 +339,27 @@ void SchedulerActor::carry_out(const scheduler::Release& release) {
   send(release.worker, protocol::encode(arenas_, release));
 }
 
+void SchedulerActor::carry_out(const scheduler::Move& move) {
+  send(move.target, protocol::encode(arenas_, move));
+}
+
+void SchedulerActor::carry_out(const scheduler::SetAside& aside) {
+  log::warning("worker {} is set aside for {}: its last {} tasks have failed, while others' succeed",
+               quote(core_.cluster().find(aside.worker)->offer.name),
+               format_duration(scheduler::Health::time_aside), scheduler::Health::telling_failures);
+}
+
+void SchedulerActor::carry_out(const scheduler::Drained& drained) { drains_.on_drained(drained.worker); }
+
 void SchedulerActor::carry_out(const scheduler::Pull& pull) {
   send(pull.worker, protocol::encode_fetch(arenas_, pull.id, pull.request));
 }
 
 void SchedulerActor::carry_out(const scheduler::Record& record) {
+  if (!archive_.keeps()) return;
   journal(record.job, protocol::encode(arenas_, record));
+  // A client would say it again, and stored output is in the same commit.
+  if (std::holds_alternative<scheduler::PrintPosition>(record.entry)) return;
   // No worker could tell a restarted scheduler of this.
   archive_.soon([] {});
 }

@@ -3,6 +3,7 @@
 #include <future>
 #include <unordered_map>
 
+#include "actors/drain_desk.hpp"
 #include "actors/job_desk.hpp"
 #include "actors/listener.hpp"
 #include "metrics/endpoint.hpp"
@@ -16,7 +17,8 @@ class SchedulerActor {
   struct Setup {
     ClusterConfig config;
     std::optional<std::string> config_path;
-    std::optional<wire::Authority> authority;
+    Registrar::Setup registrar;
+    std::vector<std::string> drained_workers;
     std::optional<Address<StoreActor::Message>> store;
     Epoch epoch{1};
     JobId last_job{};
@@ -70,7 +72,10 @@ class SchedulerActor {
 
   void from_client(const LinkPtr& link, const Session& session, const Frame& frame);
   void from_worker(const LinkPtr& link, Session& session, const Frame& frame);
+  void administer(const LinkPtr& link, const Frame& frame);
   void enrol(const LinkPtr& link, const Frame& frame);
+  void revoke_worker(const LinkPtr& client, const std::string& name);
+  void end_revoked_sessions();
   void greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello);
   void journal(JobId job, const Frame& entry);
   void acknowledge(const LinkPtr& link, Session& session, std::uint32_t reports);
@@ -86,6 +91,9 @@ class SchedulerActor {
   void carry_out(const scheduler::Roster& roster);
   void carry_out(const scheduler::Stop& stop);
   void carry_out(const scheduler::Release& release);
+  void carry_out(const scheduler::Move& move);
+  void carry_out(const scheduler::SetAside& aside);
+  void carry_out(const scheduler::Drained& drained);
   void carry_out(const scheduler::Pull& pull);
   void carry_out(const scheduler::Record& record);
   void carry_out(const scheduler::WorkerGone& gone);
@@ -98,7 +106,9 @@ class SchedulerActor {
   scheduler::Scheduler core_;
   scheduler::Commands commands_;
   Archive archive_;
+  Registrar registrar_;
   JobDesk desk_;
+  DrainDesk drains_;
   std::unordered_map<LinkPtr, Session> sessions_;
   std::unordered_map<WorkerId, LinkPtr> workers_;
   std::map<JobId, std::map<StageIndex, Frame>> briefs_;

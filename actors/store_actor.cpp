@@ -17,10 +17,17 @@ std::string ending_of(msg::JobStatus::Reader status) {
 
 }  // namespace
 
+void Caller::require_right_to(JobId job, const std::string& owner) const {
+  if (!may_see(owner)) fail(Fault::unreachable, "job {} is another user's", raw(job));
+}
+
 JobId job_asked_about(const Frame& request) {
   if (request->isGetStatus()) return JobId{request->getGetStatus()};
   if (request->isWait()) return JobId{request->getWait()};
   if (request->isCancel()) return JobId{request->getCancel()};
+  if (request->isRetry()) return JobId{request->getRetry()};
+  if (request->isPrinted()) return JobId{request->getPrinted().getJob()};
+  if (request->isReattach()) return JobId{request->getReattach().getJob()};
   if (request->isExplain()) return JobId{request->getExplain()};
   if (request->isReadPage()) return JobId{request->getReadPage().getJob()};
   fail(Fault::invalid, "the scheduler does not know this request; run one version of Shoal on both ends");
@@ -34,25 +41,40 @@ void StoreActor::on(Write write) {
 
 void StoreActor::on(Ask ask) {
   Frame answer;
+  std::string owner;
   try {
     if (ask.request->isListJobs()) {
-      answer = list_jobs(std::move(ask.live));
-    } else if (ask.request->isReadPage()) {
-      answer = read_page(ask.request->getReadPage(), !ask.live.empty());
+      answer = list_jobs(ask.caller, std::move(ask.live));
+    } else if (ask.request->isReadPage() && !ask.live.empty()) {
+      answer = read_page(ask.request->getReadPage(), true);
     } else {
-      answer = status_of(job_asked_about(ask.request));
-      if (ask.request->isExplain())
-        answer = protocol::encode_explanation(runtime_.arenas, ending_of(answer->getJobStatus()));
+      const auto job = find(ask.caller, job_asked_about(ask.request));
+      owner = job.user;
+      answer = answer_about(job, ask.request);
     }
   } catch (const Error& error) {
     answer = blocks::failure_frame(runtime_.arenas, error);
   }
-  runtime_.defer([reply = std::move(ask.reply), answer] { reply(answer); });
+  runtime_.defer([reply = std::move(ask.reply), answer, owner] { reply(answer, owner); });
 }
 
-Frame StoreActor::list_jobs(std::vector<Frame> live) {
+Frame StoreActor::answer_about(const store::FinishedJob& job, const Frame& request) {
+  if (request->isReadPage()) return read_page(request->getReadPage(), false);
+  if (request->isRetry()) {
+    const auto submission = store_->kept_submission(job.job);
+    if (!submission) fail(Fault::invalid, "job {} has succeeded, so there is nothing to retry", raw(job.job));
+    return Frame::copy_of(runtime_.arenas, *submission);
+  }
+  auto status = Frame::copy_of(runtime_.arenas, job.status);
+  if (!request->isExplain()) return status;
+  return protocol::encode_explanation(runtime_.arenas, ending_of(status->getJobStatus()));
+}
+
+Frame StoreActor::list_jobs(const Caller& caller, std::vector<Frame> live) {
   std::vector<Frame> all;
-  for (const auto& job : store_->finished_jobs()) all.push_back(Frame::copy_of(runtime_.arenas, job.status));
+  for (const auto& job : store_->finished_jobs()) {
+    if (caller.may_see(job.user)) all.push_back(Frame::copy_of(runtime_.arenas, job.status));
+  }
   all.insert(all.end(), live.begin(), live.end());
   // A job that has just ended may be in both.
   const auto id = [](const Frame& status) { return status->getJobStatus().getId(); };
@@ -63,7 +85,6 @@ Frame StoreActor::list_jobs(std::vector<Frame> live) {
 
 Frame StoreActor::read_page(msg::ReadPage::Reader request, bool live) {
   const JobId job{request.getJob()};
-  if (!live) status_of(job);  // Throws for an unknown one.
   if (request.isOutput()) {
     const auto page = store_->output(job, request.getCursor(), page_bytes);
     return protocol::encode_page(runtime_.arenas, page.chunks, page.next, !live);
@@ -79,10 +100,11 @@ Frame StoreActor::read_page(msg::ReadPage::Reader request, bool live) {
   return protocol::encode_page(runtime_.arenas, texts, page.next, !live);
 }
 
-Frame StoreActor::status_of(JobId job) {
-  const auto finished = store_->finished_job(job);
+store::FinishedJob StoreActor::find(const Caller& caller, JobId job) {
+  auto finished = store_->finished_job(job);
   if (!finished) fail(Fault::invalid, "there is no job {}; `shoal jobs` lists them", raw(job));
-  return Frame::copy_of(runtime_.arenas, finished->status);
+  caller.require_right_to(job, finished->user);
+  return std::move(*finished);
 }
 
 }  // namespace shoal::actors

@@ -5,6 +5,16 @@
 
 namespace shoal::actors {
 
+/// Who has made a request.
+struct Caller {
+  std::string name;
+  bool is_admin = false;
+
+  [[nodiscard]] bool may_see(const std::string& owner) const { return is_admin || owner == name; }
+  /// Throws an `unreachable` error unless the job is the caller's to see and control.
+  void require_right_to(JobId job, const std::string& owner) const;
+};
+
 /// Does the scheduler's waiting for SQLite: stores batches, and answers questions about the past. Replies
 /// come as calls on the loop.
 class StoreActor {
@@ -16,9 +26,11 @@ class StoreActor {
   /// A client's request about a job that has ended, about any job's logs or output, or for the list of jobs.
   struct Ask {
     Frame request;
+    Caller caller;
     /// The statuses of those jobs that have not ended, as far as the request concerns them.
     std::vector<Frame> live;
-    std::function<void(Frame)> reply;
+    /// A `retry` is answered by the `storedJob`.
+    std::function<void(const Frame&, const std::string& owner)> reply;
   };
   using Message = std::variant<Write, Ask>;
 
@@ -29,9 +41,11 @@ class StoreActor {
   void on(Ask ask);
 
  private:
-  Frame list_jobs(std::vector<Frame> live);
+  Frame list_jobs(const Caller& caller, std::vector<Frame> live);
   Frame read_page(msg::ReadPage::Reader request, bool live);
-  Frame status_of(JobId job);
+  /// Throws for a job that is unknown or another's.
+  store::FinishedJob find(const Caller& caller, JobId job);
+  Frame answer_about(const store::FinishedJob& job, const Frame& request);
 
   Runtime& runtime_;
   std::unique_ptr<store::Store> store_;

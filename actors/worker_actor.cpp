@@ -34,6 +34,12 @@ void WorkerActor::on(Join join) {
   beat_alarm_.set(now() + timeout_ / beats_per_timeout, self_, Beat{});
 }
 
+void WorkerActor::on(Drain drain) {
+  if (!uplink_.welcomed()) return drain.done();
+  on_drained_ = std::move(drain.done);
+  uplink_.link()->send(protocol::simple(runtime_.arenas, &msg::Message::Builder::setLeave));
+}
+
 void WorkerActor::on(Leave leave) {
   leaving_ = true;
   left_ = std::move(leave.done);
@@ -75,8 +81,15 @@ void WorkerActor::from_scheduler(const Frame& frame) {
       stages_.erase(job);
       core_.on_job_ended(job, now(), commands_);
     }
-    setup_.keeper.send(
-        KeeperActor::Drop{job, release.isStage() ? std::optional(release.getStage()) : std::nullopt});
+    setup_.keeper.send(KeeperActor::Drop{job,
+                                         release.isStage() ? std::optional(release.getStage()) : std::nullopt,
+                                         protocol::decode(release.getOutputs())});
+  } else if (frame->isMove()) {
+    on_move(frame);
+  } else if (frame->isTrust()) {
+    setup_.keeper.send(protocol::decode(frame->getTrust()));
+  } else if (frame->isDone() && on_drained_) {
+    on_drained_();
   } else if (frame->isLost()) {
     setup_.feeder.send(FeederActor::HolderLost{WorkerId{frame->getLost()}});
   } else if (frame->isWelcome()) {
@@ -93,6 +106,7 @@ void WorkerActor::on_welcome(msg::Welcome::Reader welcome) {
   log::info("joined the scheduler, in its epoch {}", welcome.getEpoch());
   timeout_ = Duration{welcome.getTimeoutNanoseconds()};
   uplink_.on_welcome(welcome.getAdopted());
+  if (on_drained_) on(Drain{on_drained_});
   // The cards went with the old link. Stopping one rank makes the gang start again.
   for (auto& [id, executor] : executors_) {
     if (const auto lease = std::exchange(executor.enrolled, std::nullopt))
@@ -155,6 +169,21 @@ void WorkerActor::on_roster(const Frame& frame) {
     if (!lease || lease->stage != stage || lease->attempt != roster.getAttempt()) continue;
     lease.reset();
     executor.handle.link->send(frame);
+  }
+}
+
+void WorkerActor::on_move(const Frame& frame) {
+  auto moved = protocol::decode(frame->getMove());
+  stages_.try_emplace(moved.stage.job);
+  const auto done = [this, moved](const std::string& problem) {
+    if (uplink_.welcomed()) uplink_.link()->send(protocol::encode_moved(runtime_.arenas, moved, problem));
+  };
+  try {
+    const auto pool = pool_of(frame->getMove().getAccount());
+    setup_.feeder.send(FeederActor::TakeOver{
+        frame, std::make_shared<blocks::Intake>(moved.stage, moved.outputs, pool), done});
+  } catch (const Error& error) {
+    done(error.what());
   }
 }
 

@@ -36,6 +36,10 @@ class WorkerActor {
     std::string listen_host = "127.0.0.1";
     std::string advertised_host = "127.0.0.1";
   };
+  /// Asks the scheduler to be drained. `done` is called once that is so, or if there is no scheduler to ask.
+  struct Drain {
+    std::function<void()> done;
+  };
   /// Ends all executors, and takes no more work.
   struct Leave {
     std::promise<void> done;
@@ -48,12 +52,13 @@ class WorkerActor {
   };
   struct Wake {};
   struct Beat {};
-  using Message = std::variant<WarmUp, Join, Leave, Received, Closed, Exited, Inspect, Wake, Beat>;
+  using Message = std::variant<WarmUp, Join, Drain, Leave, Received, Closed, Exited, Inspect, Wake, Beat>;
 
   WorkerActor(Runtime& runtime, Address<Message> self, Setup setup);
 
   void on(WarmUp warm_up);
   void on(Join join);
+  void on(Drain drain);
   void on(Leave leave);
   void on(const Received& received);
   void on(const Closed& closed);
@@ -83,6 +88,7 @@ class WorkerActor {
   void on_report(Executor& executor, const Frame& frame);
   void on_card(Executor& executor, const Frame& frame);
   void on_roster(const Frame& frame);
+  void on_move(const Frame& frame);
   void lose_scheduler(std::string_view reason, bool refused);
   void end_lease(worker::ExecutorId executor, bool executor_gone) const;
   void reap_if_gone(worker::ExecutorId id);
@@ -111,6 +117,7 @@ class WorkerActor {
   std::map<LinkPtr, worker::ExecutorId> executor_links_;
   std::map<std::string, std::shared_ptr<blocks::Pool>> pools_;
   std::uint64_t budget_bytes_ = 0;
+  std::function<void()> on_drained_;
   bool leaving_ = false;
   std::optional<std::promise<void>> left_;
   Alarm alarm_;

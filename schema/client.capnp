@@ -13,6 +13,21 @@ struct Submit {
   attach @2 :Bool;  # Then send `log`, `fetched` and the last `jobStatus`, and cancel the job if the link closes.
 }
 
+struct Printed {
+  # How far a job's output has come with the `fetched` that follows. The client sends it back when it has that.
+  job @0 :UInt64;
+  stages @1 :UInt32;  # Of those that print, how many are done.
+  nextTask @2 :UInt32;
+  blocks @3 :UInt32;  # From `nextTask` on, in the output of `lease`.
+  lease @4 :UInt64;
+}
+
+struct User {
+  name @0 :Text;
+  account @1 :Text;
+  publicKey @2 :Text;  # In a request that is answered by `certificate`.
+}
+
 struct StoredJob {
   # What the scheduler stores before it answers a `submit`.
   submit @0 :Submit;
@@ -47,7 +62,7 @@ struct JobStatus {
 }
 
 struct Node {
-  enum State { up @0; lost @1; }
+  enum State { up @0; lost @1; draining @2; drained @3; }
   name @0 :Text;
   state @1 :State;
   capacity @2 :List(Plan.NamedAmount);

@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::msg");
 
+using Blocks = import "data.capnp";
 using Plan = import "plan.capnp";
 
 struct Failure {
@@ -16,6 +17,14 @@ struct Environment {
   folder @0 :Text;
   variables @1 :List(Text);  # NAME=VALUE. HOME is the account's unless it is given.
   umask @2 :UInt32;
+  keeping @3 :Keeping;  # Null unless the job keeps going after a failure.
+}
+
+struct Keeping {
+  # Tasks record what they give, so that a later job of the same definition need not run them.
+  name @0 :Text;  # Of the folder for the records, within the job's own.
+  definition @1 :UInt64;  # A hash of the job file and its parameters.
+  resume @2 :Bool;  # The records that are there count. Otherwise they are removed.
 }
 
 struct Enrol {
@@ -34,6 +43,7 @@ struct Hello {
   leases @6 :List(Lease);  # With the tasks that remain.
   protocolVersion @7 :UInt32;
   jobs @8 :List(UInt64);  # Those of which it keeps anything.
+  account @9 :Text;  # The only one that it can run users' tasks under. Empty if it runs as root.
 }
 
 struct Welcome {
@@ -71,7 +81,6 @@ struct Stage {
     secret @0 :Data;
     workers @1 :List(UInt64);  # Where each rank runs.
     listings @2 :List(Data);  # For each input of a gang operator: its listing, just the Files.Rows, or nothing.
-    inputChecksum @3 :UInt64;  # Of the blocks that it reads. Checkpoints of another input are of no use.
   }
 
   job @0 :UInt64;
@@ -97,6 +106,10 @@ struct Stage {
   gang @20 :Gang;  # May be null.
   program @21 :Text;  # The executor to run it in. Empty for Shoal's own.
   encryptData @22 :Bool = true;
+  inputChecksum @23 :UInt64;  # Of the blocks that it reads. Checkpoints and records of another input are of no use.
+  rerun @24 :Bool;
+  jobSucceeded @25 :Bool;  # For a discard.
+  comesAfter @26 :Bool;  # It has waited for other stages, which may have written its input files.
 }
 
 struct Lease {
@@ -197,6 +210,27 @@ struct Release {
     wholeJob @1 :Void;
     stage @2 :UInt32;
   }
+  outputs @3 :List(Blocks.Fetch.OutputName);  # If there are any, only these of the stage.
+}
+
+struct Move {
+  # Asks a worker to fetch outputs from one that is draining, and to keep them. Answered by `moved`.
+  job @0 :UInt64;
+  stage @1 :UInt32;
+  outputs @2 :List(Blocks.Fetch.OutputName);
+  source @3 :UInt64;
+  target @4 :UInt64;
+  sourceAddress @5 :Text;
+  account @6 :Text;
+  encryptData @7 :Bool;
+  problem @8 :Text;  # In the answer, if it failed.
+}
+
+struct Trust {
+  # Which workers' certificates hold: those of the present worker.access, whose serials start with its
+  # `generation`, and those of the workers that were up when it replaced the last one.
+  generation @0 :UInt32;
+  spared @1 :List(UInt64);
 }
 
 struct Width {

@@ -92,13 +92,12 @@ struct Fetch {
   id @0 :UInt64;
   job @1 :UInt64;
   stage @2 :UInt32;
-  partition @3 :UInt32;
+  partition @3 :UInt32;  # The highest number stands for all.
   firstTask @4 :UInt32;
   endTask @5 :UInt32;
   outputs @6 :List(OutputName);
   skipBlocks @7 :UInt32;  # Those of the first output that were fetched before.
   creditBytes @8 :UInt32;  # The answer stays within this, unless its one block is larger.
-  last @9 :Bool;  # Nobody will ask again for the outputs that the answer finishes.
 }
 
 struct Fetched {

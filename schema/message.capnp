@@ -8,7 +8,7 @@ using Client = import "client.capnp";
 using Control = import "control.capnp";
 using Data = import "data.capnp";
 
-const protocolVersion :UInt32 = 2;
+const protocolVersion :UInt32 = 3;
 
 struct Message {
   union {
@@ -30,6 +30,10 @@ struct Message {
     log @14 :Control.Log;
     card @42 :Control.Card;
     roster @43 :Control.Roster;
+    leave @44 :Void;  # A worker asks to be drained. Answered by `done`.
+    move @45 :Control.Move;
+    moved @46 :Control.Move;
+    trust @47 :Control.Trust;
 
     borrow @15 :Data.Borrow;
     lent @16 :Data.Lent;
@@ -57,9 +61,20 @@ struct Message {
     listQueues @37 :Void;
     queues @38 :List(Client.Queue);  # Each is followed by its descendants.
     reload @39 :Void;
-    reloaded @40 :Void;
+    done @40 :Void;  # Answers a request that has no other answer.
+    printed @48 :Client.Printed;
+    reattach @49 :Client.Printed;  # After the scheduler has restarted.
+    retry @50 :UInt64;  # A job that failed or was cancelled. Answered by `submitted`.
+    drain @51 :Text;  # A worker's name, as for the next two.
+    undrain @52 :Text;
+    revokeWorker @53 :Text;
+    addUser @54 :Client.User;
+    renewUser @55 :Client.User;
+    revokeUser @56 :Text;
+    listUsers @57 :Void;
+    users @58 :List(Client.User);
 
-    # A stored job's journal holds `report`, `lost`, `cancel`, `failure` and this.
+    # A stored job's journal holds `report`, `lost`, `cancel`, `failure`, `moved`, `printed` and this.
     width @41 :Control.Width;
   }
 }

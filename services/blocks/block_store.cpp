@@ -70,8 +70,10 @@ Gathered BlockStore::gather(const FetchRequest& request, Carver* carver, std::ve
     const auto position = [&](TaskIndex task) {
       return std::ranges::lower_bound(output.entries, std::pair(request.partition, task), {}, index_order);
     };
-    const std::span entries(position(request.tasks.first),
-                            position(std::max(request.tasks.first, request.tasks.end)));
+    const auto entries = request.partition == all_partitions
+                             ? std::span(output.entries)
+                             : std::span(position(request.tasks.first),
+                                         position(std::max(request.tasks.first, request.tasks.end)));
     for (; progress.skip_blocks < entries.size(); ++progress.skip_blocks) {
       const auto& entry = entries[progress.skip_blocks];
       bytes += entry.bytes;

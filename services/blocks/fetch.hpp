@@ -21,6 +21,9 @@ inline constexpr std::size_t max_fetch_outputs = 1024;
 /// Two answers of this size fill a segment.
 inline constexpr std::uint32_t max_credit_bytes = (1U << 20) - 64;
 
+/// As a request's partition.
+inline constexpr std::uint32_t all_partitions = ~std::uint32_t{};
+
 struct FetchRequest {
   StageId stage;
   std::uint32_t partition = 0;
@@ -28,7 +31,6 @@ struct FetchRequest {
   std::vector<OutputName> outputs;
   std::uint32_t skip_blocks = 0;
   std::uint32_t credit_bytes = max_credit_bytes;
-  bool last = false;  ///< Nobody will ask again for the outputs that the answer finishes.
 };
 
 struct FetchProgress {

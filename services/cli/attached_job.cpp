@@ -29,6 +29,29 @@ AttachedJob::AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, boo
 blocks::Frame AttachedJob::follow(std::function<void()> check_meanwhile) {
   check_meanwhile_ = std::move(check_meanwhile);
   if (check_meanwhile_) next_question_ = started_ + prompt_start;
+  for (bool again = false;; again = true) {
+    try {
+      if (again) reattach();
+      return follow_link();
+    } catch (const LinkBroken& broken) {
+      if (cancelled_) throw;
+      progress_.erase();
+      progress_.end_log_line();
+      client_.reconnect(broken);
+    }
+  }
+}
+
+void AttachedJob::reattach() {
+  announced_ = {};
+  client_.send([&](msg::Message::Builder out) {
+    if (delivered_) return out.setReattach(delivered_->getPrinted());
+    out.initReattach().setJob(id_);
+  });
+  plan_next_question();
+}
+
+blocks::Frame AttachedJob::follow_link() {
   for (;;) {
     if (!cancelled_ && (interrupted() || write_error_)) cancel();
     if (next_question_ && *next_question_ <= std::chrono::steady_clock::now()) ask_status();
@@ -37,8 +60,13 @@ blocks::Frame AttachedJob::follow(std::function<void()> check_meanwhile) {
     auto frame = client_.receive();
     if (frame->isLog()) {
       progress_.print_log(view(frame->getLog().getText()));
+    } else if (frame->isPrinted()) {
+      announced_ = frame;
     } else if (frame->isFetched()) {
       on_results(frame.attachment());
+      if (!announced_) continue;
+      delivered_ = std::exchange(announced_, {});
+      client_.send([&](msg::Message::Builder out) { out.setPrinted(delivered_->getPrinted()); });
     } else if (frame->isJobStatus()) {
       if (has_ended(frame->getJobStatus())) {
         progress_.erase();

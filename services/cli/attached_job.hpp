@@ -16,14 +16,16 @@ class AttachedJob {
   AttachedJob(Client& client, std::uint64_t id, int interrupt_fd, bool may_wait_for_workers,
               ResultFilter filter);
 
-  /// Returns the frame of its final status. If no task has started soon, `check_meanwhile` is called once,
-  /// and may throw.
+  /// Returns the frame of its final status, also across restarts of the scheduler. If no task has started
+  /// soon, `check_meanwhile` is called once, and may throw.
   blocks::Frame follow(std::function<void()> check_meanwhile = {});
 
   /// Throws what the command is to fail with, if anything.
   void conclude(msg::JobStatus::Reader final_status);
 
  private:
+  blocks::Frame follow_link();
+  void reattach();
   void cancel();
   void ask_status();
   void on_status(msg::JobStatus::Reader status);
@@ -39,6 +41,9 @@ class AttachedJob {
   std::function<void()> check_meanwhile_;  ///< Likewise.
   ProgressLines progress_;
   std::optional<Time> next_question_;
+  /// The `printed` of the last results that have come, and that of the next.
+  blocks::Frame delivered_;
+  blocks::Frame announced_;
   bool cancelled_ = false;
   std::exception_ptr write_error_;
 };

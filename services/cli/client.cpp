@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <thread>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/interrupts.hpp"
+#include "cli/print.hpp"
 #include "wire/dial.hpp"
 
 namespace shoal::cli {
@@ -14,6 +18,8 @@ namespace {
 
 constexpr auto dial_timeout = std::chrono::seconds(10);
 constexpr auto answer_timeout = std::chrono::seconds(30);
+constexpr auto restart_patience = std::chrono::minutes(5);
+constexpr auto redial_period = std::chrono::milliseconds(250);
 
 int poll_timeout_ms(std::optional<Time> deadline) {
   if (!deadline) return -1;
@@ -27,16 +33,35 @@ auto blaming_the_link(Action action) {
   try {
     return action();
   } catch (const Error& error) {
-    fail(Fault::unreachable, "the link to the scheduler broke: {}", error.what());
+    throw LinkBroken(Fault::unreachable, fmt::format("the link to the scheduler broke: {}", error.what()));
   }
 }
 
 }  // namespace
 
 Client::Client(const AccessOption& access)
-    : channel_(wire::dial(wire::load_access(access.path()), dial_timeout), arenas_) {}
+    : access_(wire::load_access(access.path())),
+      channel_(std::in_place, wire::dial(*access_, dial_timeout), arenas_) {}
 
-Client::Client(Fd socket) : channel_(std::make_unique<wire::PlainStream>(std::move(socket)), arenas_) {}
+Client::Client(Fd socket)
+    : channel_(std::in_place, std::make_unique<wire::PlainStream>(std::move(socket)), arenas_) {}
+
+void Client::reconnect(const LinkBroken& broken) {
+  if (!access_) throw broken;
+  print_message(fmt::format("{}; waiting up to {} minutes for it\n", printable(broken.what()),
+                            restart_patience.count()));
+  const auto deadline = std::chrono::steady_clock::now() + restart_patience;
+  while (!interrupted() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(redial_period);
+    try {
+      channel_.emplace(wire::dial(*access_, dial_timeout), arenas_);
+      return;
+    } catch (const Error& error) {
+      if (error.fault() != Fault::unreachable) throw;
+    }
+  }
+  throw broken;
+}
 
 void Client::send(Fill request, std::size_t extra_bytes) {
   const auto frame = blocks::Frame::encode(arenas_, extra_bytes, request);
@@ -44,18 +69,18 @@ void Client::send(Fill request, std::size_t extra_bytes) {
     fail(Fault::invalid, "the request takes {}, which is over the limit of {}; divide the job",
          format_size(frame.bytes().size()), format_size(wire::max_frame_bytes));
   }
-  blaming_the_link([&] { channel_.send(frame); });
+  blaming_the_link([&] { channel_->send(frame); });
 }
 
 blocks::Frame Client::receive() {
-  auto frame = blaming_the_link([&] { return channel_.receive(); });
+  auto frame = blaming_the_link([&] { return channel_->receive(); });
   if (frame->isFailure()) throw blocks::decode_failure(frame->getFailure());
   return frame;
 }
 
 bool Client::await_frame(std::optional<Time> deadline, int other_fd) const {
-  if (channel_.stream().has_pending_input()) return true;
-  std::array<pollfd, 2> watched{{{channel_.stream().fd(), POLLIN}, {other_fd, POLLIN}}};
+  if (channel_->stream().has_pending_input()) return true;
+  std::array<pollfd, 2> watched{{{channel_->stream().fd(), POLLIN}, {other_fd, POLLIN}}};
   checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), poll_timeout_ms(deadline))),
           "cannot wait");
   return watched[0].revents != 0;
@@ -72,6 +97,16 @@ blocks::Frame Client::ask(msg::Message::Which answer, Fill request) {
 blocks::Frame Client::ask_and_wait(msg::Message::Which answer, Fill request, std::size_t extra_bytes) {
   send(request, extra_bytes);
   return receive_answer(answer);
+}
+
+blocks::Frame Client::ask_through_restarts(msg::Message::Which answer, Fill request) {
+  for (;;) {
+    try {
+      return ask_and_wait(answer, request);
+    } catch (const LinkBroken& broken) {
+      reconnect(broken);
+    }
+  }
 }
 
 blocks::Frame Client::receive_answer(msg::Message::Which answer) {

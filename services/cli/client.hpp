@@ -4,9 +4,16 @@
 
 #include "base/time.hpp"
 #include "cli/options.hpp"
+#include "wire/access.hpp"
 #include "wire/channel.hpp"
 
 namespace shoal::cli {
+
+/// The scheduler may have restarted.
+class LinkBroken : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A command's link to the scheduler. A `failure` that arrives is thrown as its `Error`.
 class Client {
@@ -16,6 +23,11 @@ class Client {
   explicit Client(const AccessOption& access);
   /// To the embedded scheduler.
   explicit Client(Fd socket);
+
+  /// Null for the embedded scheduler.
+  [[nodiscard]] const wire::Access* access() const { return access_ ? &*access_ : nullptr; }
+  /// Says so, and dials until the scheduler is back. Throws `broken` after some minutes, or on an interrupt.
+  void reconnect(const LinkBroken& broken);
 
   /// `extra_bytes` is as for `Frame::encode`.
   void send(Fill request, std::size_t extra_bytes = 0);
@@ -28,12 +40,15 @@ class Client {
   blocks::Frame ask(msg::Message::Which answer, Fill request);
   /// For one whose answer may take any time.
   blocks::Frame ask_and_wait(msg::Message::Which answer, Fill request, std::size_t extra_bytes = 0);
+  /// The same for one that does no harm if it is repeated, as it is after a restart of the scheduler.
+  blocks::Frame ask_through_restarts(msg::Message::Which answer, Fill request);
 
  private:
   blocks::Frame receive_answer(msg::Message::Which answer);
 
   blocks::Arenas arenas_;
-  wire::Channel channel_;
+  std::optional<wire::Access> access_;
+  std::optional<wire::Channel> channel_;
 };
 
 }  // namespace shoal::cli

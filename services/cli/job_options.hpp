@@ -17,11 +17,15 @@ class JobOptions {
                                bool explains = false) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::vector<std::string>& settings() const { return settings_; }
+  /// For a job that may have published some outputs itself. Its commits still refuse any others.
+  void expect_own_outputs() { own_outputs_ = true; }
 
  private:
   std::string path_;
   std::vector<std::string> settings_;
   bool overwrite_ = false;
+  bool own_outputs_ = false;
 };
 
 }  // namespace shoal::cli

@@ -95,6 +95,12 @@ std::string jobs_json(capnp::List<msg::JobStatus>::Reader jobs) { return dump(ar
 
 std::string nodes_json(capnp::List<msg::Node>::Reader nodes) { return dump(array_of(nodes, node_value)); }
 
+std::string users_json(capnp::List<msg::User>::Reader users) {
+  return dump(array_of(users, [](msg::User::Reader user) {
+    return Json{{"name", view(user.getName())}, {"unix_user", view(user.getAccount())}};
+  }));
+}
+
 std::string queues_json(capnp::List<msg::Queue>::Reader queues) {
   return dump(array_of(queues, queue_value));
 }

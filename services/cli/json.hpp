@@ -11,6 +11,7 @@ namespace shoal::cli {
 std::string status_json(msg::JobStatus::Reader status);
 std::string jobs_json(capnp::List<msg::JobStatus>::Reader jobs);
 std::string nodes_json(capnp::List<msg::Node>::Reader nodes);
+std::string users_json(capnp::List<msg::User>::Reader users);
 std::string queues_json(capnp::List<msg::Queue>::Reader queues);
 std::string explanation_json(std::uint64_t job, std::string_view explanation);
 

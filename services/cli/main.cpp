@@ -36,12 +36,20 @@ constexpr auto commands = std::to_array<Command>({
     {following, "logs", logs_command, "Print the standard error of a job's tasks"},
     {following, "output", output_command, "Print what a submitted job prints, until it ends"},
     {following, "cancel", cancel_command, "Stop a job, and wait until it has ended"},
+    {following, "retry", retry_command, "Submit a failed job again, and print the new id"},
     {following, "explain", explain_command, "Say why a job waits, and what would change that"},
     {operating, "scheduler", scheduler_command, "Start a cluster's scheduler"},
     {operating, "worker", worker_command, "Offer this machine to a cluster"},
     {operating, "nodes", nodes_command, "List the workers"},
     {operating, "queues", queues_command, "Draw the queues, with their use, guarantee and headroom"},
     {operating, "reload", reload_command, "Make the scheduler read its --config again"},
+    {operating, "drain", drain_command, "Let a worker's tasks finish, and move its blocks to others"},
+    {operating, "undrain", undrain_command, "Let a drained worker take tasks again"},
+    {operating, "revoke", revoke_command, "Shut a worker out, and replace worker.access"},
+    {operating, "user add", user_add_command, "Make an access file for a new user"},
+    {operating, "user renew", user_renew_command, "Replace a user's access file; the user's jobs go on"},
+    {operating, "user revoke", user_revoke_command, "End a user's access, and open connections"},
+    {operating, "user list", user_list_command, "List the users"},
     {operating, "simulate", simulate_command,
      "Replay a workload through the scheduling code on a virtual clock"},
     {operating, "import-yarn", import_yarn_command, "Print the cluster.toml for YARN's scheduler files"},
@@ -80,7 +88,14 @@ void dispatch(std::vector<std::string> words) {
   if (words[0] == "--version") return print("shoal " SHOAL_VERSION "\n");
   if (words[0] == "help" || words[0] == "--help" || words[0] == "-h") {
     if (words.size() == 1) return print(overview());
-    words = {words[1], "--help"};
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  if (words[0] == "user") {
+    if (words.size() == 1 || words[1].starts_with('-'))
+      fail(Fault::invalid, "say which: user add, user renew, user revoke or user list");
+    words[0] += ' ' + words[1];
+    words.erase(words.begin() + 1);
   }
   const Command& command = find_command(words[0]);
   words.erase(words.begin());

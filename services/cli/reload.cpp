@@ -8,7 +8,7 @@ void reload_command(Arguments& arguments) {
   AccessOption access(arguments);
   arguments.parse();
 
-  Client(access).ask(msg::Message::RELOADED, [](msg::Message::Builder out) { out.setReload(); });
+  Client(access).ask(msg::Message::DONE, [](msg::Message::Builder out) { out.setReload(); });
   print_message("the scheduler has taken the new configuration\n");
 }
 

@@ -90,13 +90,14 @@ void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> chec
   const Fd summary = open_summary(plan);
 
   const int interrupt_fd = defer_first_interrupt();
-  const auto id = submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded()});
+  const auto id =
+      submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded(), .keeping = keeping_});
   AttachedJob job(*client_, id, interrupt_fd, !embedded(), std::move(filter));
   const auto last = [&] {
     try {
       return job.follow(std::move(check_meanwhile));
-    } catch (const Error& error) {
-      if (embedded() || error.fault() != Fault::unreachable) throw;
+    } catch (const LinkBroken& error) {
+      if (embedded()) throw;
       fail(Fault::unreachable,
            "{0}\n  job {1} is cancelled unless it had finished; shoal wait {1} tells which, once the "
            "scheduler "

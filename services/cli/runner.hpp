@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/system.hpp"
+#include "cli/keep_options.hpp"
 #include "cli/offer_options.hpp"
 #include "cli/options.hpp"
 #include "cli/result_printer.hpp"
@@ -30,6 +31,8 @@ class Runner {
   /// Call it before planning, so that the embedded worker's executors start meanwhile.
   void start();
 
+  void set_keeping(std::optional<Keeping> keeping) { keeping_ = std::move(keeping); }
+
   /// Throws unless the job succeeds. `check_meanwhile` is as for `AttachedJob::follow`.
   void run(job::Plan plan, ResultFilter filter = {}, std::function<void()> check_meanwhile = {});
 
@@ -41,6 +44,7 @@ class Runner {
   OfferOptions offer_;
   std::optional<std::string> config_path_;
   std::optional<std::string> summary_path_;
+  std::optional<Keeping> keeping_;
   std::unique_ptr<Client> client_;
   std::function<void()> stop_embedded_;
 };

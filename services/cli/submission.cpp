@@ -36,7 +36,7 @@ std::vector<std::string> task_variables(bool whole_environment) {
 
 }  // namespace
 
-std::uint64_t submit_plan(Client& client, const job::Plan& plan, SubmitMode mode) {
+std::uint64_t submit_plan(Client& client, const job::Plan& plan, const SubmitMode& mode) {
   const auto folder = working_folder();
   const auto mask = current_umask();
   const auto variables = task_variables(mode.whole_environment);
@@ -51,6 +51,12 @@ std::uint64_t submit_plan(Client& client, const job::Plan& plan, SubmitMode mode
     auto environment = submit.initEnvironment();
     environment.setFolder(as_text(folder));
     environment.setUmask(mask);
+    if (mode.keeping) {
+      auto keeping = environment.initKeeping();
+      keeping.setName(mode.keeping->name);
+      keeping.setDefinition(mode.keeping->definition);
+      keeping.setResume(mode.keeping->resume);
+    }
     protocol::encode(variables, environment.initVariables(variables.size()));
   };
   return client.ask_and_wait(msg::Message::SUBMITTED, request, likely_bytes)->getSubmitted();

@@ -9,12 +9,15 @@ namespace shoal::cli {
 
 void submit_command(Arguments& arguments) {
   JobOptions job(arguments);
+  KeepOptions keep(arguments);
   AccessOption access(arguments);
   arguments.parse();
 
-  const auto plan = job.plan();
+  if (keep.resumes()) job.expect_own_outputs();
+  auto plan = job.plan();
+  const SubmitMode mode{.keeping = keep.apply(job, plan)};
   Client client(access);
-  print(fmt::format("{}\n", submit_plan(client, plan, {})));
+  print(fmt::format("{}\n", submit_plan(client, plan, mode)));
 }
 
 }  // namespace shoal::cli

@@ -10,8 +10,8 @@ void wait_command(Arguments& arguments) {
   arguments.parse();
 
   const auto id = operand.value();
-  const auto answer = Client(access).ask_and_wait(msg::Message::JOB_STATUS,
-                                                  [&](msg::Message::Builder out) { out.setWait(id); });
+  const auto answer = Client(access).ask_through_restarts(
+      msg::Message::JOB_STATUS, [&](msg::Message::Builder out) { out.setWait(id); });
   require_success(answer->getJobStatus());
 }
 

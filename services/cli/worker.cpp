@@ -1,4 +1,5 @@
 #include "actors/daemons.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/offer_options.hpp"
 #include "cli/options.hpp"
@@ -10,6 +11,7 @@ void worker_command(Arguments& arguments) {
   std::optional<std::string> listen;
   std::optional<std::string> advertise;
   std::optional<std::string> metrics;
+  std::optional<std::string> drain_time;
   AccessOption access(arguments);
   arguments.required_option("--dir", "DIR", options.folder,
                             "Where it keeps its own files, and spills blocks");
@@ -19,6 +21,8 @@ void worker_command(Arguments& arguments) {
                    "Where others fetch its blocks; by default, any free port");
   arguments.option("--advertise", "HOST", advertise, "The host at which others reach that port");
   arguments.option("--metrics", "HOST:PORT", metrics, "Serve /metrics there");
+  arguments.option("--drain-time", "TIME", drain_time,
+                   "How long it may drain after SIGTERM; by default, 30s");
   arguments.parse();
 
   options.access_path = access.path();
@@ -26,6 +30,7 @@ void worker_command(Arguments& arguments) {
   if (listen) options.listen = wire::parse_address(*listen);
   if (advertise) options.advertise = wire::parse_host(*advertise);
   if (metrics) options.metrics = wire::parse_address(*metrics);
+  if (drain_time) options.drain_time = parse_duration(*drain_time);
   actors::run_worker(options);
 }
 

@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "executor/command.hpp"
 #include "executor/gang_rank.hpp"
+#include "executor/kept_results.hpp"
+#include "executor/recorder.hpp"
 #include "executor/roll_call.hpp"
 #include "executor/sinks.hpp"
 #include "executor/source.hpp"
@@ -37,6 +39,11 @@ class ChainRunner final : public StageRunner {
     refinement_.reserve(refinement_.size() + padding_bytes);
     if (chain_.getSink().isRefinement()) partitions_ = &refinement_sink_;
     if (chain_.getSink().isBlocks() || chain_.getSink().isTerminal()) partitions_ = &block_sink_;
+    if (stage.getEnvironment().hasKeeping()) {
+      kept_.emplace(stage);
+      // A query's planning gives more than what reaches its sink, and is quick to repeat.
+      if (!chain_.hasQuery() || chain_.getQuery().getStep() != 0) recorder_.emplace(format_, partitions_);
+    }
     for (const auto step : chain_.getSteps()) prepare(step);
     if (chain_.hasQuery()) query_ = facilities.repertoire.queries(stage, facilities.link, facilities.warm);
   }
@@ -70,27 +77,8 @@ class ChainRunner final : public StageRunner {
       writer.begin_task({lease_.stage, lease_.id, task, lease_.attempt}, format_, block_sink_.count());
     }
 
-    Sink* first = file_sink_ ? static_cast<Sink*>(&*file_sink_) : partitions_;
-    first = &taking_rows(steps_.size(), task, *first);
-    const auto element = source_.element(task);
-    if (!steps_.empty()) steps_.front().context.element = element;
-    for (auto i = steps_.size(); i-- > 0;) {
-      steps_[i].running = start(steps_[i], task, i > 0 || source_.has_input(), *first);
-      first = &taking_rows(i, task, *steps_[i].running);
-    }
-    if (element) require_elements_taken(*element, *first);
-    TaskResult result;
-    if (query_) {
-      query_->feed(task, *first, partitions_, result);
-    } else if (chain_.hasGangCall()) {
-      result.block_bytes_read = run_gang_rank(stage_, lease_, slot_, facilities_, source_, *first);
-    } else {
-      result.block_bytes_read = source_.feed(task, *first);
-    }
-    // Each is dropped as soon as it has finished, which frees its memory for the next.
-    for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
-    facilities_.children.sweep();
-
+    Sink& sink = file_sink_ ? static_cast<Sink&>(*file_sink_) : *partitions_;
+    TaskResult result = recorder_ ? replay_or_record(task, sink) : compute(task, sink);
     if (file_sink_) {
       result.output_bytes = file_sink_->end_task();
     } else if (partitions_ == &refinement_sink_) {
@@ -125,6 +113,46 @@ class ChainRunner final : public StageRunner {
     std::unique_ptr<Sink> running;
   };
 
+  TaskResult compute(TaskIndex task, Sink& sink) {
+    Sink* first = &taking_rows(steps_.size(), task, sink);
+    const auto element = source_.element(task);
+    if (!steps_.empty()) steps_.front().context.element = element;
+    for (auto i = steps_.size(); i-- > 0;) {
+      steps_[i].running = start(steps_[i], task, i > 0 || source_.has_input(), *first);
+      first = &taking_rows(i, task, *steps_[i].running);
+    }
+    if (element) require_elements_taken(*element, *first);
+    TaskResult result;
+    if (query_) {
+      query_->feed(task, *first, partitions_for_steps(), result);
+    } else if (chain_.hasGangCall()) {
+      result.block_bytes_read = run_gang_rank(stage_, lease_, slot_, facilities_, source_, *first);
+    } else {
+      result.block_bytes_read = source_.feed(task, *first);
+    }
+    // Each is dropped as soon as it has finished, which frees its memory for the next.
+    for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
+    facilities_.children.sweep();
+    return result;
+  }
+
+  TaskResult replay_or_record(TaskIndex task, Sink& sink) {
+    if (const Fd earlier = kept_->find(task)) {
+      replay(earlier.get(), sink, partitions_);
+      return {};
+    }
+    const Fd recording = kept_->start(lease_);
+    recorder_->begin_task(sink, recording.get());
+    TaskResult result = compute(task, *recorder_);
+    recorder_->end_task();
+    kept_->keep(recording, lease_, task);
+    return result;
+  }
+
+  Partitions* partitions_for_steps() {
+    return recorder_ && partitions_ != nullptr ? &*recorder_ : partitions_;
+  }
+
   void prepare(msg::Step::Reader plan) {
     auto& step = steps_.emplace_back();
     step.plan = plan;
@@ -132,7 +160,7 @@ class ChainRunner final : public StageRunner {
                     .input = files::decode(plan.getInput()),
                     .refinement = refinement_,
                     .open_scratch = [] { return open_unnamed_file(scratch_folder_fd).release(); },
-                    .partitions = partitions_};
+                    .partitions = partitions_for_steps()};
     if (plan.isCall()) {
       step.make_operator = prepare_operator(plan.getCall(), facilities_.repertoire.operators);
       return;
@@ -177,6 +205,8 @@ class ChainRunner final : public StageRunner {
   Partitions* partitions_ = nullptr;  ///< One of those two, or null if the sink is a file.
   std::optional<files::Writer> file_sink_;
   std::optional<files::RowWriter> row_writer_;
+  std::optional<KeptResults> kept_;
+  std::optional<Recorder> recorder_;
   std::string refinement_;
   Lease lease_;
   msg::Slot::Reader slot_;

@@ -21,7 +21,7 @@ std::filesystem::path checkpoints_of_job(msg::Stage::Reader stage) {
 
 std::string make_checkpoint_folder(msg::Stage::Reader stage) {
   const auto all = checkpoints_of_job(stage);
-  const auto own = all / fmt::format("{}-{:016x}", stage.getIndex(), stage.getGang().getInputChecksum());
+  const auto own = all / fmt::format("{}-{:016x}", stage.getIndex(), stage.getInputChecksum());
   const auto what = "cannot keep checkpoints in the job's folder " + quote(all.parent_path().native());
   for (const auto& folder : {all, own}) {
     if (::mkdir(folder.c_str(), S_IRWXU) < 0 && errno != EEXIST) throw_system_error(what);

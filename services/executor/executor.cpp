@@ -28,6 +28,9 @@ std::optional<Error> become(const std::string& account) {
   if (entry == nullptr) return Error(Fault::failed, "the worker has no Unix account " + quote(account));
   const auto user = entry->pw_uid;
   const auto group = entry->pw_gid;
+  if (user == 0)
+    return Error(Fault::failed,
+                 "only the administrator's tasks may run as root, which " + quote(account) + " is");
   if (user == ::geteuid()) return {};
   if (::initgroups(account.c_str(), group) == 0 && ::setgid(group) == 0 && ::setuid(user) == 0) return {};
   return Error(Fault::failed, "only a worker that runs as root can run tasks as " + quote(account));

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "executor/chain.hpp"
 #include "executor/checkpoint_folder.hpp"
+#include "executor/kept_results.hpp"
 #include "files/codec.hpp"
 #include "files/commit.hpp"
 
@@ -24,6 +25,7 @@ class Housekeeper final : public StageRunner {
  private:
   TaskResult discard(capnp::List<msg::StagedOutput>::Reader outputs) const {
     remove_checkpoints(stage_);
+    if (stage_.getJobSucceeded() && stage_.getEnvironment().hasKeeping()) remove_kept_results(stage_);
     std::optional<Error> failure;
     for (const auto staged : outputs) {
       try {
@@ -37,6 +39,7 @@ class Housekeeper final : public StageRunner {
   }
 
   TaskResult list(msg::ListingWork::Reader work) const {
+    if (stage_.getEnvironment().hasKeeping()) KeptResults{stage_};
     return {.refinement = files::list_input(files::decode(work.getInput()), files::decode(work.getGoal()),
                                             stage_.getClusterCores(), formats_)};
   }
@@ -55,7 +58,15 @@ class Housekeeper final : public StageRunner {
             {{winner.getFirstTask(), winner.getEndTask()}, LeaseId{winner.getLease()}, winner.getBytes()});
       }
     }
-    return {.sync = files::commit(publications)};
+    if (!stage_.getEnvironment().hasKeeping()) return {.sync = files::commit(publications)};
+    const KeptResults kept(stage_);
+    if (kept.is_published()) {
+      for (const auto& publication : publications) files::discard(publication.output, publication.token);
+      return {};
+    }
+    const auto sync = files::commit(publications);
+    kept.note_published();
+    return {.sync = sync};
   }
 
   msg::Stage::Reader stage_;

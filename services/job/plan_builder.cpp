@@ -6,6 +6,14 @@
 
 namespace shoal::job {
 
+Stage discard_stage(std::vector<StagedOutput> outputs, Labels labels) {
+  // It takes no core, so that a cancelled job cleans up even while the cluster is full.
+  return {.name = "discard",
+          .work = Discard{std::move(outputs)},
+          .resources = {{"cpu", 0}},
+          .labels = std::move(labels)};
+}
+
 PlanBuilder::PlanBuilder(const Job& job)
     : plan_{.name = job.name, .queue = job.queue, .priority = job.priority} {}
 
@@ -54,11 +62,7 @@ Plan PlanBuilder::finish() && {
   }
   const auto gang = std::ranges::find_if(plan_.stages, gang_call_of);
   if (!outputs_.empty() || gang != plan_.stages.end()) {
-    // It takes no core, so that a cancelled job cleans up even while the cluster is full.
-    add({.name = "discard",
-         .work = Discard{std::move(outputs_)},
-         .resources = {{"cpu", 0}},
-         .labels = first_writer_ != nullptr ? first_writer_->labels : gang->labels});
+    add(discard_stage(std::move(outputs_), first_writer_ != nullptr ? first_writer_->labels : gang->labels));
   }
   return std::move(plan_);
 }

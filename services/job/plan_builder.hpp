@@ -41,4 +41,6 @@ class PlanBuilder {
   const JobStage* first_writer_ = nullptr;
 };
 
+Stage discard_stage(std::vector<StagedOutput> outputs, Labels labels);
+
 }  // namespace shoal::job

@@ -16,10 +16,18 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string describe_labels(const Labels& labels) {
+std::string describe_labels(Labels labels) {
+  labels.erase(std::string(account_label));
   std::vector<std::string> pairs;
   for (const auto& [key, value] : labels) pairs.push_back(quote(fmt::format("{}={}", key, value)));
   return fmt::format("the label{} {}", labels.size() == 1 ? "" : "s", fmt::join(pairs, ", "));
+}
+
+/// Such as `has the label "disk=ssd"`.
+std::string describe_eligibility(const Labels& labels) {
+  if (!labels.contains(std::string(account_label))) return "has " + describe_labels(labels);
+  return labels.size() == 1 ? "that takes work can run the user's tasks"
+                            : "that can run the user's tasks has " + describe_labels(labels);
 }
 
 /// Such as `cpu and gpu`.
@@ -195,10 +203,12 @@ std::optional<std::string> why_impossible(const Ledger& ledger, const NamedResou
   const auto nodes = eligible_nodes(ledger, labels);
   if (nodes.empty()) {
     if (eligible_nodes(ledger, {}).empty()) return "every worker is draining";
-    return fmt::format("no worker has {}", describe_labels(labels));
+    return "no worker " + describe_eligibility(labels);
   }
 
-  const std::string worker = labels.empty() ? "worker" : "worker with " + describe_labels(labels);
+  const std::string worker = labels.size() == labels.count(std::string(account_label))
+                                 ? "worker"
+                                 : "worker with " + describe_labels(labels);
   Resources largest;
   for (const Node* node : nodes) largest = max(largest, node->capacity);
   for (const auto& [name, amount] : resources) {

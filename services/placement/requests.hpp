@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -17,6 +18,12 @@ enum class NodeId : std::uint32_t {};
 enum class JobHandle : std::uint32_t {};
 enum class DemandId : std::uint32_t {};
 enum class SlotId : std::uint32_t {};
+
+// Nobody can type these two.
+/// The key of the label for the Unix account that tasks run under. Explanations leave it out.
+inline constexpr std::string_view account_label{"\0", 1};
+/// As the value of a node's label, it matches whatever value a demand wants.
+inline constexpr std::string_view any_value{"\0", 1};
 
 struct JobSpec {
   std::string queue;  ///< Empty for the default one.

@@ -83,7 +83,12 @@ ShapeMask ShapePage::matching(const Labels& labels) const {
   return mask;
 }
 
-bool has_labels(const Labels& node, const Labels& wanted) { return std::ranges::includes(node, wanted); }
+bool has_labels(const Labels& node, const Labels& wanted) {
+  return std::ranges::all_of(wanted, [&](const auto& label) {
+    const auto own = node.find(label.first);
+    return own != node.end() && (own->second == label.second || own->second == any_value);
+  });
+}
 
 Shape& ShapeTable::acquire(const DemandSpec& spec, const TypeTable& types) {
   const auto [entry, is_new] =

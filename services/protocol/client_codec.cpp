@@ -11,7 +11,14 @@ namespace {
 struct NodeRow {
   const scheduler::WorkerOffer* offer;
   const placement::NodeSnapshot* state;  ///< Null for one that is lost.
+  msg::Node::State standing = msg::Node::State::LOST;
 };
+
+msg::Node::State standing_of(const scheduler::Worker& worker) {
+  using State = scheduler::Worker::State;
+  if (worker.state == State::up) return msg::Node::State::UP;
+  return worker.state == State::draining ? msg::Node::State::DRAINING : msg::Node::State::DRAINED;
+}
 
 }  // namespace
 
@@ -25,6 +32,14 @@ Frame encode_stored_job(const Arenas& arenas, msg::Submit::Reader submit, const 
                          job.setToken(token);
                          job.setSubmittedUnixNanoseconds(since_unix_epoch.count());
                        });
+}
+
+Frame encode_retry(const Arenas& arenas, msg::Submit::Reader submit) {
+  return Frame::encode(arenas, blocks::encoded_bytes(submit), [&](msg::Message::Builder out) {
+    out.setSubmit(submit);
+    out.getSubmit().setAttach(false);
+    if (submit.getEnvironment().hasKeeping()) out.getSubmit().getEnvironment().getKeeping().setResume(true);
+  });
 }
 
 Frame encode(const Arenas& arenas, const scheduler::JobStatus& status, Duration submitted_since_unix_epoch,
@@ -85,19 +100,22 @@ Frame encode_nodes(const Arenas& arenas, const placement::Snapshot& snapshot,
                    const scheduler::Cluster& cluster) {
   std::vector<NodeRow> rows;
   rows.reserve(snapshot.nodes.size() + cluster.lost().size());
-  for (const auto& node : snapshot.nodes) rows.push_back({&cluster.at(node.id).offer, &node});
+  for (const auto& node : snapshot.nodes) {
+    const auto& worker = cluster.at(node.id);
+    rows.push_back({&worker.offer, &node, standing_of(worker)});
+  }
   for (const auto& [name, offer] : cluster.lost()) rows.push_back({&offer, nullptr});
   std::ranges::sort(rows, {}, [](const NodeRow& row) -> const std::string& { return row.offer->name; });
   std::size_t bytes = 0;
-  for (const auto& [offer, state] : rows) {
+  for (const auto& [offer, state, standing] : rows) {
     bytes += 80 + offer->name.size() + 2 * bytes_for(offer->resources) + bytes_for(offer->labels);
   }
   return Frame::encode(arenas, bytes, [&](msg::Message::Builder out) {
     auto nodes = out.initNodes(rows.size());
-    for (unsigned i = 0; const auto& [offer, state] : rows) {
+    for (unsigned i = 0; const auto& [offer, state, standing] : rows) {
       auto node = nodes[i++];
       node.setName(offer->name);
-      node.setState(state == nullptr ? msg::Node::State::LOST : msg::Node::State::UP);
+      node.setState(standing);
       encode(offer->resources, node.initCapacity(offer->resources.size()));
       encode(offer->labels, node.initLabels(offer->labels.size()));
       if (state == nullptr) continue;

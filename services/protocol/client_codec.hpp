@@ -11,6 +11,9 @@ namespace shoal::protocol {
 Frame encode_stored_job(const Arenas& arenas, msg::Submit::Reader submit, const std::string& account,
                         std::uint64_t token, Duration since_unix_epoch);
 
+/// A `submit` of a stored job again, with nobody attached. It resumes if the job kept going.
+Frame encode_retry(const Arenas& arenas, msg::Submit::Reader submit);
+
 Frame encode(const Arenas& arenas, const scheduler::JobStatus& status, Duration submitted_since_unix_epoch,
              Duration elapsed);
 /// From `jobStatus` frames.

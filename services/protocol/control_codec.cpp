@@ -49,7 +49,14 @@ void encode_gang(const scheduler::Brief::Gang& gang, msg::Stage::Gang::Builder o
   auto workers = out.initWorkers(gang.workers.size());
   for (unsigned i = 0; i < workers.size(); ++i) workers.set(i, raw(gang.workers[i]));
   encode_list(gang.listings, out.initListings(gang.listings.size()));
-  out.setInputChecksum(gang.input_checksum);
+}
+
+void encode_move(const scheduler::Moved& moved, msg::Move::Builder out) {
+  out.setJob(raw(moved.stage.job));
+  out.setStage(moved.stage.index);
+  encode(moved.outputs, out.initOutputs(moved.outputs.size()));
+  out.setSource(raw(moved.source));
+  out.setTarget(raw(moved.target));
 }
 
 }  // namespace
@@ -57,14 +64,15 @@ void encode_gang(const scheduler::Brief::Gang& gang, msg::Stage::Gang::Builder o
 Frame encode_hello(const Arenas& arenas, const scheduler::WorkerOffer& offer,
                    const std::deque<Frame>& reports, const std::vector<Lease>& leases,
                    const std::vector<std::uint64_t>& jobs) {
-  auto bytes = offer.name.size() + offer.data_address.size() + bytes_for(offer.resources) +
-               bytes_for(offer.labels) + 48 * leases.size() + 8 * jobs.size();
+  auto bytes = offer.name.size() + offer.account.size() + offer.data_address.size() +
+               bytes_for(offer.resources) + bytes_for(offer.labels) + 48 * leases.size() + 8 * jobs.size();
   for (const auto& report : reports) bytes += 8 + report.bytes().size();
   return Frame::encode(arenas, bytes, [&](Builder out) {
     auto hello = out.initHello();
     hello.setProtocolVersion(msg::PROTOCOL_VERSION);
     hello.setWorker(raw(offer.id));
     hello.setName(offer.name);
+    hello.setAccount(offer.account);
     hello.setDataAddress(offer.data_address);
     encode(offer.resources, hello.initResources(offer.resources.size()));
     encode(offer.labels, hello.initLabels(offer.labels.size()));
@@ -82,8 +90,9 @@ scheduler::WorkerOffer decode_offer(msg::Hello::Reader hello) {
          "the worker speaks protocol {} and the scheduler {}; run one version of Shoal on both",
          hello.getProtocolVersion(), msg::PROTOCOL_VERSION);
   }
-  scheduler::WorkerOffer offer{WorkerId{hello.getWorker()}, hello.getName(), hello.getDataAddress(),
-                               decode_resources(hello.getResources()), decode_pairs(hello.getLabels())};
+  scheduler::WorkerOffer offer{WorkerId{hello.getWorker()},     hello.getName(),
+                               hello.getDataAddress(),          decode_resources(hello.getResources()),
+                               decode_pairs(hello.getLabels()), hello.getAccount()};
   for (const auto& [name, amount] : offer.resources) {
     if (amount < 0 || amount > max_amount) fail(Fault::invalid, "the worker offers an impossible amount");
   }
@@ -134,6 +143,10 @@ Frame encode(const Arenas& arenas, const scheduler::Brief& brief, msg::StoredJob
     if (brief.gang) encode_gang(*brief.gang, stage.initGang());
     stage.setProgram(plan.getProgram());
     stage.setEncryptData(brief.encrypt_data);
+    stage.setInputChecksum(brief.input_checksum);
+    stage.setComesAfter(plan.getAfter().size() != 0);
+    stage.setRerun(plan.getRerun());
+    stage.setJobSucceeded(brief.job_succeeded);
     auto source_out = stage.initSources(brief.sources.size());
     for (unsigned i = 0; i < brief.sources.size(); ++i) encode_source(brief.sources[i], source_out[i]);
     auto holders = stage.initHolders(brief.holders.size());
@@ -182,12 +195,65 @@ Frame encode(const Arenas& arenas, const scheduler::Roster& roster) {
   });
 }
 
+void encode(const std::vector<blocks::OutputName>& names, capnp::List<msg::Fetch::OutputName>::Builder out) {
+  for (unsigned i = 0; const auto& name : names) {
+    out[i].setLease(raw(name.lease));
+    out[i++].setFirstTask(name.first_task);
+  }
+}
+
+std::vector<blocks::OutputName> decode(capnp::List<msg::Fetch::OutputName>::Reader names) {
+  std::vector<blocks::OutputName> outputs;
+  for (const auto name : names) outputs.push_back({LeaseId{name.getLease()}, name.getFirstTask()});
+  return outputs;
+}
+
 Frame encode(const Arenas& arenas, const scheduler::Release& release) {
-  return Frame::encode(arenas, 0, [&](Builder out) {
+  return Frame::encode(arenas, 16 * release.outputs.size(), [&](Builder out) {
     auto message = out.initRelease();
     message.setJob(raw(release.job));
     if (release.stage) message.setStage(*release.stage);
+    encode(release.outputs, message.initOutputs(release.outputs.size()));
   });
+}
+
+Frame encode(const Arenas& arenas, const scheduler::Move& move) {
+  const auto bytes = 16 * move.outputs.size() + move.source_address.size() + move.account.size();
+  return Frame::encode(arenas, bytes, [&](Builder out) {
+    auto message = out.initMove();
+    encode_move(move, message);
+    message.setSourceAddress(move.source_address);
+    message.setAccount(move.account);
+    message.setEncryptData(move.encrypt_data);
+  });
+}
+
+Frame encode_moved(const Arenas& arenas, const scheduler::Moved& moved, const std::string& problem) {
+  return Frame::encode(arenas, 16 * moved.outputs.size() + problem.size(), [&](Builder out) {
+    encode_move(moved, out.initMoved());
+    out.getMoved().setProblem(problem);
+  });
+}
+
+scheduler::Moved decode(msg::Move::Reader move) {
+  return {{JobId{move.getJob()}, move.getStage()},
+          decode(move.getOutputs()),
+          WorkerId{move.getSource()},
+          WorkerId{move.getTarget()}};
+}
+
+Frame encode(const Arenas& arenas, const wire::Trust& trust) {
+  const std::vector spared(trust.spared.begin(), trust.spared.end());
+  return Frame::encode(arenas, 8 * spared.size(), [&](Builder out) {
+    auto message = out.initTrust();
+    message.setGeneration(trust.generation);
+    message.setSpared(kj::arrayPtr(spared.data(), spared.size()));
+  });
+}
+
+wire::Trust decode(msg::Trust::Reader trust) {
+  const auto spared = numbers_of(trust.getSpared());
+  return {trust.getGeneration(), {spared.begin(), spared.end()}};
 }
 
 Frame encode(const Arenas& arenas, const worker::ReportEnd& end) {
@@ -224,22 +290,39 @@ scheduler::Report decode(msg::Report::Reader report) {
           .lesson = std::string(view(report.getLesson()))};
 }
 
+Frame encode_printed(const Arenas& arenas, JobId job, scheduler::PrintPosition position) {
+  return Frame::encode(arenas, 0, [&](msg::Message::Builder out) {
+    auto printed = out.initPrinted();
+    printed.setJob(raw(job));
+    printed.setStages(position.stages);
+    printed.setNextTask(position.next_task);
+    printed.setBlocks(position.blocks);
+    printed.setLease(raw(position.lease));
+  });
+}
+
+scheduler::PrintPosition decode(msg::Printed::Reader printed) {
+  return {printed.getStages(), printed.getNextTask(), printed.getBlocks(), LeaseId{printed.getLease()}};
+}
+
 Frame encode(const Arenas& arenas, const scheduler::Record& record) {
-  return std::visit(Overloaded{[&](const scheduler::WidthDecided& decided) {
-                                 return Frame::encode(arenas, 0, [&](Builder out) {
-                                   auto width = out.initWidth();
-                                   width.setStage(decided.stage);
-                                   width.setTasks(decided.tasks);
-                                 });
-                               },
-                               [&](const scheduler::BlocksLost& lost) {
-                                 return simple(arenas, &Builder::setLost, raw(lost.worker));
-                               },
-                               [&](const scheduler::Cancelled&) {
-                                 return simple(arenas, &Builder::setCancel, raw(record.job));
-                               },
-                               [&](const Error& error) { return blocks::failure_frame(arenas, error); }},
-                    record.entry);
+  return std::visit(
+      Overloaded{
+          [&](const scheduler::WidthDecided& decided) {
+            return Frame::encode(arenas, 0, [&](Builder out) {
+              auto width = out.initWidth();
+              width.setStage(decided.stage);
+              width.setTasks(decided.tasks);
+            });
+          },
+          [&](const scheduler::BlocksLost& lost) {
+            return simple(arenas, &Builder::setLost, raw(lost.worker));
+          },
+          [&](const scheduler::Moved& moved) { return encode_moved(arenas, moved); },
+          [&](scheduler::PrintPosition position) { return encode_printed(arenas, record.job, position); },
+          [&](const scheduler::Cancelled&) { return simple(arenas, &Builder::setCancel, raw(record.job)); },
+          [&](const Error& error) { return blocks::failure_frame(arenas, error); }},
+      record.entry);
 }
 
 scheduler::JournalEntry decode_journal_entry(const Frame& frame) {
@@ -247,6 +330,8 @@ scheduler::JournalEntry decode_journal_entry(const Frame& frame) {
   if (frame->isWidth())
     return scheduler::WidthDecided{frame->getWidth().getStage(), frame->getWidth().getTasks()};
   if (frame->isLost()) return scheduler::BlocksLost{WorkerId{frame->getLost()}};
+  if (frame->isMoved()) return decode(frame->getMoved());
+  if (frame->isPrinted()) return decode(frame->getPrinted());
   if (frame->isCancel()) return scheduler::Cancelled{};
   if (frame->isFailure()) return blocks::decode_failure(frame->getFailure());
   fail(Fault::failed, "a stored job's journal has an entry of an unknown kind");

@@ -2,6 +2,7 @@
 
 #include "blocks/frame.hpp"
 #include "scheduler/commands.hpp"
+#include "wire/trust.hpp"
 #include "worker/supervisor.hpp"
 
 /// What passes between the scheduler and its workers, and what the scheduler stores.
@@ -52,10 +53,22 @@ inline constexpr std::size_t max_card_bytes = 2048;
 scheduler::Card decode(msg::Card::Reader card);
 Frame encode(const Arenas& arenas, const scheduler::Roster& roster);
 
+void encode(const std::vector<blocks::OutputName>& names, capnp::List<msg::Fetch::OutputName>::Builder out);
+std::vector<blocks::OutputName> decode(capnp::List<msg::Fetch::OutputName>::Reader names);
 Frame encode(const Arenas& arenas, const scheduler::Release& release);
+
+Frame encode(const Arenas& arenas, const scheduler::Move& move);
+Frame encode_moved(const Arenas& arenas, const scheduler::Moved& moved, const std::string& problem = {});
+scheduler::Moved decode(msg::Move::Reader move);
+
+Frame encode(const Arenas& arenas, const wire::Trust& trust);
+wire::Trust decode(msg::Trust::Reader trust);
 
 Frame encode(const Arenas& arenas, const worker::ReportEnd& end);
 scheduler::Report decode(msg::Report::Reader report);
+
+Frame encode_printed(const Arenas& arenas, JobId job, scheduler::PrintPosition position);
+scheduler::PrintPosition decode(msg::Printed::Reader printed);
 
 Frame encode(const Arenas& arenas, const scheduler::Record& record);
 scheduler::JournalEntry decode_journal_entry(const Frame& frame);

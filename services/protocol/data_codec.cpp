@@ -18,25 +18,17 @@ Frame encode_fetch(const Arenas& arenas, std::uint64_t id, const blocks::FetchRe
     fetch.setEndTask(request.tasks.end);
     fetch.setSkipBlocks(request.skip_blocks);
     fetch.setCreditBytes(request.credit_bytes);
-    fetch.setLast(request.last);
-    auto outputs = fetch.initOutputs(request.outputs.size());
-    for (unsigned i = 0; const auto& name : request.outputs) {
-      outputs[i].setLease(raw(name.lease));
-      outputs[i++].setFirstTask(name.first_task);
-    }
+    encode(request.outputs, fetch.initOutputs(request.outputs.size()));
   });
 }
 
 blocks::FetchRequest decode(msg::Fetch::Reader fetch) {
-  blocks::FetchRequest request{.stage = {JobId{fetch.getJob()}, fetch.getStage()},
-                               .partition = fetch.getPartition(),
-                               .tasks = {fetch.getFirstTask(), fetch.getEndTask()},
-                               .skip_blocks = fetch.getSkipBlocks(),
-                               .credit_bytes = std::min(fetch.getCreditBytes(), blocks::max_credit_bytes),
-                               .last = fetch.getLast()};
-  for (const auto name : fetch.getOutputs())
-    request.outputs.push_back({LeaseId{name.getLease()}, name.getFirstTask()});
-  return request;
+  return {.stage = {JobId{fetch.getJob()}, fetch.getStage()},
+          .partition = fetch.getPartition(),
+          .tasks = {fetch.getFirstTask(), fetch.getEndTask()},
+          .outputs = decode(fetch.getOutputs()),
+          .skip_blocks = fetch.getSkipBlocks(),
+          .credit_bytes = std::min(fetch.getCreditBytes(), blocks::max_credit_bytes)};
 }
 
 Frame encode_fetched(const Arenas& arenas, msg::Fetch::Reader fetch, blocks::Gathered gathered) {

@@ -44,8 +44,6 @@ std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) 
 
 Brief::Gang gang_of(const JobGraph& graph, const job::Stage& plan) {
   Brief::Gang gang;
-  for (const auto& input : block_inputs(plan))
-    gang.input_checksum = 31 * gang.input_checksum + graph[input.stage].checksum;
   if (const auto* call = job::gang_call_of(plan)) {
     for (const auto& input : call->inputs) {
       auto& listing = gang.listings.emplace_back();
@@ -67,7 +65,8 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
               .cluster_cores = cluster.size().cores,
               .largest_worker_cores = cluster.size().largest_worker_cores,
               .resources = resources,
-              .encrypt_data = cluster.allocator.config().encrypt_data};
+              .encrypt_data = cluster.allocator.config().encrypt_data,
+              .job_succeeded = graph.finished() && !graph.abandoned()};
   if (plan.gang) brief.gang = gang_of(graph, plan);
   if (job::is_query_round(plan)) brief.partitions = graph.planned_size(stage.index).partitions;
   if (const auto& lessons = graph[stage.index].lessons; !lessons.empty())
@@ -85,6 +84,7 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
     }
   }
   for (const auto& input : block_inputs(plan)) {
+    brief.input_checksum = 31 * brief.input_checksum + graph[input.stage].checksum;
     for (const auto& output : brief.sources.emplace_back(source_of(graph, input.stage)).outputs) {
       if (const auto* holder = cluster.find(output.worker)) {
         brief.holders.try_emplace(output.worker, holder->offer.data_address);

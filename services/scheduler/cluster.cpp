@@ -24,7 +24,11 @@ void Cluster::add(const WorkerOffer& offer, Time now) {
   if (by_name_.contains(offer.name) || workers_.contains(offer.id)) {
     fail(Fault::invalid, "a worker named {} is up already; choose another --name", quote(offer.name));
   }
-  const auto node = allocator.add_node(offer.name, offer.resources, offer.labels, now);
+  Labels labels = offer.labels;
+  labels[std::string(placement::account_label)] =
+      offer.account.empty() ? placement::any_value : offer.account;
+  const auto node = allocator.add_node(offer.name, offer.resources, std::move(labels), now);
+  own_accounts_.insert(offer.account);
   workers_[offer.id] = {offer, node};
   by_node_[node] = by_name_[offer.name] = offer.id;
   lost_.erase(offer.name);
@@ -33,14 +37,50 @@ void Cluster::add(const WorkerOffer& offer, Time now) {
 }
 
 void Cluster::remove(WorkerId worker) {
-  auto [offer, node] = std::move(workers_.extract(worker).mapped());
+  auto [offer, node, state] = std::move(workers_.extract(worker).mapped());
   allocator.remove_node(node);
+  draining_.erase(worker);
   by_node_.erase(node);
   by_name_.erase(offer.name);
   worker_cpus_.extract(amount_of(offer.resources, "cpu"));
   count(offer, -1);
   if (lost_.size() == max_lost_workers) lost_.erase(lost_.begin());
   lost_[offer.name] = offer;
+}
+
+void Cluster::set_state(WorkerId worker, Worker::State state) {
+  Worker& entry = workers_.at(worker);
+  if (entry.state == Worker::State::drained && state == Worker::State::draining) return;
+  entry.state = state;
+  allocator.set_draining(entry.node, state != Worker::State::up);
+  draining_.erase(worker);
+  if (state == Worker::State::draining) draining_.insert(worker);
+}
+
+const Worker* Cluster::next_heir(std::string_view account) {
+  auto next = workers_.upper_bound(last_heir_);
+  for (std::size_t tried = 0; tried < workers_.size(); ++tried, ++next) {
+    if (next == workers_.end()) next = workers_.begin();
+    if (next->second.state != Worker::State::up || !next->second.can_run_as(account)) continue;
+    last_heir_ = next->first;
+    return &next->second;
+  }
+  return nullptr;
+}
+
+void Cluster::restrict_to_account(Labels& labels, const std::string& account) const {
+  // Most accounts share one value, since each distinct request slows placement a little.
+  if (!account.empty())
+    labels[std::string(placement::account_label)] = has_had_worker_of(account) ? account : "root";
+}
+
+bool Cluster::any_can_run_as(std::string_view account) const {
+  return std::ranges::any_of(workers_, [&](const auto& entry) { return entry.second.can_run_as(account); });
+}
+
+const Worker* Cluster::find(const std::string& name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : find(found->second);
 }
 
 const Worker* Cluster::find(WorkerId worker) const {

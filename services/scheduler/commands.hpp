@@ -33,7 +33,6 @@ struct Brief {
   struct Gang {
     std::vector<WorkerId> workers;
     std::vector<std::string> listings;
-    std::uint64_t input_checksum = 0;
   };
 
   StageId stage;
@@ -50,6 +49,8 @@ struct Brief {
   std::map<WorkerId, std::string> holders;  ///< Their data addresses.
   std::optional<Gang> gang;
   bool encrypt_data = true;
+  std::uint64_t input_checksum = 0;
+  bool job_succeeded = false;
 };
 
 struct Grant {
@@ -75,6 +76,34 @@ struct Release {
   WorkerId worker{};
   JobId job{};
   std::optional<StageIndex> stage;
+  std::vector<blocks::OutputName> outputs;  ///< If there are any, only these of the stage.
+};
+
+/// Outputs that have come from a draining worker to another.
+struct Moved {
+  StageId stage;
+  std::vector<blocks::OutputName> outputs;
+  WorkerId source{};
+  WorkerId target{};
+
+  bool operator==(const Moved&) const = default;
+};
+
+/// Asks the target to fetch them.
+struct Move : Moved {
+  std::string source_address;
+  std::string account;
+  bool encrypt_data = true;
+};
+
+/// Everything fails on the worker, so it is drained for a while.
+struct SetAside {
+  WorkerId worker{};
+};
+
+/// The worker runs nothing, and holds nothing that a job needs.
+struct Drained {
+  WorkerId worker{};
 };
 
 /// Asks for the next blocks of a job's standard output.
@@ -94,12 +123,12 @@ struct BlocksLost {
 struct Cancelled {};
 
 /// A job's state follows from its plan and these, in order.
-using JournalEntry = std::variant<Report, WidthDecided, BlocksLost, Cancelled, Error>;
+using JournalEntry = std::variant<Report, WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Error>;
 
 /// Appends to a job's journal. Reports are not passed back this way, since the caller has their frames.
 struct Record {
   JobId job{};
-  std::variant<WidthDecided, BlocksLost, Cancelled, Error> entry;
+  std::variant<WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Error> entry;
 };
 
 /// Other workers should stop waiting for this one's blocks.
@@ -137,7 +166,8 @@ struct JobEnded {
   JobStatus status;
 };
 
-using Command = std::variant<Brief, Grant, Roster, Stop, Release, Pull, Record, WorkerGone, JobEnded>;
+using Command = std::variant<Brief, Grant, Roster, Stop, Release, Move, Pull, Record, SetAside, Drained,
+                             WorkerGone, JobEnded>;
 using Commands = std::vector<Command>;
 
 }  // namespace shoal::scheduler

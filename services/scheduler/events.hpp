@@ -52,6 +52,10 @@ struct Submission {
   bool attached = false;
   /// No worker will join, so a gang that does not fit is refused.
   bool embedded = false;
+  /// That of its tasks. Empty for each worker's own.
+  std::string account;
+  /// A task's failure ends the job only once nothing else can run.
+  bool keep_going = false;
 };
 
 struct WorkerOffer {
@@ -60,6 +64,15 @@ struct WorkerOffer {
   std::string data_address;
   NamedResources resources;
   Labels labels;
+  std::string account;  ///< As in `msg::Hello`.
+};
+
+/// As `msg::Printed`.
+struct PrintPosition {
+  std::uint32_t stages = 0;
+  TaskIndex next_task = 0;
+  std::uint32_t blocks = 0;
+  LeaseId lease{};
 };
 
 /// A worker's answer to a `Pull`.

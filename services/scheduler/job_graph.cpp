@@ -38,7 +38,8 @@ Error changed_after_use(const job::Stage& stage, std::string_view use) {
 
 }  // namespace
 
-JobGraph::JobGraph(job::Plan plan) : plan_(std::move(plan)), nodes_(plan_.stages.size()) {
+JobGraph::JobGraph(job::Plan plan, bool keep_going)
+    : plan_(std::move(plan)), nodes_(plan_.stages.size()), keep_going_(keep_going) {
   for (StageIndex index = 0; index < nodes_.size(); ++index) {
     const auto& stage = plan_.stages[index];
     const auto depend = [&](std::vector<StageIndex>& dependants) {
@@ -198,8 +199,14 @@ void JobGraph::count_failure(const Report& report, Tasks tasks, const std::strin
   if (failures <= stage.retries && cause.fault() == Fault::failed) return;
   const auto which = is_housekeeping(stage) ? "" : fmt::format(" in {} {}", task_noun(stage), task);
   const auto times = failures == 1 ? "" : fmt::format(" ({} tries)", failures);
-  fail({cause.fault(), fmt::format("stage {} failed{}{} on {}: {}", quote(stage.name), which, times,
-                                   printable(worker_name), cause.what())});
+  const Error error(cause.fault(), fmt::format("stage {} failed{}{} on {}: {}", quote(stage.name), which,
+                                               times, printable(worker_name), cause.what()));
+  if (keep_going_ && cause.fault() == Fault::failed && does<job::Chain>(stage)) {
+    nodes_[index].pending.remove(stage.gang ? TaskRange{0, nodes_[index].tasks} : TaskRange{task, task + 1});
+    if (postponed_++ == 0) first_postponed_ = error;
+    return;
+  }
+  fail(error);
   if (does<job::Discard>(stage)) nodes_[index].succeeded = true;  // There is nothing further to try.
 }
 
@@ -250,7 +257,17 @@ void JobGraph::forget(Node& node, const Output& output) {
 void JobGraph::mark_printed(StageIndex stage, TaskIndex end) {
   auto& node = nodes_[stage];
   node.printed = true;
-  node.outputs.erase(node.outputs.begin(), node.outputs.lower_bound(end));
+  while (!node.outputs.empty() && node.outputs.begin()->second.tasks.range.end <= end)
+    node.outputs.erase(node.outputs.begin());
+}
+
+void JobGraph::move_outputs(const Moved& moved) {
+  auto& outputs = nodes_.at(moved.stage.index).outputs;
+  for (const auto& [lease, first_task] : moved.outputs) {
+    const auto found = outputs.find(first_task);
+    if (found != outputs.end() && found->second.lease == lease && found->second.worker == moved.source)
+      found->second.worker = moved.target;
+  }
 }
 
 void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
@@ -319,6 +336,16 @@ void JobGraph::fail(const Error& error) {
   abandon();
 }
 
+std::optional<Error> JobGraph::postponed_failure() const {
+  // A task that failed may have run again on another input, and succeeded.
+  if (postponed_ == 0 || finished()) return {};
+  const auto more = postponed_ == 1 ? "" : fmt::format("{} tasks failed in all. ", postponed_);
+  return Error(
+      Fault::failed,
+      fmt::format("{}\n{}What succeeded is kept; `shoal run --resume` or `shoal retry` runs the rest",
+                  first_postponed_->what(), more));
+}
+
 void JobGraph::abandon() {
   if (std::exchange(abandoned_, true)) return;
   for (StageIndex stage = 0; stage < nodes_.size(); ++stage) changed_.push_back(stage);
@@ -338,6 +365,7 @@ std::optional<StageIndex> JobGraph::start_discard() {
   bool any_left = !finished() && std::ranges::any_of(discard->outputs, [&](auto& staged) {
     return nodes_[staged.writer].started;
   });
+  any_left |= keep_going_ && finished();
   for (StageIndex stage = 0; stage < last && !any_left; ++stage)
     any_left = nodes_[stage].started && job::gang_call_of(plan_.stages[stage]) != nullptr;
   if (!any_left) return {};

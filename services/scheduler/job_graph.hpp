@@ -52,7 +52,7 @@ class JobGraph {
   static constexpr LeaseId any_lease{~std::uint64_t{}};
 
   /// The plan has passed `job::validate`.
-  explicit JobGraph(job::Plan plan);
+  explicit JobGraph(job::Plan plan, bool keep_going = false);
 
   [[nodiscard]] const job::Plan& plan() const { return plan_; }
   [[nodiscard]] const StageState& operator[](StageIndex stage) const { return nodes_[stage]; }
@@ -84,12 +84,16 @@ class JobGraph {
   bool lose_blocks(WorkerId worker);
   /// Only those of one stage, and of leases before `newer`.
   bool lose_blocks(WorkerId worker, StageIndex stage, LeaseId newer);
+  /// Takes note of those outputs that the source still has.
+  void move_outputs(const Moved& moved);
   /// Blocks of tasks before `end` are needed no more, and later ones may have been printed in part.
   void mark_printed(StageIndex stage, TaskIndex end);
 
   /// The first failure counts. From then on, or from `abandon`, no stage is runnable.
   void fail(const Error& error);
   void abandon();
+  /// Where the job keeps going: what it is to fail with once nothing more can run, if anything.
+  [[nodiscard]] std::optional<Error> postponed_failure() const;
   /// For when it is unknown which tasks have run.
   void fail_if_unrepeatable_work_is_open(std::string_view cause);
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
@@ -167,6 +171,9 @@ class JobGraph {
   std::optional<Error> failure_;
   bool abandoned_ = false;
   bool discarding_ = false;
+  bool keep_going_;
+  std::optional<Error> first_postponed_;
+  std::uint32_t postponed_ = 0;
 };
 
 }  // namespace shoal::scheduler

@@ -20,13 +20,20 @@ std::string leftovers_in_words(const job::Plan& plan) {
                      checkpoints ? "any hidden .shoal-checkpoints folder in its working folder" : "");
 }
 
+std::string no_worker_for(const std::string& account) {
+  return fmt::format(
+      "its tasks run under the Unix account {}, and no worker was started as root or as that account",
+      quote(account));
+}
+
 }  // namespace
 
 JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
     : id_(submission.job),
       user_(std::move(submission.user)),
+      account_(std::move(submission.account)),
       cluster_(cluster),
-      graph_(std::move(submission.plan)),
+      graph_(std::move(submission.plan), submission.keep_going),
       printer_(id_, graph_.plan(), submission.attached),
       embedded_(submission.embedded) {
   const auto& plan = graph_.plan();
@@ -45,9 +52,11 @@ JobRun::~JobRun() {
 
 placement::DemandSpec JobRun::demand_of(StageIndex stage) const {
   const auto& plan = graph_.plan().stages[stage];
+  Labels labels = plan.labels;
+  cluster_.restrict_to_account(labels, account_);
   return {.name = plan.name,
           .resources = charges_[stage],
-          .labels = plan.labels,
+          .labels = std::move(labels),
           .gang = plan.gang,
           .time_limit = plan.time_limit,
           .preemptible = plan.rerun && !does<job::Commit>(plan)};
@@ -80,6 +89,18 @@ JobRun::Active& JobRun::activate(StageIndex stage) {
     cluster_.demand_owners[entry->second.demand] = {id_, stage};
   }
   return entry->second;
+}
+
+void JobRun::reconsider_account(const std::string& account) {
+  if (account != account_) return;
+  for (auto& [stage, active] : active_) {
+    cluster_.demand_owners.erase(active.demand);
+    cluster_.allocator.remove_demand(active.demand);
+    active.demand = cluster_.allocator.add_demand(handle_, demand_of(stage));
+    cluster_.demand_owners[active.demand] = {id_, stage};
+    active.located = false;
+    graph_.touch(stage);
+  }
 }
 
 void JobRun::hold(const Lease& lease, Tries tries, placement::SlotId slot) {
@@ -151,6 +172,7 @@ bool JobRun::on_report(const Report& report) {
     graph_.put_back(held.lease.stage.index, {{report.lease.tasks.end, held.lease.tasks.end}, held.tries});
     apply(report, held.tries);
   }
+  if (cluster_.draining().contains(held.lease.worker)) reconsider_drains();
   held.lease.tasks = {report.done_end, report.lease.tasks.end};
   if (report.ending != Ending::none) drop(report.lease.id);
   return valid;
@@ -169,6 +191,7 @@ void JobRun::finish_recovery(bool all_back, Commands& out) {
     if (cluster_.find(worker) == nullptr) on_worker_lost(worker, out);
   }
   graph_.interrupt_broken_gangs();
+  reconsider_drains();
 }
 
 void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
@@ -178,7 +201,7 @@ void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
     if (held.lease.worker == worker) lost.push_back(held);
   }
   std::ranges::sort(lost, {}, [](const Held& held) { return held.lease.id; });
-  for (const auto& [lease, tries, slot, stopping] : lost) {
+  for (const auto& [lease, tries, slot, stopping, reads_old_copies] : lost) {
     if (is_valid(lease) && !lease.tasks.empty()) {
       const auto cause = fmt::format("its worker {} was lost", quote(cluster_.find(worker)->offer.name));
       graph_.interrupt(lease.stage.index, {lease.tasks, tries}, cause);
@@ -186,6 +209,10 @@ void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
     drop(lease.id);
   }
   for (auto& [stage, active] : active_) active.briefed.erase(worker);
+  if (moving_ && (moving_->source == worker || moving_->target == worker)) {
+    moving_.reset();
+    reconsider_drains();
+  }
   printer_.on_worker_lost(worker, graph_);
   if (graph_.lose_blocks(worker)) out.emplace_back(Record{id_, BlocksLost{worker}});
 }
@@ -205,6 +232,11 @@ void JobRun::replay(const JournalEntry& entry) {
   std::visit(Overloaded{[&](const Report& report) { catch_up(report); },
                         [&](const WidthDecided& width) { graph_.set_width(width.stage, width.tasks); },
                         [&](const BlocksLost& lost) { graph_.lose_blocks(lost.worker); },
+                        [&](const Moved& moved) {
+                          graph_.move_outputs(moved);
+                          workers_.insert(moved.target);
+                        },
+                        [&](const PrintPosition& position) { resume_printing(position); },
                         [&](const Cancelled&) {
                           muted_ = true;
                           graph_.abandon();
@@ -233,6 +265,7 @@ bool JobRun::adopt(const Lease& lease) {
   if (!tries) return false;
   const auto demand = activate(lease.stage.index).demand;
   hold(lease, *tries, cluster_.allocator.adopt(demand, cluster_.find(lease.worker)->node));
+  leases_.at(lease.id).reads_old_copies = !block_inputs(graph_.plan().stages[lease.stage.index]).empty();
   return true;
 }
 
@@ -274,12 +307,23 @@ void JobRun::update_demands(Commands& out) {
   }
 }
 
+void JobRun::fail_if_nothing_more_can_run() {
+  const auto failure = graph_.postponed_failure();
+  const auto is_spent = [&](const auto& entry) { return graph_[entry.first].pending.empty(); };
+  if (failure && std::ranges::all_of(active_, is_spent)) graph_.fail(*failure);
+}
+
 bool JobRun::advance(Commands& out) {
   for (const auto stage : graph_.take_released()) {
     for (const auto worker : workers_) out.emplace_back(Release{worker, id_, stage});
   }
   if (auto pull = muted_ ? std::nullopt : printer_.pull(graph_)) out.emplace_back(std::move(*pull));
   update_demands(out);
+  if (leases_.empty() && !graph_.abandoned()) {
+    fail_if_nothing_more_can_run();
+    update_demands(out);
+  }
+  evacuate(out);
   if (graph_.failure() && !std::exchange(failure_recorded_, true))
     out.emplace_back(Record{id_, *graph_.failure()});
 
@@ -304,6 +348,10 @@ JobState JobRun::state_at_end() const {
   if (graph_.failure()) return JobState::failed;
   // A cancellation may come too late.
   return graph_.finished() && printer_.finished() ? JobState::succeeded : JobState::cancelled;
+}
+
+bool JobRun::tests_worker(StageIndex stage) const {
+  return !is_housekeeping(graph_.plan().stages[stage]) && !graph_.plan().stages[stage].gang;
 }
 
 JobState JobRun::state() const {
@@ -361,12 +409,15 @@ std::optional<std::string> JobRun::obstacle_to(StageIndex stage) const {
   auto why = cluster_.allocator.why_impossible(handle_, demand);
   if (!why && demand.gang) why = cluster_.allocator.why_impossible(demand, known_width(graph_, stage));
   if (!why) return {};
+  if (!account_.empty() && !cluster_.any_can_run_as(account_)) why = no_worker_for(account_);
   return fmt::format("stage {} cannot run: {}", quote(demand.name), *why);
 }
 
 std::string JobRun::explain() const {
   if (graph_.abandoned()) return "The job is ending: its tasks are being stopped and their files removed.\n";
   if (graph_.finished()) return "All tasks have finished, and the job's output is being read.\n";
+  if (!account_.empty() && !cluster_.any_can_run_as(account_))
+    return fmt::format("The job waits: {}.\n", no_worker_for(account_));
   auto text = cluster_.allocator.explain(handle_);
   for (const auto& [stage, active] : active_) {
     const auto& plan = graph_.plan().stages[stage];

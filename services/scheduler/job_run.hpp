@@ -23,8 +23,11 @@ class JobRun {
   void on_card(const Card& card, Commands& out);
   /// Returns false for a stale report.
   bool on_report(const Report& report);
-  bool on_pulled(const Pulled& answer) { return !muted_ && printer_.on_pulled(answer, graph_); }
+  bool on_pulled(const Pulled& answer, Commands& out) {
+    return !muted_ && printer_.on_pulled(answer, graph_, out);
+  }
   void on_printed() { printer_.resume(); }
+  void on_delivered(Commands& out) { printer_.on_delivered(out); }
   void on_worker_lost(WorkerId worker, Commands& out);
   void cancel(Commands& out);
   /// Nothing more is printed.
@@ -38,9 +41,25 @@ class JobRun {
   void finish_recovery(bool all_back, Commands& out);
   void involve(WorkerId worker) { workers_.insert(worker); }
 
+  void await_client() { printer_.await_client(graph_); }
+  void resume_printing(PrintPosition position) { printer_.resume_at(position, graph_); }
+  [[nodiscard]] PrintPosition print_position() const { return printer_.position(); }
+
+  /// For when the first worker of that account has joined.
+  void reconsider_account(const std::string& account);
+
+  // These are in evacuation.cpp.
+  /// For when a worker has begun to drain, or there may be a new one to take its blocks.
+  void reconsider_drains();
+  void on_moved(const Moved& moved, bool succeeded, Commands& out);
+  /// False if the worker could go with no loss to the job.
+  [[nodiscard]] bool depends_on(WorkerId worker) const;
+
   /// Returns true once the job has ended.
   bool advance(Commands& out);
 
+  /// False where a failure says little about the worker: in Shoal's own stages, and in a gang.
+  [[nodiscard]] bool tests_worker(StageIndex stage) const;
   [[nodiscard]] JobState state() const;
   [[nodiscard]] JobStatus status() const;
   /// Why no present worker could hold one of its stages: any of them, or one that is due.
@@ -53,6 +72,8 @@ class JobRun {
     Tries tries;
     placement::SlotId slot{};
     bool stopping = false;
+    /// Its brief may name a worker that the blocks have since moved away from.
+    bool reads_old_copies = false;
   };
   /// A stage that is runnable or has leases.
   struct Active {
@@ -89,6 +110,10 @@ class JobRun {
   /// Why no present worker could hold the stage.
   [[nodiscard]] std::optional<std::string> obstacle_to(StageIndex stage) const;
 
+  void fail_if_nothing_more_can_run();
+  /// Starts to move the next outputs off the draining workers.
+  void evacuate(Commands& out);
+
   // These are in gang_run.cpp.
   /// How many ranks, of those wanted, the cluster and the job's queue could hold at once; at least 1.
   [[nodiscard]] std::uint32_t fitting_ranks(StageIndex stage, std::uint32_t wanted) const;
@@ -98,6 +123,7 @@ class JobRun {
 
   JobId id_;
   std::string user_;
+  std::string account_;
   Cluster& cluster_;
   JobGraph graph_;
   Printer printer_;
@@ -107,6 +133,10 @@ class JobRun {
   std::unordered_map<LeaseId, Held> leases_;
   /// Those that may have its briefs or its blocks.
   std::set<WorkerId> workers_;
+  /// One at a time, so that a drain takes little of the network.
+  std::optional<Moved> moving_;
+  /// How many more times in a row a move may fail. With none, there is nothing to move, or no way to.
+  int move_tries_ = 0;
   Duration sync_{};
   bool embedded_;
   bool ran_ = false;

@@ -49,7 +49,10 @@ void Scheduler::await(std::span<const WorkerId> workers, JobId last_job, Time de
 }
 
 bool Scheduler::add_worker(const WorkerOffer& offer, Time now) {
+  const bool new_account = !offer.account.empty() && !cluster_.has_had_worker_of(offer.account);
   cluster_.add(offer, now);
+  if (new_account) new_accounts_.push_back(offer.account);
+  drains_changed_ |= !cluster_.draining().empty();
   return awaited_.erase(offer.id) != 0;
 }
 
@@ -73,13 +76,79 @@ void Scheduler::lose_worker(WorkerId worker, Commands& out) {
   out.emplace_back(WorkerGone{worker});
   for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, out);
   cluster_.remove(worker);
+  health_.forget(worker);
+  set_aside_.erase(worker);
   ++counters_.workers_lost;
   update_all(out, [](JobRun&) {});
 }
 
+void Scheduler::set_draining(WorkerId worker, bool draining) {
+  cluster_.set_state(worker, draining ? Worker::State::draining : Worker::State::up);
+  drain_obstacles_.erase(worker);
+  set_aside_.erase(worker);
+  drains_changed_ = true;
+}
+
+void Scheduler::on_moved(const Moved& moved, bool succeeded, Commands& out) {
+  recall(moved.stage.job, moved.target, out);
+  update(moved.stage.job, out, [&](JobRun& run) { run.on_moved(moved, succeeded, out); });
+}
+
+void Scheduler::take_in_new_workers(Commands& out) {
+  if (!std::exchange(drains_changed_, false) && new_accounts_.empty()) return;
+  update_all(out, [&](JobRun& run) {
+    for (const auto& account : new_accounts_) run.reconsider_account(account);
+    run.reconsider_drains();
+  });
+  new_accounts_.clear();
+}
+
+void Scheduler::finish_drains(Commands& out) {
+  std::erase_if(drain_obstacles_,
+                [&](const auto& entry) { return !cluster_.draining().contains(entry.first); });
+  for (const WorkerId worker : std::set(cluster_.draining())) {
+    // Jobs that have let go of a draining worker never come to need it again.
+    const auto obstacle = std::find_if(jobs_.lower_bound(drain_obstacles_[worker]), jobs_.end(),
+                                       [&](const auto& entry) { return entry.second->depends_on(worker); });
+    if (obstacle != jobs_.end()) {
+      drain_obstacles_[worker] = obstacle->first;
+    } else {
+      cluster_.set_state(worker, Worker::State::drained);
+      out.emplace_back(Drained{worker});
+    }
+  }
+}
+
+void Scheduler::weigh(const Report& report, Commands& out) {
+  const WorkerId worker = report.lease.worker;
+  const bool succeeded = report.done_end > report.lease.tasks.first;
+  const bool failed =
+      (report.ending == Ending::failed && report.lesson.empty()) || report.ending == Ending::crashed;
+  if (!(succeeded || failed) || !health_.blames(worker, succeeded)) return;
+  // However bad things are, most workers stay.
+  if (cluster_.find(worker)->state != Worker::State::up ||
+      2 * (set_aside_.size() + 1) > cluster_.worker_count())
+    return;
+  set_draining(worker, true);
+  set_aside_[worker] = std::nullopt;
+  out.emplace_back(SetAside{worker});
+}
+
+void Scheduler::take_back_workers(Time now) {
+  std::vector<WorkerId> due;
+  for (auto& [worker, until] : set_aside_) {
+    if (!until) until = now + Health::time_aside;
+    if (*until <= now) due.push_back(worker);
+  }
+  for (const WorkerId worker : due) set_draining(worker, false);
+}
+
 bool Scheduler::on_report(const Report& report, Commands& out) {
   bool counts = false;
-  update(report.lease.stage.job, out, [&](JobRun& run) { counts = run.on_report(report); });
+  update(report.lease.stage.job, out, [&](JobRun& run) {
+    counts = run.on_report(report);
+    if (counts && run.tests_worker(report.lease.stage.index)) weigh(report, out);
+  });
   ++counters_.reports;
   if (counts) counters_.tasks_done += report.done_end - report.lease.tasks.first;
   return counts;
@@ -92,12 +161,20 @@ void Scheduler::on_card(const Card& card, Commands& out) {
 
 bool Scheduler::on_pulled(const Pulled& answer, Commands& out) {
   bool print = false;
-  update(answer.job, out, [&](JobRun& run) { print = run.on_pulled(answer); });
+  update(answer.job, out, [&](JobRun& run) { print = run.on_pulled(answer, out); });
   return print;
 }
 
 void Scheduler::on_printed(JobId job, Commands& out) {
   update(job, out, [](JobRun& run) { run.on_printed(); });
+}
+
+void Scheduler::on_delivered(JobId job, Commands& out) {
+  update(job, out, [&](JobRun& run) { run.on_delivered(out); });
+}
+
+void Scheduler::resume_printing(JobId job, PrintPosition position, Commands& out) {
+  update(job, out, [&](JobRun& run) { run.resume_printing(position); });
 }
 
 void Scheduler::finish_recovery(Time now, Commands& out) {
@@ -113,6 +190,8 @@ void Scheduler::finish_recovery(Time now, Commands& out) {
 void Scheduler::run_round(Time now, Commands& out) {
   if (recovery_deadline_) finish_recovery(now, out);
   if (recovery_deadline_) return;
+  take_back_workers(now);
+  take_in_new_workers(out);
   // Leases of several tasks may leave a grant with none, and its slot is then offered again.
   for (bool unused = true; std::exchange(unused, false);) {
     decisions_.clear();
@@ -135,10 +214,16 @@ void Scheduler::run_round(Time now, Commands& out) {
       update(cluster_.demand_owners.at(grant.demand).job, out, [](JobRun&) {});
     }
   }
+  finish_drains(out);
 }
 
 std::optional<Time> Scheduler::next_wakeup() const {
-  return recovery_deadline_ ? recovery_deadline_ : cluster_.allocator.next_wakeup();
+  if (recovery_deadline_) return recovery_deadline_;
+  auto next = cluster_.allocator.next_wakeup();
+  for (const auto& [worker, until] : set_aside_) {
+    if (until && (!next || *until < *next)) next = until;
+  }
+  return next;
 }
 
 const JobRun* Scheduler::find(JobId job) const {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "scheduler/counters.hpp"
+#include "scheduler/health.hpp"
 #include "scheduler/job_run.hpp"
 
 namespace shoal::scheduler {
@@ -38,6 +39,11 @@ class Scheduler {
   /// For each job of which an awaited worker keeps something.
   void recall(JobId job, WorkerId worker, Commands& out);
   void lose_worker(WorkerId worker, Commands& out);
+  /// A draining worker gets no more tasks, and its blocks move to others. `Drained` follows.
+  void set_draining(WorkerId worker, bool draining);
+  /// Lets the next round try the moves that have failed again. Returns false if no worker is draining.
+  bool retry_moves() { return drains_changed_ |= !cluster_.draining().empty(); }
+  void on_moved(const Moved& moved, bool succeeded, Commands& out);
 
   bool on_report(const Report& report, Commands& out);
   void on_card(const Card& card, Commands& out);
@@ -45,6 +51,11 @@ class Scheduler {
   /// for more.
   bool on_pulled(const Pulled& answer, Commands& out);
   void on_printed(JobId job, Commands& out);
+  /// An attached job's client has got the blocks of one more answer.
+  void on_delivered(JobId job, Commands& out);
+  /// After a restart: an admitted job that was attached prints nothing until `resume_printing`.
+  void await_client(JobId job) { admitted_.at(job)->await_client(); }
+  void resume_printing(JobId job, PrintPosition position, Commands& out);
 
   /// Throws an `invalid` error, and changes nothing, if a queue that has jobs would vanish.
   void reconfigure(const ClusterConfig& config) { cluster_.allocator.reconfigure(config); }
@@ -56,6 +67,7 @@ class Scheduler {
   /// Null unless it is admitted and has not ended.
   [[nodiscard]] const JobRun* find(JobId job) const;
   [[nodiscard]] std::string explain(JobId job) const;
+  [[nodiscard]] bool is_recovering() const { return !awaited_.empty(); }
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   [[nodiscard]] Counters counters() const;
 
@@ -67,11 +79,24 @@ class Scheduler {
   void update(JobId job, Commands& out, Change change);
   void update_all(Commands& out, const std::function<void(JobRun&)>& change);
   void finish_recovery(Time now, Commands& out);
+  void take_in_new_workers(Commands& out);
+  void finish_drains(Commands& out);
+  void weigh(const Report& report, Commands& out);
+  void take_back_workers(Time now);
 
   Cluster cluster_;
   Jobs admitted_;
   Jobs jobs_;
   std::set<WorkerId> awaited_;
+  /// What the jobs are yet to be told: the accounts whose first workers have joined, and that a drain may go
+  /// on.
+  std::vector<std::string> new_accounts_;
+  bool drains_changed_ = false;
+  /// By draining worker, the last job that was found to depend on it.
+  std::map<WorkerId, JobId> drain_obstacles_;
+  Health health_;
+  /// Until when. The next round sets the time of one that is new.
+  std::map<WorkerId, std::optional<Time>> set_aside_;
   JobId last_recovered_{};
   std::optional<Time> recovery_deadline_;
   placement::Decisions decisions_;

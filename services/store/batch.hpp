@@ -48,15 +48,12 @@ struct AppendOutput {
   Bytes bytes;
 };
 
-struct ClearOutput {
-  JobId job{};
-};
-
-/// Keeps the status, logs and output, and drops the submission and the journal.
+/// Keeps the status, logs and output, and drops the journal.
 struct FinishJob {
   JobId job{};
   Bytes status;
   WallTime time;
+  bool keep_submission = false;
 };
 
 /// Replaces a worker of the same id.
@@ -69,6 +66,29 @@ struct RemoveWorker {
   WorkerId worker{};
 };
 
+/// Replaces a user of the same name.
+struct User {
+  std::string name;
+  std::string account;
+  std::uint64_t serial = 0;  ///< Of the user's one valid certificate.
+
+  bool operator==(const User&) const = default;
+};
+
+struct RemoveUser {
+  std::string name;
+};
+
+/// Replaces the list of workers' certificates that outlive the access file that they came from.
+struct SpareWorkers {
+  std::vector<std::uint64_t> serials;
+};
+
+struct SetDrained {
+  std::string name;
+  bool drained = true;
+};
+
 /// Removes finished jobs, with their logs and output: those that finished before `before`, and all but the
 /// `keep` that finished last.
 struct Prune {
@@ -76,8 +96,8 @@ struct Prune {
   WallTime before;
 };
 
-using Change = std::variant<AddJob, AppendJournal, AppendLog, AppendOutput, ClearOutput, FinishJob, AddWorker,
-                            RemoveWorker, Prune>;
+using Change = std::variant<AddJob, AppendJournal, AppendLog, AppendOutput, FinishJob, AddWorker,
+                            RemoveWorker, User, RemoveUser, SpareWorkers, SetDrained, Prune>;
 
 /// Changes that are applied in order, all or none, at the cost of one sync.
 using Batch = std::vector<Change>;

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <array>
+#include <span>
+
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
@@ -9,11 +12,9 @@
 namespace shoal::store {
 namespace {
 
-constexpr int format_version = 1;
-
 // Chunks are read in the order of their ids, which every index ends with. Ids of logs and output are
 // cursors, so they must never be used again.
-constexpr const char* tables = R"(
+constexpr const char* jobs_and_workers = R"(
   CREATE TABLE counters (epoch INTEGER NOT NULL, highest_job INTEGER NOT NULL) STRICT;
   INSERT INTO counters VALUES (0, 0);
 
@@ -43,6 +44,17 @@ constexpr const char* tables = R"(
   CREATE INDEX output_by_job ON output (job);
 )";
 
+constexpr const char* users_and_drains = R"(
+  CREATE TABLE users (name BLOB PRIMARY KEY, account BLOB NOT NULL, serial INTEGER NOT NULL) STRICT;
+  CREATE TABLE spared_workers (serial INTEGER PRIMARY KEY) STRICT;
+  CREATE TABLE drained_workers (name BLOB PRIMARY KEY) STRICT;
+  CREATE TABLE kept_submissions (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, bytes BLOB NOT NULL) STRICT;
+)";
+
+/// Each takes a store from one format to the next, so none may ever change.
+constexpr std::array upgrades{jobs_and_workers, users_and_drains};
+constexpr int format_version = upgrades.size();
+
 // FULL syncs the log at every commit. The kernel caches the file, so SQLite's own cache is kept to 512 KiB.
 // Debian's SQLite would overwrite deleted output with zeros.
 constexpr const char* settings = R"(
@@ -69,15 +81,15 @@ std::unique_ptr<Database> open_database(const std::string& path) {
     fail(Fault::failed, "the store {} has the format {}, and this program reads {}; use a newer Shoal",
          quote(path), version, format_version);
   }
-  const bool is_new = version != format_version;
-  if (is_new && database->number<int>("SELECT count(*) FROM sqlite_schema") != 0) {
+  if (version < 0 || (version == 0 && database->number<int>("SELECT count(*) FROM sqlite_schema") != 0)) {
     database->throw_damaged("it has no format version");
   }
   database->run_script(settings);
-  if (is_new) {
-    database->transact(
-        [&] { database->run_script(fmt::format("{} PRAGMA user_version = {}", tables, format_version)); });
-  }
+  if (version == format_version) return database;
+  database->transact([&] {
+    for (const char* upgrade : std::span(upgrades).subspan(version)) database->run_script(upgrade);
+    database->run_script(fmt::format("PRAGMA user_version = {}", format_version));
+  });
   return database;
 }
 

@@ -54,13 +54,11 @@ void write(Database& database, const AppendOutput& change) {
                change.job);
 }
 
-void write(Database& database, const ClearOutput& change) {
-  database.run("DELETE FROM output WHERE job = ?", change.job);
-}
-
 void write(Database& database, const FinishJob& change) {
   database.run("UPDATE jobs SET finished_ms = ?, status = ? WHERE id = ?", to_milliseconds(change.time),
                change.status, change.job);
+  if (change.keep_submission)
+    database.run("INSERT INTO kept_submissions SELECT * FROM submissions WHERE job = ?", change.job);
   database.run("DELETE FROM submissions WHERE job = ?", change.job);
 }
 
@@ -70,6 +68,24 @@ void write(Database& database, const AddWorker& change) {
 
 void write(Database& database, const RemoveWorker& change) {
   database.run("DELETE FROM workers WHERE id = ?", change.worker);
+}
+
+void write(Database& database, const User& change) {
+  database.run("REPLACE INTO users VALUES (?, ?, ?)", change.name, change.account, change.serial);
+}
+
+void write(Database& database, const RemoveUser& change) {
+  database.run("DELETE FROM users WHERE name = ?", change.name);
+}
+
+void write(Database& database, const SpareWorkers& change) {
+  database.run("DELETE FROM spared_workers");
+  for (const auto serial : change.serials) database.run("REPLACE INTO spared_workers VALUES (?)", serial);
+}
+
+void write(Database& database, const SetDrained& change) {
+  database.run("DELETE FROM drained_workers WHERE name = ?", change.name);
+  if (change.drained) database.run("INSERT INTO drained_workers VALUES (?)", change.name);
 }
 
 void write(Database& database, const Prune& change) {
@@ -139,6 +155,33 @@ std::vector<KnownWorker> Store::workers() {
   auto rows = database_->query("SELECT id, name FROM workers ORDER BY id < 0, id");
   while (rows.next()) workers.push_back({rows.number<WorkerId>(0), rows.bytes(1)});
   return workers;
+}
+
+std::vector<User> Store::users() {
+  std::vector<User> users;
+  auto rows = database_->query("SELECT name, account, serial FROM users ORDER BY name");
+  while (rows.next()) users.push_back({rows.bytes(0), rows.bytes(1), rows.number<std::uint64_t>(2)});
+  return users;
+}
+
+std::vector<std::uint64_t> Store::spared_workers() {
+  std::vector<std::uint64_t> serials;
+  auto rows = database_->query("SELECT serial FROM spared_workers");
+  while (rows.next()) serials.push_back(rows.number<std::uint64_t>(0));
+  return serials;
+}
+
+std::vector<std::string> Store::drained_workers() {
+  std::vector<std::string> names;
+  auto rows = database_->query("SELECT name FROM drained_workers");
+  while (rows.next()) names.push_back(rows.bytes(0));
+  return names;
+}
+
+std::optional<Bytes> Store::kept_submission(JobId job) {
+  auto rows = database_->query("SELECT bytes FROM kept_submissions WHERE job = ?", job);
+  if (!rows.next()) return {};
+  return rows.bytes(0);
 }
 
 std::optional<FinishedJob> Store::finished_job(JobId job) {

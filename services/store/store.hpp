@@ -71,7 +71,13 @@ class Store {
   std::vector<FinishedJob> finished_jobs();
   std::vector<KnownWorker> workers();
 
+  std::vector<User> users();
+  std::vector<std::uint64_t> spared_workers();
+  std::vector<std::string> drained_workers();
+
   std::optional<FinishedJob> finished_job(JobId job);
+  /// That of a finished job, if it was kept.
+  std::optional<Bytes> kept_submission(JobId job);
 
   Page<LogChunk> logs(JobId job, const LogFilter& filter, Cursor from, std::size_t limit_bytes);
   Page<Bytes> output(JobId job, Cursor from, std::size_t limit_bytes);

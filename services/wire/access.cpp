@@ -1,6 +1,7 @@
 #include "wire/access.hpp"
 
 #include <filesystem>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -21,12 +22,26 @@ Authority open_authority(const std::string& path) {
   return authority;
 }
 
-bool is_current(const std::string& path, const Address& advertised, const Authority& authority) {
+std::string holder_name(Role role) { return role == Role::admin ? "admin" : "worker"; }
+
+std::string access_path(const SchedulerKeys& keys, Role role) {
+  return fmt::format("{}/{}.access", keys.folder, holder_name(role));
+}
+
+std::uint64_t& serial_for(SchedulerKeys& keys, Role role) {
+  return role == Role::admin ? keys.admin_serial : keys.enrolment_serial;
+}
+
+/// Nothing if the file is missing, damaged or another cluster's.
+std::optional<Access> load_own(const SchedulerKeys& keys, Role role) {
   try {
-    const auto access = load_access(path);
-    return access.address == advertised && access.credentials.authority == authority.certificate();
+    auto access = load_access(access_path(keys, role));
+    if (access.credentials.authority != keys.authority.certificate() ||
+        identity_of(access.credentials).role != role)
+      return {};
+    return access;
   } catch (const Error&) {
-    return false;
+    return {};
   }
 }
 
@@ -47,18 +62,28 @@ void save_access(const Access& access, const std::string& path) {
   write_secret_file(access_file_kind(), path, {to_string(access.address), authority, certificate, key});
 }
 
+void SchedulerKeys::renew(Role role) {
+  const Access access{advertised, authority.issue({role, holder_name(role)})};
+  save_access(access, access_path(*this, role));
+  serial_for(*this, role) = identity_of(access.credentials).serial;
+}
+
 SchedulerKeys open_scheduler_keys(const std::string& folder, const Address& advertised) {
-  auto authority = open_authority(folder + "/authority.key");
-  const auto provide = [&](const std::string& name, Role role) {
-    const auto path = fmt::format("{}/{}.access", folder, name);
-    if (!is_current(path, advertised, authority))
-      save_access({advertised, authority.issue({role, name})}, path);
-  };
+  SchedulerKeys keys{
+      .authority = open_authority(folder + "/authority.key"), .folder = folder, .advertised = advertised};
+  keys.credentials = keys.authority.issue({Role::scheduler, "scheduler"});
   // Scripts wait for admin.access, so it comes last.
-  provide("worker", Role::enrolment);
-  provide("admin", Role::admin);
-  auto credentials = authority.issue({Role::scheduler, "scheduler"});
-  return {std::move(authority), std::move(credentials)};
+  for (const Role role : {Role::enrolment, Role::admin}) {
+    const auto access = load_own(keys, role);
+    if (!access) {
+      keys.renew(role);
+      continue;
+    }
+    if (access->address != advertised)
+      save_access({advertised, access->credentials}, access_path(keys, role));
+    serial_for(keys, role) = identity_of(access->credentials).serial;
+  }
+  return keys;
 }
 
 }  // namespace shoal::wire

@@ -21,9 +21,18 @@ Access load_access(const std::string& path);
 /// Writes the file atomically, with mode 0600.
 void save_access(const Access& access, const std::string& path);
 
+/// The cluster's authority, and the two access files in the scheduler's folder. Only the certificates that
+/// those hold now are valid for their roles.
 struct SchedulerKeys {
   Authority authority;
   Credentials credentials;  ///< With the role `scheduler`.
+  std::string folder;
+  Address advertised;
+  std::uint64_t admin_serial = 0;
+  std::uint64_t enrolment_serial = 0;
+
+  /// Writes `admin.access` or, for `enrolment`, `worker.access` anew.
+  void renew(Role role);
 };
 
 /// Opens the cluster's keys in an existing folder, or makes them. Writes `admin.access` and `worker.access`

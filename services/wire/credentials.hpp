@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,10 @@ std::string_view to_string(Role role);
 struct Identity {
   Role role = Role::user;
   std::string name;
+  /// Tells a certificate from others of the same holder. One that is issued with 0 gets a random one.
+  std::uint64_t serial = 0;
 
-  bool operator==(const Identity&) const = default;
+  bool operator==(const Identity& other) const { return role == other.role && name == other.name; }
 };
 
 /// All that one end of a link needs, as PEM texts.

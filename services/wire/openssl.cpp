@@ -111,6 +111,8 @@ Holder::Holder(const Credentials& credentials) try
 }
 
 void set_identity(X509& certificate, const Identity& identity) {
+  if (identity.serial != 0)
+    required(ASN1_INTEGER_set_uint64(X509_get_serialNumber(&certificate), identity.serial));
   if (!add_to_subject(certificate, NID_organizationalUnitName, to_string(identity.role))) throw_error();
   if (identity.name.size() > max_name_bytes || !add_to_subject(certificate, NID_name, identity.name)) {
     ERR_clear_error();
@@ -121,8 +123,11 @@ void set_identity(X509& certificate, const Identity& identity) {
 
 std::optional<Identity> read_identity(const X509& certificate) {
   const auto unit = find_in_subject(certificate, NID_organizationalUnitName);
+  std::uint64_t serial = 0;
+  if (ASN1_INTEGER_get_uint64(&serial, X509_get0_serialNumber(&certificate)) != 1) return {};
   for (const auto role : {Role::scheduler, Role::admin, Role::user, Role::enrolment, Role::worker}) {
-    if (unit == to_string(role)) return Identity{role, std::string(find_in_subject(certificate, NID_name))};
+    if (unit == to_string(role))
+      return Identity{role, std::string(find_in_subject(certificate, NID_name)), serial};
   }
   return {};
 }

@@ -53,7 +53,7 @@ struct Program {
 };
 
 /// The version of Shoal's protocol that these headers belong to.
-inline constexpr std::uint32_t sdk_version = 2;
+inline constexpr std::uint32_t sdk_version = 3;
 
 /// The whole of a program's `main`: `return shoal::serve(program, argc, argv);`. Shoal starts the program to
 /// ask what it offers, and as an executor. Started by hand, it lists what it offers.

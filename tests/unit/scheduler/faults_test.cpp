@@ -96,6 +96,38 @@ TEST_CASE("gangs run and are read only whole, and no fault changes a job's outpu
   }
 }
 
+TEST_CASE("workers that are switched off once they are drained make no task run twice") {
+  int moves = 0;
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const auto plan = with_gangs(random_plan(random, 6), random);
+    Rig calm(plan, 3);
+    calm.run();
+    Rig rig(plan, 3);
+    std::set<WorkerId> drained;
+    for (int steps = 0; !rig.ended; ++steps) {
+      REQUIRE(steps < 2000);
+      const auto dice = random() % 12;
+      if (const auto victim = rig.workers[random() % rig.workers.size()];
+          dice == 0 && drained.insert(victim).second) {
+        rig.add_worker();
+        rig.drain(victim);
+      } else if (!rig.moves.empty() && (dice < 6 || rig.leases.empty())) {
+        rig.finish_move();
+        ++moves;
+      } else {
+        REQUIRE(!rig.leases.empty());
+        rig.finish(random() % rig.leases.size());
+      }
+    }
+    REQUIRE(rig.printed == calm.printed);
+    REQUIRE(std::ranges::none_of(rig.granted, [](const Lease& lease) { return lease.attempt > 0; }));
+    for (const WorkerId worker : drained) REQUIRE(std::ranges::count(rig.workers, worker) == 0);
+  }
+  CHECK(moves > 1000);
+}
+
 TEST_CASE("a gang that gives another result each time prints that of one attempt") {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     CAPTURE(seed);

@@ -95,11 +95,11 @@ TEST_CASE("a gang's checkpoints are told apart by its input") {
   rig.varies = [&](StageIndex stage) { return varies && stage == 0; };
   const auto holder = rig.leases[0].worker;
   rig.finish(0);
-  const auto first = rig.briefs.back().gang.value().input_checksum;
+  const auto first = rig.briefs.back().input_checksum;
   rig.lose_worker(holder);
   rig.run();
   REQUIRE(rig.briefs.size() > 2);
-  CHECK((rig.briefs.back().gang.value().input_checksum != first) == varies);
+  CHECK((rig.briefs.back().input_checksum != first) == varies);
 }
 
 }  // namespace

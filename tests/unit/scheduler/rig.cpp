@@ -52,10 +52,30 @@ WorkerId Rig::add_worker() {
   return workers.back();
 }
 
+void Rig::drain(WorkerId worker) {
+  draining_.insert(worker);
+  core_->set_draining(worker, true);
+  settle();
+}
+
+void Rig::finish_move() {
+  const Move move = moves.front();
+  moves.pop_front();
+  bool whole = true;
+  for (const auto name : move.outputs) {
+    const auto held = blocks_.find({move.source, name});
+    whole = whole && held != blocks_.end();
+    if (whole) blocks_[{move.target, name}] = held->second;
+  }
+  core_->on_moved(move, whole, commands_);
+  settle();
+}
+
 void Rig::lose_worker(WorkerId worker) {
+  std::erase_if(moves, [&](const Move& move) { return move.target == worker; });
   std::erase(workers, worker);
   std::erase_if(leases, [&](const Lease& lease) { return lease.worker == worker; });
-  std::erase_if(blocks_, [&](const auto& entry) { return entry.second.worker == worker; });
+  std::erase_if(blocks_, [&](const auto& entry) { return entry.first.first == worker; });
   core_->lose_worker(worker, commands_);
   settle();
 }
@@ -77,7 +97,11 @@ void Rig::restart(std::size_t unstored) {
       journal_.begin() + std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(stored) - 1, 0),
       journal_.end());
   journal_.resize(stored);
-  printed.clear();
+  std::erase_if(printed_before_, [&](const auto& entry) {
+    if (entry.first >= stored) printed.resize(std::min(printed.size(), entry.second));
+    return entry.first >= stored;
+  });
+  moves.clear();
 
   core_.emplace(ClusterConfig{}, Epoch{++epoch_});
   core_->await(workers, job, Time::max());
@@ -86,6 +110,7 @@ void Rig::restart(std::size_t unstored) {
   core_->start(job, commands_);
   for (const auto worker : workers) {
     REQUIRE(core_->add_worker(offer_of(worker), {}));
+    if (draining_.contains(worker)) core_->set_draining(worker, true);
     for (const auto& entry : resent) {
       const auto* report = std::get_if<Report>(&entry);
       if (report != nullptr && report->lease.worker == worker && core_->catch_up(*report))
@@ -103,7 +128,7 @@ std::variant<std::uint64_t, WorkerId> Rig::input_of(const Lease& lease) const {
   std::uint64_t sum = 0;
   for (const auto& source : briefs[brief_of_.at(lease.id)].sources) {
     for (const auto& output : source.outputs) {
-      const auto held = blocks_.find({output.lease, output.tasks.range.first});
+      const auto held = blocks_.find({output.worker, {output.lease, output.tasks.range.first}});
       if (held == blocks_.end()) return output.worker;
       sum = std::accumulate(held->second.results.begin(), held->second.results.end(), sum);
     }
@@ -123,7 +148,7 @@ void Rig::finish(std::size_t position, Ending ending) {
     report.ending = Ending::input_lost;
     report.lost_holder = *holder;
   } else {
-    Held held{lease.worker, lease.stage.index};
+    Held held{lease.stage.index};
     for (; report.done_end < lease.tasks.end; ++report.done_end) {
       // A gang's leases are numbered in a row, so its ranks share their whim.
       const auto attempt = raw(lease.id) - (plan_.stages[lease.stage.index].gang ? lease.tasks.first : 0);
@@ -133,7 +158,7 @@ void Rig::finish(std::size_t position, Ending ending) {
     }
     report.output_bytes = lease.tasks.size();
     report.busy = task_time * lease.tasks.size();
-    blocks_[{lease.id, lease.tasks.first}] = std::move(held);
+    blocks_[{lease.worker, {lease.id, lease.tasks.first}}] = std::move(held);
   }
   if (core_->on_report(report, commands_)) journal_.emplace_back(report);
   settle();
@@ -147,6 +172,7 @@ void Rig::settle() {
   for (core_->run_round({}, commands_); !commands_.empty(); core_->run_round({}, commands_)) {
     for (const auto& command : std::exchange(commands_, {})) carry_out(command);
   }
+  for (const WorkerId worker : std::exchange(switched_off_, {})) lose_worker(worker);
 }
 
 void Rig::carry_out(const Command& command) {
@@ -163,19 +189,25 @@ void Rig::carry_out(const Command& command) {
   };
   const auto on_release = [&](const Release& release) {
     std::erase_if(blocks_, [&](const auto& entry) {
-      return entry.second.worker == release.worker &&
+      return entry.first.first == release.worker &&
              release.stage.value_or(entry.second.stage) == entry.second.stage;
     });
   };
   const auto on_record = [&](const Record& record) {
+    if (std::holds_alternative<PrintPosition>(record.entry)) {
+      printed_before_[journal_.size()] = unrecorded_.front();
+      unrecorded_.pop_front();
+    }
     std::visit([&](const auto& entry) { journal_.emplace_back(entry); }, record.entry);
   };
-  std::visit(Overloaded{on_grant, on_release, on_record, on_brief,
-                        [&](const Roster& roster) { rosters.push_back(roster); },
-                        [&](const Stop& stop) { stopped.insert(stop.lease); },
-                        [&](const Pull& pull) { answer(pull); },
-                        [&](const JobEnded& end) { ended = end.status; }, [](const WorkerGone&) {}},
-             command);
+  std::visit(
+      Overloaded{
+          on_grant, on_release, on_record, on_brief, [&](const Roster& roster) { rosters.push_back(roster); },
+          [&](const Move& move) { moves.push_back(move); },
+          [&](const Drained& drained) { switched_off_.push_back(drained.worker); },
+          [&](const Stop& stop) { stopped.insert(stop.lease); }, [&](const Pull& pull) { answer(pull); },
+          [&](const JobEnded& end) { ended = end.status; }, [](const SetAside&) {}, [](const WorkerGone&) {}},
+      command);
 }
 
 void Rig::check_gangs(const Brief& brief) const {
@@ -197,11 +229,12 @@ void Rig::check_gangs(const Brief& brief) const {
 
 void Rig::answer(const Pull& pull) {
   if (std::ranges::count(workers, pull.worker) == 0) return;
-  const auto held = blocks_.find(pull.request.outputs.front());
+  const auto held = blocks_.find({pull.worker, pull.request.outputs.front()});
   const auto results = held == blocks_.end() ? std::vector<std::uint64_t>{} : held->second.results;
   const Pulled pulled{
       job, pull.worker, pull.id, {.finished_outputs = 1, .problem = results.empty() ? "gone" : ""}};
   if (!core_->on_pulled(pulled, commands_)) return;
+  unrecorded_.push_back(printed.size());
   printed.insert(printed.end(), results.begin(), results.end());
   core_->on_printed(job, commands_);
 }

@@ -26,6 +26,10 @@ class Rig {
 
   WorkerId add_worker();
   void lose_worker(WorkerId worker);
+  /// The worker is switched off as soon as the scheduler says that it is drained.
+  void drain(WorkerId worker);
+  /// Carries out the oldest of `moves`.
+  void finish_move();
   /// Starts a new scheduler from all but the last `unstored` journal entries. The workers all come back.
   void restart(std::size_t unstored);
   void cancel();
@@ -46,6 +50,7 @@ class Rig {
   std::vector<Lease> granted;
   std::vector<Brief> briefs;
   std::vector<Roster> rosters;
+  std::deque<Move> moves;
   std::set<LeaseId> stopped;
   /// The results that each printed task gave.
   std::vector<std::uint64_t> printed;
@@ -56,7 +61,6 @@ class Rig {
 
  private:
   struct Held {
-    WorkerId worker{};
     StageIndex stage = 0;
     std::vector<std::uint64_t> results;
   };
@@ -77,7 +81,12 @@ class Rig {
   Commands commands_;
   std::vector<JournalEntry> journal_;
   std::map<LeaseId, std::size_t> brief_of_;
-  std::map<blocks::OutputName, Held> blocks_;
+  std::map<std::pair<WorkerId, blocks::OutputName>, Held> blocks_;
+  /// Output is stored with the journal entry that follows it: by entry, how much was printed before.
+  std::map<std::size_t, std::size_t> printed_before_;
+  std::deque<std::size_t> unrecorded_;
+  std::set<WorkerId> draining_;
+  std::vector<WorkerId> switched_off_;
 };
 
 }  // namespace shoal::test

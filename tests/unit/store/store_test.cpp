@@ -122,9 +122,8 @@ TEST_CASE_FIXTURE(OpenStore, "output is paged within the limit, but a page has a
   page = store->output(first, page.next, 4);
   CHECK(page.chunks.empty());
 
-  store->apply({ClearOutput{first}, AppendOutput{first, "anew"}});
+  store->apply({AppendOutput{first, "anew"}});
   CHECK(store->output(first, page.next, 4).chunks == Chunks{"anew"});
-  CHECK(store->output(first, 0, mib).chunks == Chunks{"anew"});
   CHECK(store->output(second, 0, mib).chunks == Chunks{"other"});
 }
 
@@ -166,12 +165,26 @@ TEST_CASE_FIXTURE(OpenStore, "a second scheduler on the folder is refused") {
   CHECK(contains(error_of([] { Store{"state"}; }), "another scheduler is using the folder \"state\""));
 }
 
+TEST_CASE_FIXTURE(OpenStore, "a store of the first format opens with its jobs, and then takes users") {
+  store->apply({AddJob{first, "ana", "plan"}, AppendJournal{first, "entry"}});
+  store.reset();
+  Database(store_file).run_script(R"(DROP TABLE users; DROP TABLE spared_workers; DROP TABLE drained_workers;
+                                     DROP TABLE kept_submissions; PRAGMA user_version = 1)");
+  reopen();
+  CHECK(store->unfinished_jobs().at(0).journal == std::vector<Bytes>{"entry"});
+  const User user{"ana", "nobody", ~std::uint64_t{}};
+  store->apply({user, FinishJob{first, "status", {}, true}});
+  reopen();
+  CHECK(store->users() == std::vector{user});
+  CHECK(store->kept_submission(first) == "plan");
+}
+
 TEST_CASE_FIXTURE(OpenStore, "a store that cannot be used is reported and left as it is") {
   store->apply({AddJob{first, "ana", Bytes(100 * kib, 'x')}});
   store.reset();
   std::string clue = "is damaged";
   SUBCASE("newer") {
-    Database(store_file).run_script("PRAGMA user_version = 2");
+    Database(store_file).run_script("PRAGMA user_version = 1000");
     clue = "use a newer Shoal";
   }
   SUBCASE("another program's") { Database(store_file).run_script("PRAGMA user_version = 0"); }
