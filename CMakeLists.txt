@@ -62,6 +62,8 @@ add_subdirectory(examples/algorithms)
 
 add_executable(bench_placement bench/placement.cpp)
 target_link_libraries(bench_placement PRIVATE shoal_placement shoal_schema)
+add_executable(bench_submit bench/submit.cpp)
+target_link_libraries(bench_submit PRIVATE shoal_cli)
 add_executable(bench_collective_write bench/collective_write.cpp)
 target_link_libraries(bench_collective_write PRIVATE Shoal::sdk)
 add_executable(bench_collectives bench/collectives.cpp)

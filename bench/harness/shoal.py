@@ -46,6 +46,8 @@ class Cluster:
     program: Path
     access: Path
     scheduler_pid: int
+    start_scheduler: Callable[[], int]
+    worker_pids: dict[str, int]
 
     def command(self, *words: str | Path) -> list[str | Path]:
         return [self.program, *words, "--access", self.access]
@@ -73,12 +75,15 @@ def start_cluster(settings: Settings, workers: Workers, config: str = "") -> Ite
                 time.sleep(0.05)
             raise BenchError(f"the cluster did not start:\n{(folder / 'log').read_text()[-2000:]}")
 
-        cluster = Cluster(settings.program, folder / "admin.access",
-                          spawn("scheduler", "--dir", folder, "--listen", ADDRESS, "--config", folder / "cluster.toml"))
+        def start_scheduler() -> int:
+            return spawn("scheduler", "--dir", folder, "--listen", ADDRESS, "--config", folder / "cluster.toml")
+
+        cluster = Cluster(settings.program, folder / "admin.access", start_scheduler(), start_scheduler, {})
         await_workers(0)
         for name in (f"worker-{index}" for index in range(workers.count)):
-            spawn("worker", "--access", folder / "worker.access", "--dir", folder / name, "--name", name,
-                  "--resource", f"cpu={workers.cores}", "--resource", f"memory={workers.memory_mib}MiB")
+            cluster.worker_pids[name] = spawn(
+                "worker", "--access", folder / "worker.access", "--dir", folder / name, "--name", name,
+                "--resource", f"cpu={workers.cores}", "--resource", f"memory={workers.memory_mib}MiB")
         await_workers(workers.count)
         yield cluster
 

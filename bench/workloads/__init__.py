@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator
 
 from harness.report import Row
 from harness.settings import Settings
-from workloads import collectives, files, footprint, iterative, placements, sort, sql, tasks, word_count
+from workloads import collectives, files, footprint, iterative, placements, recovery, sort, sql, tasks, word_count
 
 WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "start": tasks.start,
@@ -25,6 +25,10 @@ WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "logistic_regression": iterative.logistic_regression,
     "idle": footprint.idle,
     "waiting_tasks": footprint.waiting_tasks,
+    "lost_worker": recovery.lost_worker,
+    "scheduler_restart": recovery.scheduler_restart,
+    "many_jobs": recovery.many_jobs,
+    "many_workers": recovery.many_workers,
     "collectives": collectives.collectives,
     "placements": placements.placements,
 }
