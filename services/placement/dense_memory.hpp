@@ -22,7 +22,9 @@ struct DenseAllocator {
 
   // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer.
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_dense(count * sizeof(T), alignof(T))); }
-  void deallocate(T* memory, std::size_t count) { free_dense(memory, count * sizeof(T), alignof(T)); }
+  void deallocate(T* memory, std::size_t count) {
+    free_dense(static_cast<void*>(memory), count * sizeof(T), alignof(T));
+  }
   // NOLINTEND(bugprone-sizeof-expression)
 
   bool operator==(const DenseAllocator&) const = default;

@@ -11,35 +11,34 @@ namespace shoal::placement {
 namespace {
 
 /// The least of `key - from`, as an unsigned number, where the shapes meet both masks.
-template <class Line>
-[[gnu::always_inline]] inline std::uint64_t least_distance(std::span<const Line> lines, ShapeMask bits,
-                                                           ShapeMask pages, std::uint64_t from) {
+SHOAL_WIDE_VECTORS std::uint64_t least_distance(std::span<const RankLine> lines, ShapeMask bits,
+                                                ShapeMask pages, std::uint64_t from) {
   // Vectors compare as signed numbers, so the top bit is flipped meanwhile.
   constexpr std::uint64_t top = std::uint64_t{1} << 63;
   Signed4 least = Signed4{} + std::numeric_limits<std::int64_t>::max();
 #pragma GCC unroll 2
-  for (const Line& line : lines) {
+  for (const RankLine& line : lines) {
     const Unsigned4 shapes = reinterpret_cast<const Unsigned4&>(line.shapes);
     const auto distance = Signed4(reinterpret_cast<const Unsigned4&>(line.keys) + (top - from));
     const Signed4 unwanted = ((shapes & bits) == 0) | ((shapes & pages) == 0);
     least = (~unwanted & (distance < least)) < 0 ? distance : least;
   }
-  const std::int64_t a = least[0], b = least[1], c = least[2], d = least[3];
-  return static_cast<std::uint64_t>(std::min(std::min(a, b), std::min(c, d))) ^ top;
+  const std::int64_t low = std::min<std::int64_t>(least[0], least[1]);
+  const std::int64_t high = std::min<std::int64_t>(least[2], least[3]);
+  return static_cast<std::uint64_t>(std::min(low, high)) ^ top;
 }
 
-template <class Line>
-SHOAL_WIDE_VECTORS ShapeMask all_shapes(std::span<const Line> lines) {
+SHOAL_WIDE_VECTORS ShapeMask all_shapes(std::span<const RankLine> lines) {
   Unsigned4 all{};
-  for (const Line& line : lines) all |= reinterpret_cast<const Unsigned4&>(line.shapes);
+  for (const RankLine& line : lines) all |= reinterpret_cast<const Unsigned4&>(line.shapes);
   return all[0] | all[1] | all[2] | all[3];
 }
 
 }  // namespace
 
-SHOAL_WIDE_VECTORS Ranking::Key Ranking::Run::search(const ShapeSet& wanted, Key from) const {
+Ranking::Key Ranking::Run::search(const ShapeSet& wanted, Key from) const {
   for (;; ++from) {
-    const Key distance = least_distance<Line>(lines_, wanted.on_any_page(), wanted.pages(), from);
+    const Key distance = least_distance(lines_, wanted.on_any_page(), wanted.pages(), from);
     if (distance >> 63 != 0) return no_key;
     if (from == 0) {
       searched_ = wanted.on_any_page() | wanted.pages();
@@ -68,7 +67,7 @@ void Ranking::Run::remove(std::size_t position) {
   shapes_at(last) = 0;
   members_.pop_back();
   if (last % lanes == 0) lines_.pop_back();
-  shapes_ = all_shapes<Line>(lines_);
+  shapes_ = all_shapes(lines_);
 }
 
 void Ranking::Run::clear() {

@@ -25,6 +25,14 @@ struct Contender {
   std::uint8_t position = 0;  ///< In its run.
 };
 
+/// What a search reads of four contenders. Unused lanes have no shapes.
+struct RankLine {
+  static constexpr std::size_t lanes = 4;
+
+  std::array<std::uint64_t, lanes> keys{};
+  std::array<ShapeMask, lanes> shapes{};
+};
+
 /// Finds contenders in the order of their ranks.
 ///
 /// Ranks change far more often than they are read, so they are not kept sorted. Contenders lie in runs that
@@ -76,12 +84,8 @@ class Ranking {
 
   class Run {
    public:
-    static constexpr std::size_t lanes = 4;
-    /// Unused lanes have no shapes.
-    struct Line {
-      std::array<Key, lanes> keys{};
-      std::array<ShapeMask, lanes> shapes{};
-    };
+    using Line = RankLine;
+    static constexpr std::size_t lanes = Line::lanes;
 
     explicit Run(Rank lowest = 0) : floor_(lowest) {}
 

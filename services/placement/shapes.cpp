@@ -45,7 +45,7 @@ void ShapePage::sort() {
 
 void ShapePage::Axis::index_steps() {
   largest = steps.back().amount;
-  shift = std::bit_width(static_cast<std::uint64_t>(largest) / first_candidate.size());
+  shift = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(largest) / first_candidate.size()));
   const auto last_within = [&](Amount amount) {
     return static_cast<std::size_t>(std::ranges::upper_bound(steps, amount, {}, &Step::amount) -
                                     steps.begin() - 1);

@@ -11,7 +11,7 @@ std::string job_with_waiting_blocks() {
                {"tasks = 4", shell("echo $SHOAL_TASK >> ran; seq ${SHOAL_TASK}000000 ${SHOAL_TASK}999999")}) +
          stage("gate", {R"(after = ["source"])", R"(labels = { gate = "yes" })", shell(await_file("go"))}) +
          stage("sink", {R"(input = { from = "source", exchange = "hash" })", R"(after = ["gate"])",
-                        "tasks = 3", shell("awk '{ sum += $1 } END { printf \"%.0f\\n\", sum }'")});
+                        "tasks = 3", shell(R"(awk '{ sum += $1 } END { printf "%.0f\n", sum }')")});
 }
 
 void check_finished_once(Cluster& cluster, const std::string& id) {
