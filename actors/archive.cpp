@@ -39,12 +39,12 @@ void Archive::ask(StoreActor::Ask ask) {
 }
 
 void Archive::schedule() {
-  if (!due_) flush_at_(*(due_ = now() + gathering_time));
+  if (!due_) flush_at_(*(due_ = runtime_.now() + gathering_time));
 }
 
 void Archive::flush() {
   if (writing_ || !due_) return;
-  if (*due_ > now()) return flush_at_(*due_);
+  if (*due_ > runtime_.now()) return flush_at_(*due_);
   due_.reset();
   writing_ = true;
   ++commits_;

@@ -83,8 +83,8 @@ WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer
   const auto feeder = runtime.spawn<FeederActor>(Home::loop, id, keeper);
   return {{id, std::move(name), {}, machine.resources, offer.labels},
           machine,
-          std::move(nursery),
-          std::move(scratch_folder),
+          make_process_host(runtime, std::move(nursery), std::move(scratch_folder),
+                            amount_of(machine.resources, "memory"), keeper),
           keeper,
           feeder};
 }
@@ -174,8 +174,8 @@ void run_worker(const WorkerOptions& options) {
       runtime.spawn<Joiner>(Home::loop, Joiner::Setup{std::move(access), name, std::move(data_socket),
                                                       options.advertise, setup.keeper, setup.feeder});
   setup.offer.account = own_account();
-  setup.rejoin = [joiner](bool refused) {
-    joiner.send_at(now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
+  setup.rejoin = [&runtime, joiner](bool refused) {
+    joiner.send_at(runtime.now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
   };
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
   [[maybe_unused]] const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);

@@ -49,7 +49,7 @@ void FeederActor::on(const TakeOver& request) {
   (move.getEncryptData() ? peers_ : clear_peers_)
       .fetch(WorkerId{move.getSource()}, view(move.getSourceAddress()),
              {request.intake->next_request(), request.intake->make_carver(), pass_on});
-  alarm_.set(now() + peer_patience, self_, CheckPeers{});
+  alarm_.set(runtime_.now() + peer_patience, self_, CheckPeers{});
 }
 
 void FeederActor::on(const Received& received) {
@@ -107,7 +107,7 @@ void FeederActor::fetch(worker::ExecutorId executor, const Feed& feed, blocks::I
   auto& peers = feed.stage->getStage().getEncryptData() ? peers_ : clear_peers_;
   peers.fetch(holder, address_of(holder, feed.stage->getStage()),
               {std::move(wanted.request), feed.carver, done});
-  alarm_.set(now() + peer_patience, self_, CheckPeers{});
+  alarm_.set(runtime_.now() + peer_patience, self_, CheckPeers{});
 }
 
 void FeederActor::on_fetched(worker::ExecutorId executor, std::uint64_t reading, WorkerId holder,
@@ -125,9 +125,9 @@ void FeederActor::on_fetched(worker::ExecutorId executor, std::uint64_t reading,
 }
 
 void FeederActor::on(CheckPeers) {
-  alarm_.rang();
+  alarm_.rang(runtime_.now());
   for (auto* peers : {&peers_, &clear_peers_}) {
-    if (peers->drop_silent()) alarm_.set(now() + peer_patience, self_, CheckPeers{});
+    if (peers->drop_silent()) alarm_.set(runtime_.now() + peer_patience, self_, CheckPeers{});
   }
 }
 

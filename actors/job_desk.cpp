@@ -29,9 +29,10 @@ Duration since_unix_epoch() { return std::chrono::system_clock::now().time_since
 
 }  // namespace
 
-JobDesk::JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive,
+JobDesk::JobDesk(const Runtime& runtime, scheduler::Scheduler& core, Archive& archive,
                  const Registrar& registrar, Drive drive, JobId last_job)
-    : arenas_(arenas),
+    : runtime_(runtime),
+      arenas_(runtime.arenas),
       core_(core),
       archive_(archive),
       registrar_(registrar),
@@ -42,7 +43,7 @@ void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
   const auto submit = stored->getStoredJob().getSubmit();
   core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach(), !archive_.keeps(),
                stored->getStoredJob().getAccount(), submit.getEnvironment().hasKeeping()},
-              now());
+              runtime_.now());
   jobs_[job] = {stored, user};
 }
 

@@ -15,8 +15,8 @@ class JobDesk {
   /// Runs a change of the core, and then carries out its commands.
   using Drive = std::function<void(const std::function<void(scheduler::Commands&)>&)>;
 
-  JobDesk(const blocks::Arenas& arenas, scheduler::Scheduler& core, Archive& archive,
-          const Registrar& registrar, Drive drive, JobId last_job);
+  JobDesk(const Runtime& runtime, scheduler::Scheduler& core, Archive& archive, const Registrar& registrar,
+          Drive drive, JobId last_job);
 
   /// Throws an `invalid` error if the configuration lacks what a stored job needs, such as its queue.
   static void check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
@@ -59,6 +59,7 @@ class JobDesk {
   [[nodiscard]] Frame encode(const scheduler::JobStatus& status) const;
   [[nodiscard]] Frame status_of(JobId job) const;
 
+  const Runtime& runtime_;
   const blocks::Arenas& arenas_;
   scheduler::Scheduler& core_;
   Archive& archive_;

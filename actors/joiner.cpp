@@ -67,7 +67,7 @@ void Joiner::on(Dialled dialled) {
   const bool news = std::exchange(last_problem_, dialled.problem) != dialled.problem;
   if (!dialled.stream) {
     if (news) log::warning("{}; trying on", dialled.problem);
-    return self_.send_at(now() + redial_pause, Dial{});
+    return self_.send_at(runtime_.now() + redial_pause, Dial{});
   }
   if (data_address_.host.empty()) open_data_port(dialled.stream->fd());
   worker_->send(WorkerActor::Join{make_socket_link(runtime_, std::move(dialled.stream), *worker_),

@@ -197,13 +197,13 @@ blocks::PoolUsage KeeperActor::usage() const {
 }
 
 void KeeperActor::note_activity() {
-  last_activity_ = now();
+  last_activity_ = runtime_.now();
   trim_alarm_.set(last_activity_ + idle_segment_time, self_, Trim{});
 }
 
 void KeeperActor::on(Trim) {
-  trim_alarm_.rang();
-  if (now() < last_activity_ + idle_segment_time)
+  trim_alarm_.rang(runtime_.now());
+  if (runtime_.now() < last_activity_ + idle_segment_time)
     return trim_alarm_.set(last_activity_ + idle_segment_time, self_, Trim{});
   for (const auto& pool : pools_) pool->trim();
 }

@@ -35,12 +35,12 @@ void Listener::accept() {
     const auto id = ++last_id_;
     auto stream = std::make_shared<std::unique_ptr<wire::TlsStream>>(tls_.accept(std::move(socket)));
     handshakes_[id] = {stream, runtime_.watch(fd, stream, [this, id] { advance(id); }),
-                       now() + handshake_time};
+                       runtime_.now() + handshake_time};
     alarm_.set(handshakes_.begin()->second.deadline, self_, Expire{});
   } catch (const Error& error) {
     log::warning("{}", error.what());
     watch_->want(false, false);
-    self_.send_at(now() + exhausted_pause, Resume{});
+    self_.send_at(runtime_.now() + exhausted_pause, Resume{});
   }
 }
 
@@ -62,8 +62,9 @@ void Listener::advance(std::uint64_t id) {
 }
 
 void Listener::on(Expire) {
-  alarm_.rang();
-  std::erase_if(handshakes_, [time = now()](const auto& entry) { return entry.second.deadline <= time; });
+  alarm_.rang(runtime_.now());
+  std::erase_if(handshakes_,
+                [time = runtime_.now()](const auto& entry) { return entry.second.deadline <= time; });
   if (!handshakes_.empty()) alarm_.set(handshakes_.begin()->second.deadline, self_, Expire{});
 }
 

@@ -131,6 +131,8 @@ struct Settings : caf::actor_system_config {
 
 class CafRuntime final : public Runtime {
  public:
+  [[nodiscard]] Time now() const override { return Time::clock::now(); }
+
   void defer(std::function<void()> action) override {
     loop_.post([action = std::move(action)] { or_exit(action); });
   }

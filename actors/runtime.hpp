@@ -74,6 +74,8 @@ class Runtime {
     return self;
   }
 
+  /// Actors read no other clock, so that a simulation can run them on its own.
+  [[nodiscard]] virtual Time now() const = 0;
   /// Runs on the loop, after the messages that wait there.
   virtual void defer(std::function<void()> action) = 0;
   /// Runs on a thread of its own, for calls that wait on the network.
@@ -91,8 +93,6 @@ class Runtime {
   virtual std::shared_ptr<const Mailbox> open_mailbox(Home home, std::function<void(void*)> handle) = 0;
 };
 
-inline Time now() { return Time::clock::now(); }
-
 /// Sends a message at the earliest time asked for, without piling up timers.
 class Alarm {
  public:
@@ -104,8 +104,8 @@ class Alarm {
   }
 
   /// Call it when the message comes.
-  void rang() {
-    if (due_ <= now()) due_.reset();
+  void rang(Time now) {
+    if (due_ <= now) due_.reset();
   }
 
  private:

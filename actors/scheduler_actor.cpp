@@ -40,7 +40,7 @@ SchedulerActor::SchedulerActor(Runtime& runtime, Address<Message> self, Setup se
       archive_(runtime, setup_.store, [this](Time time) { flush_alarm_.set(time, self_, Flush{}); }),
       registrar_(arenas_, archive_, std::move(setup_.registrar), [this] { end_revoked_sessions(); }),
       desk_(
-          arenas_, core_, archive_, registrar_,
+          runtime, core_, archive_, registrar_,
           [this](const auto& change) {
             change(commands_);
             dispatch();
@@ -53,7 +53,8 @@ void SchedulerActor::on(const Start& start) {
   known.reserve(start.workers.size());
   for (const auto& worker : start.workers) known.push_back(worker.worker);
   // With no job to take up, nothing depends on what the workers have done.
-  core_.await(known, setup_.last_job, start.jobs.empty() ? Time{} : now() + setup_.config.worker_timeout);
+  core_.await(known, setup_.last_job,
+              start.jobs.empty() ? Time{} : runtime_.now() + setup_.config.worker_timeout);
   for (const auto& job : start.jobs) desk_.recover(job);
   dispatch();
   on(Beat{});
@@ -172,7 +173,7 @@ void SchedulerActor::reload() {
 void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello) {
   auto offer = protocol::decode_offer(hello);
   offer.name = session.peer.name;
-  const bool adopted = core_.add_worker(offer, now());
+  const bool adopted = core_.add_worker(offer, runtime_.now());
   session.worker = offer.id;
   workers_[offer.id] = link;
   log::info("worker {} has joined with {}", quote(offer.name), format_resources(offer.resources));
@@ -275,7 +276,7 @@ void SchedulerActor::on(Beat) {
     end_session(link, "it has been silent for " + format_duration(setup_.config.worker_timeout));
   desk_.on_beat();
   if (core_.retry_moves()) dispatch();
-  self_.send_at(now() + setup_.config.worker_timeout / beats_per_timeout, Beat{});
+  self_.send_at(runtime_.now() + setup_.config.worker_timeout / beats_per_timeout, Beat{});
 }
 
 void SchedulerActor::on(Inspect inspect) {
@@ -284,18 +285,18 @@ void SchedulerActor::on(Inspect inspect) {
 }
 
 void SchedulerActor::on(Flush) {
-  flush_alarm_.rang();
+  flush_alarm_.rang(runtime_.now());
   archive_.flush();
 }
 
 void SchedulerActor::on(Wake) {
-  round_alarm_.rang();
+  round_alarm_.rang(runtime_.now());
   dispatch();
 }
 
 void SchedulerActor::on(Round) {
   round_due_ = false;
-  core_.run_round(now(), commands_);
+  core_.run_round(runtime_.now(), commands_);
   carry_out();
   round_alarm_.set(core_.next_wakeup(), self_, Wake{});
 }

@@ -109,7 +109,7 @@ class SchedulerActor {
   Registrar registrar_;
   JobDesk desk_;
   DrainDesk drains_;
-  std::unordered_map<LinkPtr, Session> sessions_;
+  std::map<LinkPtr, Session> sessions_;
   std::unordered_map<WorkerId, LinkPtr> workers_;
   std::map<JobId, std::map<StageIndex, Frame>> briefs_;
   SnapshotAnswer nodes_;

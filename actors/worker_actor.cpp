@@ -1,11 +1,7 @@
 #include "actors/worker_actor.hpp"
 
-#include <csignal>
-#include <filesystem>
-
 #include "actors/heartbeat.hpp"
 #include "base/log.hpp"
-#include "base/processes.hpp"
 #include "executor/query.hpp"
 #include "protocol/client_codec.hpp"
 #include "wire/lease_codec.hpp"
@@ -17,7 +13,7 @@ WorkerActor::WorkerActor(Runtime& runtime, Address<Message> self, Setup setup)
 
 void WorkerActor::on(WarmUp warm_up) {
   if (leaving_) return;
-  core_.warm_up(warm_up.executors, now(), commands_);
+  core_.warm_up(warm_up.executors, runtime_.now(), commands_);
   dispatch();
 }
 
@@ -31,7 +27,7 @@ void WorkerActor::on(Join join) {
   uplink_.open(std::move(join.link), protocol::encode_hello(runtime_.arenas, setup_.offer, uplink_.reports(),
                                                             core_.leases(), jobs));
   silent_beats_ = 0;
-  beat_alarm_.set(now() + timeout_ / beats_per_timeout, self_, Beat{});
+  beat_alarm_.set(runtime_.now() + timeout_ / beats_per_timeout, self_, Beat{});
 }
 
 void WorkerActor::on(Drain drain) {
@@ -44,7 +40,7 @@ void WorkerActor::on(Leave leave) {
   leaving_ = true;
   left_ = std::move(leave.done);
   uplink_.close();
-  core_.stop_all(now(), commands_);
+  core_.stop_all(runtime_.now(), commands_);
   dispatch();
 }
 
@@ -63,7 +59,7 @@ void WorkerActor::from_scheduler(const Frame& frame) {
     const auto lease = frame->getLease();
     const auto& stage = stages_.at(JobId{lease.getJob()}).at(lease.getStage());
     unassigned_[LeaseId{lease.getId()}] = {frame, stage};
-    core_.on_lease(protocol::decode_assignment(lease, stage->getStage()), now(), commands_);
+    core_.on_lease(protocol::decode_assignment(lease, stage->getStage()), runtime_.now(), commands_);
   } else if (frame->isStage()) {
     stages_[JobId{frame->getStage().getJob()}][frame->getStage().getIndex()] = frame;
   } else if (frame->isStored()) {
@@ -73,13 +69,13 @@ void WorkerActor::from_scheduler(const Frame& frame) {
   } else if (frame->isRoster()) {
     on_roster(frame);
   } else if (frame->isStop()) {
-    core_.stop(LeaseId{frame->getStop()}, now(), commands_);
+    core_.stop(LeaseId{frame->getStop()}, runtime_.now(), commands_);
   } else if (frame->isRelease()) {
     const auto release = frame->getRelease();
     const JobId job{release.getJob()};
     if (release.isWholeJob()) {
       stages_.erase(job);
-      core_.on_job_ended(job, now(), commands_);
+      core_.on_job_ended(job, runtime_.now(), commands_);
     }
     setup_.keeper.send(KeeperActor::Drop{job,
                                          release.isStage() ? std::optional(release.getStage()) : std::nullopt,
@@ -110,20 +106,20 @@ void WorkerActor::on_welcome(msg::Welcome::Reader welcome) {
   // The cards went with the old link. Stopping one rank makes the gang start again.
   for (auto& [id, executor] : executors_) {
     if (const auto lease = std::exchange(executor.enrolled, std::nullopt))
-      core_.stop(lease->id, now(), commands_);
+      core_.stop(lease->id, runtime_.now(), commands_);
   }
   if (welcome.getAdopted() || stages_.empty()) return;
-  core_.stop_all(now(), commands_);
+  core_.stop_all(runtime_.now(), commands_);
   stages_.clear();
   unassigned_.clear();
   setup_.keeper.send(KeeperActor::Drop{});
 }
 
 void WorkerActor::on(Beat) {
-  beat_alarm_.rang();
+  beat_alarm_.rang(runtime_.now());
   if (!uplink_.link()) return;
   if (++silent_beats_ > beats_per_timeout) return lose_scheduler("it is silent", false);
-  beat_alarm_.set(now() + timeout_ / beats_per_timeout, self_, Beat{});
+  beat_alarm_.set(runtime_.now() + timeout_ / beats_per_timeout, self_, Beat{});
 }
 
 void WorkerActor::lose_scheduler(std::string_view reason, bool refused) {
@@ -156,7 +152,7 @@ void WorkerActor::from_executor(Executor& executor, const Frame& frame) {
 void WorkerActor::on_card(Executor& executor, const Frame& frame) {
   const auto lease = wire::decode_lease(frame->getCard().getLease());
   if (lease.id != executor.lease || frame->getCard().getBytes().size() > protocol::max_card_bytes)
-    return kill_tree(executor.pid);
+    return setup_.host->signal({executor.handle.id, true});
   executor.enrolled = lease;
   if (uplink_.welcomed()) uplink_.link()->send(frame);
 }
@@ -179,7 +175,7 @@ void WorkerActor::on_move(const Frame& frame) {
     if (uplink_.welcomed()) uplink_.link()->send(protocol::encode_moved(runtime_.arenas, moved, problem));
   };
   try {
-    const auto pool = pool_of(frame->getMove().getAccount());
+    const auto pool = setup_.host->pool_of(frame->getMove().getAccount());
     setup_.feeder.send(FeederActor::TakeOver{
         frame, std::make_shared<blocks::Intake>(moved.stage, moved.outputs, pool), done});
   } catch (const Error& error) {
@@ -191,7 +187,7 @@ void WorkerActor::on_report(Executor& executor, const Frame& frame) {
   const auto report = frame->getReport();
   const auto ending = static_cast<Ending>(report.getEnding());
   const auto id = executor.handle.id;
-  if (core_.on_report(id, wire::decode_lease(report.getLease()), report.getDoneEnd(), ending, now(),
+  if (core_.on_report(id, wire::decode_lease(report.getLease()), report.getDoneEnd(), ending, runtime_.now(),
                       commands_)) {
     uplink_.report(frame);
   }
@@ -221,29 +217,26 @@ void WorkerActor::on(const Closed& closed) {
 }
 
 void WorkerActor::on(Exited exited) {
+  Executor& dead = executors_.at(exited.executor);
+  dead.exited = true;
   // A process that a user's program has forked would hold the link open.
-  if (const auto found = executors_.find(exited.executor); found != executors_.end()) {
-    const Executor& dead = found->second;
-    if (dead.stage && dead.stage->getStage().getProgram().size() != 0) kill_session(dead.pid);
-  }
+  if (dead.stage && dead.stage->getStage().getProgram().size() != 0)
+    setup_.host->kill_orphans(exited.executor);
   reap_if_gone(exited.executor);
 }
 
 void WorkerActor::reap_if_gone(worker::ExecutorId id) {
   const auto found = executors_.find(id);
-  if (found == executors_.end() || found->second.exit_watch || !found->second.link_closed) return;
+  const Executor& dead = found->second;
+  if (!dead.exited || !dead.link_closed) return;
   // Before the reaping, while no other process can have its number.
-  if (found->second.lease) kill_session(found->second.pid);
-  const auto how = describe_exit(setup_.nursery->reap(found->second.pid));
-  if (const auto& dead = found->second; dead.lease && executor::has_query(dead.stage->getStage())) {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_of(setup_.scratch_folder.get()) + '/' +
-                                    executor::spill_folder_name(dead.stage->getStage(), *dead.lease),
-                                ignored);
-  }
+  if (dead.lease) setup_.host->kill_orphans(id);
+  const auto how = setup_.host->reap(id);
+  if (dead.lease && executor::has_query(dead.stage->getStage()))
+    setup_.host->remove_scratch(executor::spill_folder_name(dead.stage->getStage(), *dead.lease));
   executors_.erase(found);
   end_lease(id, true);
-  core_.on_exit(id, how, now(), commands_);
+  core_.on_exit(id, how, runtime_.now(), commands_);
   dispatch();
 }
 
@@ -256,8 +249,8 @@ void WorkerActor::on(Inspect inspect) {
 }
 
 void WorkerActor::on(Wake) {
-  alarm_.rang();
-  core_.on_time(now(), commands_);
+  alarm_.rang(runtime_.now());
+  core_.on_time(runtime_.now(), commands_);
   dispatch();
 }
 
@@ -272,39 +265,21 @@ void WorkerActor::dispatch() {
   }
   alarm_.set(core_.next_wakeup(), self_, Wake{});
   if (!left_ || !executors_.empty()) return;
-  setup_.nursery.reset();
+  setup_.host.reset();
   std::exchange(left_, std::nullopt)->set_value();
-}
-
-std::shared_ptr<blocks::Pool> WorkerActor::pool_of(const std::string& account) {
-  if (const auto found = pools_.find(account); found != pools_.end()) return found->second;
-  // Only addresses: tasks may pin blocks beyond the budget, and a block may hold the longest record.
-  const auto capacity = 2 * amount_of(setup_.machine.resources, "memory") + 4 * gib;
-  const auto pool = std::make_shared<blocks::Pool>(capacity, open_unnamed_file(setup_.scratch_folder.get()));
-  setup_.keeper.send(KeeperActor::AddPool{pool});
-  return pools_[account] = pool;
 }
 
 void WorkerActor::carry_out(const worker::Spawn& spawn) {
   const auto id = spawn.executor;
   try {
-    const auto pool = pool_of(spawn.account);
-    auto [ours, theirs] = make_socket_pair();
-    const pid_t pid =
-        setup_.nursery->spawn(spawn.account, theirs.get(), pool->memfd(), setup_.scratch_folder.get());
-    theirs.reset();
-    const auto exit_signal = std::make_shared<Fd>(watch_exit(pid));
-    const auto link = make_socket_link(runtime_, std::make_unique<wire::PlainStream>(std::move(ours)), self_);
-    const auto on_exit = [this, id] {
-      executors_.at(id).exit_watch.reset();
-      self_.send(Exited{id});
-    };
-    executors_[id] = {{id, link, pool}, pid, runtime_.watch(exit_signal->get(), exit_signal, on_exit)};
+    const auto pool = setup_.host->pool_of(spawn.account);
+    const auto link = setup_.host->spawn(spawn, self_, [this, id] { self_.send(Exited{id}); });
+    executors_[id] = {{id, link, pool}};
     executor_links_[link] = id;
     ++totals_.executors_started;
   } catch (const Error& error) {
     log::warning("{}", error.what());
-    core_.on_exit(id, fmt::format("did not start: {}", error.what()), now(), commands_);
+    core_.on_exit(id, fmt::format("did not start: {}", error.what()), runtime_.now(), commands_);
   }
 }
 
@@ -320,16 +295,10 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
   executor.lease = assign.lease.id;
 }
 
-void WorkerActor::carry_out(const worker::Signal& signal) {
-  const pid_t pid = executors_.at(signal.executor).pid;
-  if (signal.force) return kill_tree(pid);
-  ::kill(pid, SIGTERM);  // It ends its own children.
-}
+void WorkerActor::carry_out(const worker::Signal& signal) { setup_.host->signal(signal); }
 
 void WorkerActor::carry_out(const worker::CheckMemory& check) {
-  if (tree_exceeds_memory(executors_.at(check.executor).pid, check.limit_bytes)) {
-    core_.on_memory_exceeded(check.executor, commands_);
-  }
+  if (setup_.host->exceeds(check)) core_.on_memory_exceeded(check.executor, commands_);
 }
 
 void WorkerActor::carry_out(const worker::ReportEnd& end) {

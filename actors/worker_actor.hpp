@@ -1,11 +1,11 @@
 #pragma once
 
+#include "actors/executor_host.hpp"
 #include "actors/feeder_actor.hpp"
 #include "actors/uplink.hpp"
 #include "protocol/control_codec.hpp"
 #include "resources/config.hpp"
 #include "scheduler/events.hpp"
-#include "worker/nursery.hpp"
 
 namespace shoal::actors {
 
@@ -16,9 +16,7 @@ class WorkerActor {
   struct Setup {
     scheduler::WorkerOffer offer;
     worker::Machine machine;
-    std::unique_ptr<worker::Nursery> nursery;
-    /// For spill files, which have no names.
-    Fd scratch_folder;
+    std::unique_ptr<ExecutorHost> host;
     Address<KeeperActor::Message> keeper;
     Address<FeederActor::Message> feeder;
     /// Asks for another `Join`. `refused` says that the scheduler turned the last one down.
@@ -70,10 +68,8 @@ class WorkerActor {
  private:
   struct Executor {
     ExecutorHandle handle;
-    pid_t pid = 0;
-    /// Null once the process has exited. It is reaped when its link has closed too, and so has no more to
-    /// say.
-    std::unique_ptr<Watch> exit_watch;
+    /// It is reaped when its link has closed too, and so has no more to say.
+    bool exited = false;
     bool link_closed = false;
     bool logs_dropped = false;
     Frame stage;
@@ -92,7 +88,6 @@ class WorkerActor {
   void lose_scheduler(std::string_view reason, bool refused);
   void end_lease(worker::ExecutorId executor, bool executor_gone) const;
   void reap_if_gone(worker::ExecutorId id);
-  std::shared_ptr<blocks::Pool> pool_of(const std::string& account);
 
   void dispatch();
   void carry_out(const worker::Spawn& spawn);
@@ -115,7 +110,6 @@ class WorkerActor {
   std::map<LeaseId, std::pair<Frame, Frame>> unassigned_;
   std::map<worker::ExecutorId, Executor> executors_;
   std::map<LinkPtr, worker::ExecutorId> executor_links_;
-  std::map<std::string, std::shared_ptr<blocks::Pool>> pools_;
   std::uint64_t budget_bytes_ = 0;
   std::function<void()> on_drained_;
   bool leaving_ = false;
