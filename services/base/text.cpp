@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/utf8.hpp"
+
 namespace shoal {
 namespace {
 
@@ -38,7 +40,17 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 300;
-  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
+  // fmt gets only UTF-8. The copy of its code in Debian's spdlog, which may be the one that is linked, reads
+  // past the end of anything else.
+  std::string quoted = "\"";
+  for (auto rest = text.substr(0, longest); !rest.empty();) {
+    const Character first = first_character(rest);
+    const auto escaped = first.stray() ? fmt::format(R"("\x{:02x}")", static_cast<unsigned>(first.code))
+                                       : fmt::format("{:?}", rest.substr(0, first.bytes));
+    quoted.append(escaped, 1, escaped.size() - 2);
+    rest.remove_prefix(first.bytes);
+  }
+  return quoted + (text.size() > longest ? "\"..." : "\"");
 }
 
 std::string printable(std::string_view text) {
