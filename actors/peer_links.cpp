@@ -8,6 +8,8 @@ namespace shoal::actors {
 namespace {
 
 constexpr Duration peer_dial_time = std::chrono::seconds(10);
+/// Each takes a thread. With one for every peer, a large shuffle's handshakes would starve the heartbeats.
+constexpr std::size_t most_dials_at_once = 4;
 
 }  // namespace
 
@@ -16,11 +18,24 @@ void PeerLinks::fetch(WorkerId holder, std::string_view address, Fetch fetch) {
   auto& peer = peers_[holder];
   if (peer.link) peer.link->send(protocol::encode_fetch(runtime_.arenas, id, fetch.request));
   peer.open[id].fetch = std::move(fetch);
-  if (peer.dial == 0) dial(holder, std::string(address), peer.dial = id);
+  if (peer.dial == 0) {
+    // In a random order, or all readers of a shuffle would call the same worker at once.
+    const auto place = static_cast<std::ptrdiff_t>(random_u64() % (waiting_dials_.size() + 1));
+    waiting_dials_.insert(waiting_dials_.begin() + place, {holder, std::string(address), peer.dial = id});
+  }
+  start_dials();
 }
 
-void PeerLinks::dial(WorkerId holder, std::string address, std::uint64_t attempt) {
-  runtime_.detach([this, holder, attempt, address = std::move(address), tls = tls_.value()] {
+void PeerLinks::start_dials() {
+  for (; !waiting_dials_.empty() && running_dials_ < most_dials_at_once; waiting_dials_.pop_front()) {
+    if (peers_.contains(waiting_dials_.front().holder)) dial(std::move(waiting_dials_.front()));
+  }
+}
+
+void PeerLinks::dial(Dial wanted) {
+  ++running_dials_;
+  runtime_.detach([this, holder = wanted.holder, attempt = wanted.attempt,
+                   address = std::move(wanted.address), tls = tls_.value()] {
     const auto stream = std::make_shared<std::unique_ptr<wire::Stream>>();
     std::string problem;
     try {
@@ -29,6 +44,8 @@ void PeerLinks::dial(WorkerId holder, std::string address, std::uint64_t attempt
       problem = error.what();
     }
     runtime_.defer([this, holder, attempt, stream, problem] {
+      --running_dials_;
+      start_dials();
       const auto peer = peers_.find(holder);
       if (peer == peers_.end() || peer->second.dial != attempt) return;
       *stream ? connected(holder, std::move(*stream)) : give_up(holder, problem);
@@ -93,8 +110,9 @@ bool PeerLinks::drop_silent() {
   std::vector<WorkerId> silent;
   bool owed = false;
   for (auto& [holder, peer] : peers_) {
-    if (std::exchange(peer.silent, !peer.open.empty())) silent.push_back(holder);
-    owed |= peer.silent;
+    // A dial has its own time limit, and may still wait for its turn.
+    if (std::exchange(peer.silent, peer.link && !peer.open.empty())) silent.push_back(holder);
+    owed |= !peer.open.empty();
   }
   for (const auto holder : silent) give_up(holder, "it does not answer");
   return owed;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "actors/link.hpp"
@@ -45,7 +46,14 @@ class PeerLinks {
     bool silent = false;
   };
 
-  void dial(WorkerId holder, std::string address, std::uint64_t attempt);
+  struct Dial {
+    WorkerId holder{};
+    std::string address;
+    std::uint64_t attempt = 0;
+  };
+
+  void start_dials();
+  void dial(Dial wanted);
   void connected(WorkerId holder, std::unique_ptr<wire::Stream> stream);
   wire::Landing place(WorkerId holder, const Frame& frame, std::size_t bytes);
 
@@ -54,6 +62,8 @@ class PeerLinks {
   std::optional<wire::TlsContext> tls_;
   std::map<WorkerId, Peer> peers_;
   std::map<LinkPtr, WorkerId> holders_;
+  std::deque<Dial> waiting_dials_;
+  std::size_t running_dials_ = 0;
   std::uint64_t last_id_ = 0;
 };
 
