@@ -45,6 +45,10 @@ class GraphText {
     record_ = record;
     fields_.clear();
     if (!has_columns()) supersteps::require_one_line(input_, record);
+    if (record.starts_with("%%MatrixMarket")) {
+      reject(
+          "this is a Matrix Market file, whose line of sizes would be taken for an edge; remove both lines");
+    }
     if (is_comment(record)) return fields_;
     if (shape_.delimiter) supersteps::split_row(record, *shape_.delimiter, fields_);
     if (fields_.size() <= 1) supersteps::split_line(record, fields_);
