@@ -17,6 +17,7 @@ using scheduler::Commands;
 constexpr std::size_t max_unfinished_jobs = 100'000;
 constexpr std::uint32_t kept_jobs = 10'000;
 constexpr auto kept_time = std::chrono::days(30);
+constexpr auto prune_period = std::chrono::milliseconds(250);
 constexpr std::uint64_t max_stored_log_bytes = 64 * mib;
 constexpr std::uint64_t max_stored_output_bytes = gib;
 /// Past the first, a client gets no more output until it has read; past the second, it misses logs.
@@ -259,7 +260,11 @@ void JobDesk::on_ended(const scheduler::JobStatus& status) {
   log::info("job {} has ended: {}", raw(id), status.failure ? quote(status.failure->what()) : "it succeeded");
   const auto time = std::chrono::system_clock::now();
   archive_.add(store::FinishJob{id, std::string(frame.bytes()), time, status.failure.has_value()});
-  archive_.add(store::Prune{kept_jobs, time - kept_time});
+  // It walks the whole history, so it is not done for every job.
+  if (time >= next_prune_) {
+    next_prune_ = time + prune_period;
+    archive_.add(store::Prune{kept_jobs, time - kept_time});
+  }
   archive_.soon([this, id, frame] {
     for (const auto& client : jobs_.at(id).waiting) client->send(frame);
     // With no store, this is all that can answer a request that crossed the job's end.

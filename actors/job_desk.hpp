@@ -73,6 +73,7 @@ class JobDesk {
   /// Jobs that were attached before the restart, until their clients are back.
   std::set<JobId> orphans_;
   int beats_ = 0;
+  store::WallTime next_prune_;
 };
 
 }  // namespace shoal::actors
