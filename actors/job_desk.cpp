@@ -235,8 +235,7 @@ void JobDesk::print(JobId id, const Frame& fetched) {
   auto& job = jobs_.at(id);
   const auto resume = [this, id] { drive_([&](Commands& out) { core_.on_printed(id, out); }); };
   if (job.attached) {
-    if (const auto* run = core_.find(id))
-      job.attached->send(protocol::encode_printed(arenas_, id, run->print_position()));
+    job.attached->send(protocol::encode_printed(arenas_, id, core_.find(id)->print_position()));
     job.attached->send(fetched);
     return job.attached->backlog_bytes() > output_window_bytes ? job.attached->when_drained(resume)
                                                                : resume();

@@ -170,6 +170,20 @@ void SchedulerActor::reload() {
   log::info("the configuration is reloaded");
 }
 
+template <class Hear>
+void SchedulerActor::in_turn(LeaseId lease, const LinkPtr& link, Session& session, Hear hear) {
+  if (!core_.is_recovering()) return hear(session);
+  testimonies_.push_back({lease, link, std::move(hear)});
+}
+
+void SchedulerActor::hear_testimonies() {
+  // A lease may follow from another worker's report that was not stored. That report's lease is the older.
+  std::ranges::stable_sort(testimonies_, {}, &Testimony::lease);
+  for (const auto& [lease, link, hear] : std::exchange(testimonies_, {})) {
+    if (const auto session = sessions_.find(link); session != sessions_.end()) hear(session->second);
+  }
+}
+
 void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello) {
   auto offer = protocol::decode_offer(hello);
   offer.name = session.peer.name;
@@ -178,21 +192,26 @@ void SchedulerActor::greet(const LinkPtr& link, Session& session, msg::Hello::Re
   workers_[offer.id] = link;
   log::info("worker {} has joined with {}", quote(offer.name), format_resources(offer.resources));
   archive_.add(store::AddWorker{offer.id, offer.name});
-  archive_.soon([] {});
-  link->send(protocol::encode_welcome(arenas_, setup_.epoch, adopted, setup_.config.worker_timeout));
+  const auto welcome = protocol::encode_welcome(arenas_, setup_.epoch, adopted, setup_.config.worker_timeout);
+  if (adopted || !archive_.keeps()) {
+    link->send(welcome);
+  } else {
+    // It now forgets what it has done, so its loss must be stored first, like its coming.
+    unstored_workers_.insert(link);
+    archive_.soon([this, link, welcome] {
+      unstored_workers_.erase(link);
+      link->send(welcome);
+    });
+  }
   link->send(protocol::encode(arenas_, registrar_.trust()));
   drains_.on_joined(offer);
   if (!adopted) return;
 
-  for (const auto bytes : hello.getReports()) {
-    const auto frame = Frame::copy_of(arenas_, view(bytes));
-    const auto report = frame->isReport() ? protocol::decode(frame->getReport()) : scheduler::Report{};
-    if (report.lease.worker == offer.id && core_.catch_up(report)) journal(report.lease.stage.job, frame);
-  }
-  acknowledge(link, session, hello.getReports().size());
+  for (const auto bytes : hello.getReports())
+    on_report(link, session, Frame::copy_of(arenas_, view(bytes)), true);
   for (const auto message : hello.getLeases()) {
     if (const auto lease = wire::decode_lease(message); lease.worker == offer.id)
-      core_.adopt(lease, commands_);
+      in_turn(lease.id, link, session, [this, lease](Session&) { core_.adopt(lease, commands_); });
   }
   for (const auto job : hello.getJobs()) core_.recall(JobId{job}, offer.id, commands_);
 }
@@ -202,14 +221,10 @@ void SchedulerActor::from_worker(const LinkPtr& link, Session& session, const Fr
     if (!frame->isHello()) fail(Fault::unreachable, "a worker must say hello first");
     greet(link, session, frame->getHello());
   } else if (frame->isReport()) {
-    const auto report = protocol::decode(frame->getReport());
-    if (report.lease.worker != session.worker)
-      fail(Fault::unreachable, "it reported on another worker's lease");
-    if (core_.on_report(report, commands_)) journal(report.lease.stage.job, frame);
-    acknowledge(link, session, 1);
+    on_report(link, session, frame, false);
   } else if (frame->isCard()) {
     if (const auto card = protocol::decode(frame->getCard()); card.lease.worker == session.worker)
-      core_.on_card(card, commands_);
+      in_turn(card.lease.id, link, session, [this, card](Session&) { core_.on_card(card, commands_); });
   } else if (frame->isLeave()) {
     drains_.on_leaving(link, *session.worker);
   } else if (frame->isMoved()) {
@@ -230,18 +245,29 @@ void SchedulerActor::from_worker(const LinkPtr& link, Session& session, const Fr
   dispatch();
 }
 
+void SchedulerActor::on_report(const LinkPtr& link, Session& session, const Frame& frame, bool in_hello) {
+  if (!frame->isReport() || WorkerId{frame->getReport().getLease().getWorker()} != session.worker)
+    fail(Fault::unreachable, "it reported on another worker's lease");
+  auto hear = [this, link, frame, in_hello, report = protocol::decode(frame->getReport())](Session& from) {
+    if (in_hello ? core_.catch_up(report) : core_.on_report(report, commands_))
+      journal(report.lease.stage.job, frame);
+    acknowledge(link, from);
+  };
+  in_turn(LeaseId{frame->getReport().getLease().getId()}, link, session, std::move(hear));
+}
+
 void SchedulerActor::journal(JobId job, const Frame& entry) {
   if (archive_.keeps()) archive_.add(store::AppendJournal{job, std::string(entry.bytes())});
 }
 
-void SchedulerActor::acknowledge(const LinkPtr& link, Session& session, std::uint32_t reports) {
+void SchedulerActor::acknowledge(const LinkPtr& link, Session& session) {
   // One message covers all of a worker's reports in a group commit.
   auto& [commit, count] = session.unacknowledged;
   if (count && commit == archive_.next_commit()) {
-    *count += reports;
+    ++*count;
     return;
   }
-  session.unacknowledged = {archive_.next_commit(), std::make_shared<std::uint32_t>(reports)};
+  session.unacknowledged = {archive_.next_commit(), std::make_shared<std::uint32_t>(1)};
   archive_.later([this, link, total = count] {
     link->send(protocol::simple(arenas_, &msg::Message::Builder::setStored, *total));
   });
@@ -296,7 +322,9 @@ void SchedulerActor::on(Wake) {
 
 void SchedulerActor::on(Round) {
   round_due_ = false;
-  core_.run_round(runtime_.now(), commands_);
+  const Time now = runtime_.now();
+  if (core_.ends_recovery_at(now)) hear_testimonies();
+  core_.run_round(now, commands_);
   carry_out();
   round_alarm_.set(core_.next_wakeup(), self_, Wake{});
 }
@@ -312,8 +340,11 @@ void SchedulerActor::carry_out() {
   commands_.clear();
 }
 
-void SchedulerActor::send(WorkerId worker, const Frame& frame) {
-  if (const auto found = workers_.find(worker); found != workers_.end()) found->second->send(frame);
+void SchedulerActor::send(JobId job, WorkerId worker, const Frame& frame) {
+  const auto found = workers_.find(worker);
+  if (found == workers_.end()) return;
+  if (unstored_workers_.contains(found->second)) outbox_.hold(job);
+  outbox_.send(job, found->second, frame);
 }
 
 void SchedulerActor::carry_out(const scheduler::Brief& brief) {
@@ -323,25 +354,26 @@ void SchedulerActor::carry_out(const scheduler::Brief& brief) {
 
 void SchedulerActor::carry_out(const scheduler::Grant& grant) {
   const auto& lease = grant.lease;
-  if (grant.with_brief) send(lease.worker, briefs_.at(lease.stage.job).at(lease.stage.index));
-  send(lease.worker, protocol::encode(arenas_, lease));
+  const auto [job, stage] = lease.stage;
+  if (grant.with_brief) send(job, lease.worker, briefs_.at(job).at(stage));
+  send(job, lease.worker, protocol::encode(arenas_, lease));
 }
 
 void SchedulerActor::carry_out(const scheduler::Roster& roster) {
   const auto frame = protocol::encode(arenas_, roster);
-  for (const auto worker : roster.workers) send(worker, frame);
+  for (const auto worker : roster.workers) send(roster.stage.job, worker, frame);
 }
 
 void SchedulerActor::carry_out(const scheduler::Stop& stop) {
-  send(stop.worker, protocol::simple(arenas_, &msg::Message::Builder::setStop, raw(stop.lease)));
+  send(stop.job, stop.worker, protocol::simple(arenas_, &msg::Message::Builder::setStop, raw(stop.lease)));
 }
 
 void SchedulerActor::carry_out(const scheduler::Release& release) {
-  send(release.worker, protocol::encode(arenas_, release));
+  send(release.job, release.worker, protocol::encode(arenas_, release));
 }
 
 void SchedulerActor::carry_out(const scheduler::Move& move) {
-  send(move.target, protocol::encode(arenas_, move));
+  send(move.stage.job, move.target, protocol::encode(arenas_, move));
 }
 
 void SchedulerActor::carry_out(const scheduler::SetAside& aside) {
@@ -353,7 +385,7 @@ void SchedulerActor::carry_out(const scheduler::SetAside& aside) {
 void SchedulerActor::carry_out(const scheduler::Drained& drained) { drains_.on_drained(drained.worker); }
 
 void SchedulerActor::carry_out(const scheduler::Pull& pull) {
-  send(pull.worker, protocol::encode_fetch(arenas_, pull.id, pull.request));
+  send(pull.request.stage.job, pull.worker, protocol::encode_fetch(arenas_, pull.id, pull.request));
 }
 
 void SchedulerActor::carry_out(const scheduler::Record& record) {
@@ -362,8 +394,10 @@ void SchedulerActor::carry_out(const scheduler::Record& record) {
   // A client would say it again, and stored output is in the same commit.
   if (std::holds_alternative<scheduler::PrintPosition>(record.entry)) return;
   // No worker could tell a restarted scheduler of this.
-  archive_.soon([] {});
+  outbox_.hold(record.job);
 }
+
+void SchedulerActor::carry_out(const scheduler::AwaitStore& await) { outbox_.hold(await.job); }
 
 void SchedulerActor::carry_out(const scheduler::WorkerGone& gone) {
   archive_.add(store::RemoveWorker{gone.worker});

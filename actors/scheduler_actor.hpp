@@ -6,6 +6,7 @@
 #include "actors/drain_desk.hpp"
 #include "actors/job_desk.hpp"
 #include "actors/listener.hpp"
+#include "actors/outbox.hpp"
 #include "metrics/endpoint.hpp"
 
 namespace shoal::actors {
@@ -64,6 +65,12 @@ class SchedulerActor {
     /// The latest group commit with reports of its, and their number.
     std::pair<std::uint64_t, std::shared_ptr<std::uint32_t>> unacknowledged;
   };
+  /// What a worker has said about a lease, while the others are still awaited.
+  struct Testimony {
+    LeaseId lease{};
+    LinkPtr link;
+    std::function<void(Session&)> hear;
+  };
   /// An answer that stays the same while its snapshot does.
   struct SnapshotAnswer {
     std::shared_ptr<const placement::Snapshot> snapshot;
@@ -77,11 +84,16 @@ class SchedulerActor {
   void revoke_worker(const LinkPtr& client, const std::string& name);
   void end_revoked_sessions();
   void greet(const LinkPtr& link, Session& session, msg::Hello::Reader hello);
+  void on_report(const LinkPtr& link, Session& session, const Frame& frame, bool in_hello);
+  /// Calls `hear` at once, or else when the recovery ends.
+  template <class Hear>
+  void in_turn(LeaseId lease, const LinkPtr& link, Session& session, Hear hear);
+  void hear_testimonies();
   void journal(JobId job, const Frame& entry);
-  void acknowledge(const LinkPtr& link, Session& session, std::uint32_t reports);
+  void acknowledge(const LinkPtr& link, Session& session);
   void reload();
   void end_session(const LinkPtr& link, std::string_view reason);
-  void send(WorkerId worker, const Frame& frame);
+  void send(JobId job, WorkerId worker, const Frame& frame);
 
   /// Carries out the core's commands, and arranges a round.
   void dispatch();
@@ -96,6 +108,7 @@ class SchedulerActor {
   void carry_out(const scheduler::Drained& drained);
   void carry_out(const scheduler::Pull& pull);
   void carry_out(const scheduler::Record& record);
+  void carry_out(const scheduler::AwaitStore& await);
   void carry_out(const scheduler::WorkerGone& gone);
   void carry_out(const scheduler::JobEnded& ended);
 
@@ -106,12 +119,16 @@ class SchedulerActor {
   scheduler::Scheduler core_;
   scheduler::Commands commands_;
   Archive archive_;
+  Outbox outbox_{archive_};
   Registrar registrar_;
   JobDesk desk_;
   DrainDesk drains_;
   std::map<LinkPtr, Session> sessions_;
   std::unordered_map<WorkerId, LinkPtr> workers_;
   std::map<JobId, std::map<StageIndex, Frame>> briefs_;
+  std::vector<Testimony> testimonies_;
+  /// The links of those that are welcomed with the next commit.
+  std::set<LinkPtr> unstored_workers_;
   SnapshotAnswer nodes_;
   SnapshotAnswer queues_;
   bool round_due_ = false;

@@ -31,9 +31,11 @@ void WorkerActor::on(Join join) {
 }
 
 void WorkerActor::on(Drain drain) {
-  if (!uplink_.welcomed()) return drain.done();
+  if (!uplink_.link()) return drain.done();
   on_drained_ = std::move(drain.done);
-  uplink_.link()->send(protocol::simple(runtime_.arenas, &msg::Message::Builder::setLeave));
+  // Otherwise it asks once it is welcomed, since leases may be on their way.
+  if (uplink_.welcomed())
+    uplink_.link()->send(protocol::simple(runtime_.arenas, &msg::Message::Builder::setLeave));
 }
 
 void WorkerActor::on(Leave leave) {
@@ -172,6 +174,8 @@ void WorkerActor::on_move(const Frame& frame) {
   auto moved = protocol::decode(frame->getMove());
   stages_.try_emplace(moved.stage.job);
   const auto done = [this, moved](const std::string& problem) {
+    // The job may have been released while its blocks were on their way.
+    if (!stages_.contains(moved.stage.job)) setup_.keeper.send(KeeperActor::Drop{moved.stage.job});
     if (uplink_.welcomed()) uplink_.link()->send(protocol::encode_moved(runtime_.arenas, moved, problem));
   };
   try {

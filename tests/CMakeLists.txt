@@ -28,6 +28,11 @@ list(JOIN layers " " layer_order)
 target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"
                                                  SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+shoal_test(sim sim shoal_actors)
+# Its files share most of their headers.
+set_target_properties(test_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(test_sim PRIVATE -Og $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 # These run the program itself.
 shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
 # They take longer to optimise than to run.

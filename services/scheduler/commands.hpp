@@ -68,6 +68,7 @@ struct Roster {
 
 struct Stop {
   WorkerId worker{};
+  JobId job{};
   LeaseId lease{};
 };
 
@@ -131,6 +132,11 @@ struct Record {
   std::variant<WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Error> entry;
 };
 
+/// The job's later commands cannot be taken back, so they wait until its journal so far is stored.
+struct AwaitStore {
+  JobId job{};
+};
+
 /// Other workers should stop waiting for this one's blocks.
 struct WorkerGone {
   WorkerId worker{};
@@ -166,8 +172,8 @@ struct JobEnded {
   JobStatus status;
 };
 
-using Command = std::variant<Brief, Grant, Roster, Stop, Release, Move, Pull, Record, SetAside, Drained,
-                             WorkerGone, JobEnded>;
+using Command = std::variant<Brief, Grant, Roster, Stop, Release, Move, Pull, Record, AwaitStore, SetAside,
+                             Drained, WorkerGone, JobEnded>;
 using Commands = std::vector<Command>;
 
 }  // namespace shoal::scheduler

@@ -56,7 +56,7 @@ JobGraph::JobGraph(job::Plan plan, bool keep_going)
 bool JobGraph::runnable(StageIndex stage) const {
   const auto& node = nodes_[stage];
   if (does<job::Discard>(plan_.stages[stage])) return discarding_ && !node.succeeded;
-  if (does<job::Commit>(plan_.stages[stage]) && !node.started && !restarted_.empty()) return false;
+  if (does<job::Commit>(plan_.stages[stage]) && !node.started && in_doubt()) return false;
   return !abandoned_ && node.wanted && node.obstacles == 0;
 }
 
@@ -103,8 +103,12 @@ std::optional<Tries> JobGraph::claim(const Lease& lease) {
   const auto stage = lease.stage.index;
   if (stage >= nodes_.size() || lease.tasks.empty()) return {};
   const auto& node = nodes_[stage];
+  // Attempts cannot tell this, since the journal lacks those that never reported.
+  const bool outdated = std::ranges::any_of(job::sources_of(plan_.stages[stage]), [&](StageIndex source) {
+    return lease.id < nodes_[source].completed_by;
+  });
   // What the lease was told may not have been stored.
-  if (undecided_reader(stage) || (!node.started && node.obstacles != 0)) {
+  if (outdated || undecided_reader(stage) || (!node.started && node.obstacles != 0)) {
     if (!plan_.stages[stage].rerun)
       fail(must_not_rerun(plan_.stages[stage], "the scheduler stopped as it began"));
     return {};
@@ -170,6 +174,7 @@ void JobGraph::add_output(const Report& report, Tries tries) {
   auto& node = nodes_[lease.stage.index];
   const TaskRange done{lease.tasks.first, report.done_end};
   node.finished.add({done});
+  node.last_reported = lease.id;
   node.checksum += report.checksum;
   if (!node.succeeded) node.output_bytes += report.output_bytes;
   const Duration each = report.busy / done.size();
@@ -274,7 +279,8 @@ void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
   auto& node = nodes_[stage];
   const auto& plan = plan_.stages[stage];
   // Any range boundaries give the right answer, so a refinement stands.
-  if (!node.started || refines(plan)) return;
+  if (!(node.started || node.printed) || refines(plan)) return;
+  restarted_.insert(stage);
   const auto& changed = plan_.stages[changed_input];
   const bool published = std::ranges::any_of(node.waiters, [&](StageIndex waiter) {
     return does<job::Commit>(plan_.stages[waiter]) && nodes_[waiter].started;
@@ -284,7 +290,6 @@ void JobGraph::restart(StageIndex stage, StageIndex changed_input) {
     return fail(changed_after_use(changed, node.printed ? "printed" : "published"));
   start_afresh(stage);
   node.pending.add({{0, node.tasks}, {.attempt = node.first_valid_attempt}});
-  restarted_.insert(stage);
   touch_commits();
 }
 
@@ -314,20 +319,26 @@ bool JobGraph::plan_again(StageIndex step, const std::string& lesson) {
   if (nodes_[steps.back()].consumed_checksum || nodes_[planning].lessons.size() > max_lesson_bytes)
     return false;
   nodes_[planning].lessons += lesson;
+  replaced_ = true;
   for (const StageIndex stage : steps) {
     start_afresh(stage);
     auto& node = nodes_[stage];
     node.tasks = 0;
-    node.started = node.skipped = false;
+    node.was_due = node.started = node.skipped = false;
     node.consumed_checksum.reset();
     restarted_.erase(stage);
   }
   return true;
 }
 
+void JobGraph::presume_commits_begun() {
+  for (StageIndex stage = 0; stage < nodes_.size(); ++stage)
+    nodes_[stage].started |= does<job::Commit>(plan_.stages[stage]) && nodes_[stage].was_due;
+}
+
 void JobGraph::touch_commits() {
   for (StageIndex stage = 0; stage < nodes_.size(); ++stage) {
-    if (does<job::Commit>(plan_.stages[stage])) touch(stage);
+    if (does<job::Commit>(plan_.stages[stage])) unsettled_.push_back(stage);
   }
 }
 
@@ -354,7 +365,8 @@ void JobGraph::abandon() {
 void JobGraph::fail_if_unrepeatable_work_is_open(std::string_view cause) {
   for (StageIndex stage = 0; stage < nodes_.size(); ++stage) {
     const auto& plan = plan_.stages[stage];
-    if (!plan.rerun && runnable(stage) && !nodes_[stage].pending.empty()) fail(must_not_rerun(plan, cause));
+    if (!plan.rerun && nodes_[stage].was_due && !nodes_[stage].pending.empty())
+      fail(must_not_rerun(plan, cause));
   }
 }
 
@@ -380,6 +392,7 @@ void JobGraph::settle(StageIndex stage) {
     if (nodes_[next].tasks == 0) decide_width(next);
     update_progress(next);
     update_need(next);
+    nodes_[next].was_due |= runnable(next);
     changed_.push_back(next);
   }
 }
@@ -398,14 +411,19 @@ void JobGraph::update_progress(StageIndex stage) {
     node.succeeded |= complete;
     node.measuring &= !complete;
     if (complete && restarted_.erase(stage) != 0) touch_commits();
+    if (complete && node.consumed_checksum != node.checksum) {
+      node.completed_by = node.last_reported;
+      new_lineage_ |= !node.readers.empty() || !node.waiters.empty() || plan_.stages[stage].gang;
+    }
     if (complete &&
         std::exchange(node.consumed_checksum, node.checksum).value_or(node.checksum) != node.checksum) {
+      replaced_ = true;
       node.partition_bytes.clear();
       for (const auto reader : node.readers) restart(reader, stage);
       // Its ranks' results may not fit with those of the earlier attempt.
       if (const auto& plan = plan_.stages[stage]; plan.gang && node.printed) {
         fail(changed_after_use(plan, "printed"));
-        node.outputs.clear();
+        restarted_.insert(stage);
       }
     }
   }

@@ -24,6 +24,8 @@ struct StageState {
   bool succeeded = false;
   /// It has tasks that must still run.
   bool wanted = false;
+  /// It has been runnable, so its tasks may have started even where a replayed journal shows none.
+  bool was_due = false;
   bool started = false;
   /// Some of its blocks have reached the job's standard output.
   bool printed = false;
@@ -80,6 +82,8 @@ class JobGraph {
   void interrupt(StageIndex stage, Tasks tasks, std::string_view cause);
   /// After a restart of the scheduler: interrupts the gangs of which only some ranks were found.
   void interrupt_broken_gangs();
+  /// After a restart of the scheduler: a commit that is due may have run on a worker that is gone.
+  void presume_commits_begun();
   /// Forgets the worker's blocks. Returns false if it held none.
   bool lose_blocks(WorkerId worker);
   /// Only those of one stage, and of leases before `newer`.
@@ -88,6 +92,7 @@ class JobGraph {
   void move_outputs(const Moved& moved);
   /// Blocks of tasks before `end` are needed no more, and later ones may have been printed in part.
   void mark_printed(StageIndex stage, TaskIndex end);
+  void mark_unprinted(StageIndex stage) { nodes_[stage].printed = false; }
 
   /// The first failure counts. From then on, or from `abandon`, no stage is runnable.
   void fail(const Error& error);
@@ -98,6 +103,8 @@ class JobGraph {
   void fail_if_unrepeatable_work_is_open(std::string_view cause);
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
   [[nodiscard]] bool abandoned() const { return abandoned_; }
+  /// True while a changed result has yet to work its way through the stages, so that theirs may not agree.
+  [[nodiscard]] bool in_doubt() const { return !restarted_.empty(); }
   [[nodiscard]] bool finished() const { return wanted_stages_ == 0; }
 
   /// Makes the stage that removes staged files and checkpoints runnable, and returns it, if any may be left
@@ -108,6 +115,10 @@ class JobGraph {
   /// The stages that may have changed since the last call, and those whose blocks were given up.
   std::vector<StageIndex> take_changed() { return std::exchange(changed_, {}); }
   std::vector<StageIndex> take_released() { return std::exchange(released_, {}); }
+  /// Whether a result that others build on has been completed since the last call.
+  bool take_new_lineage() { return std::exchange(new_lineage_, false); }
+  /// Whether one has been replaced by another.
+  bool take_replacement() { return std::exchange(replaced_, false); }
 
  private:
   struct Node : StageState {
@@ -120,6 +131,9 @@ class JobGraph {
     bool counted_succeeded = false;
     bool measuring = true;
     std::optional<std::uint64_t> consumed_checksum;  ///< That of the blocks that readers were given.
+    /// The lease that completed its present result. Older leases of other stages were given an earlier one.
+    LeaseId completed_by{};
+    LeaseId last_reported{};
 
     /// The ranks of a gang share one history.
     Tries gang_tries;
@@ -166,11 +180,14 @@ class JobGraph {
   std::vector<StageIndex> changed_;
   std::vector<StageIndex> released_;
   std::uint32_t wanted_stages_ = 0;
-  /// Those that have started afresh and not yet succeeded. Their readers' results are in doubt.
+  /// Those that have started afresh and not yet succeeded, or would have had to. Their readers' results are
+  /// in doubt.
   std::set<StageIndex> restarted_;
   std::optional<Error> failure_;
   bool abandoned_ = false;
   bool discarding_ = false;
+  bool new_lineage_ = false;
+  bool replaced_ = false;
   bool keep_going_;
   std::optional<Error> first_postponed_;
   std::uint32_t postponed_ = 0;

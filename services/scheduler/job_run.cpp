@@ -120,6 +120,14 @@ void JobRun::drop(LeaseId lease) {
   graph_.touch(held.lease.stage.index);
 }
 
+void JobRun::release(StageIndex stage, Commands& out) const {
+  for (const auto worker : workers_) out.emplace_back(Release{worker, id_, stage});
+}
+
+void JobRun::await_lineage(Commands& out) {
+  if (graph_.take_new_lineage()) out.emplace_back(AwaitStore{id_});
+}
+
 void JobRun::decide_width(StageIndex stage, std::uint32_t tasks, Commands& out) {
   if (graph_.plan().stages[stage].gang) tasks = fitting_ranks(stage, tasks);
   graph_.set_width(stage, tasks);
@@ -131,6 +139,8 @@ bool JobRun::on_grant(StageIndex stage, const placement::Grant& grant, std::uint
   if (graph_[stage].pending.empty()) return false;
   if (const auto reader = graph_.undecided_reader(stage))
     decide_width(*reader, automatic_width(graph_, *reader, stage, cluster_.size()), out);
+  if (does<job::Commit>(graph_.plan().stages[stage]) || !graph_.plan().stages[stage].rerun)
+    await_lineage(out);
   if (graph_.plan().stages[stage].gang) {
     active.gathered.push_back(grant);
     if (active.gathered.size() == graph_[stage].tasks) launch_gang(stage, out);
@@ -151,7 +161,7 @@ bool JobRun::on_grant(StageIndex stage, const placement::Grant& grant, std::uint
 
 void JobRun::stop(LeaseId lease, Commands& out) {
   auto& held = leases_.at(lease);
-  if (!std::exchange(held.stopping, true)) out.emplace_back(Stop{held.lease.worker, lease});
+  if (!std::exchange(held.stopping, true)) out.emplace_back(Stop{held.lease.worker, id_, lease});
 }
 
 void JobRun::preempt(LeaseId lease, Commands& out) {
@@ -191,6 +201,11 @@ void JobRun::finish_recovery(bool all_back, Commands& out) {
     if (cluster_.find(worker) == nullptr) on_worker_lost(worker, out);
   }
   graph_.interrupt_broken_gangs();
+  graph_.presume_commits_begun();
+  // The journal has brought up each release of old again, and it would take the stage's newer blocks too.
+  for (const StageIndex stage : graph_.take_released()) {
+    if (graph_[stage].outputs.empty() && !active_.contains(stage)) release(stage, out);
+  }
   reconsider_drains();
 }
 
@@ -314,10 +329,13 @@ void JobRun::fail_if_nothing_more_can_run() {
 }
 
 bool JobRun::advance(Commands& out) {
-  for (const auto stage : graph_.take_released()) {
-    for (const auto worker : workers_) out.emplace_back(Release{worker, id_, stage});
+  // A restarted scheduler would take what comes of the new result for work on the old.
+  if (graph_.take_replacement()) out.emplace_back(AwaitStore{id_});
+  for (const auto stage : graph_.take_released()) release(stage, out);
+  if (auto pull = muted_ ? std::nullopt : printer_.pull(graph_)) {
+    if (printer_.attached()) await_lineage(out);
+    out.emplace_back(std::move(*pull));
   }
-  if (auto pull = muted_ ? std::nullopt : printer_.pull(graph_)) out.emplace_back(std::move(*pull));
   update_demands(out);
   if (leases_.empty() && !graph_.abandoned()) {
     fail_if_nothing_more_can_run();
@@ -329,6 +347,8 @@ bool JobRun::advance(Commands& out) {
 
   ended_ = leases_.empty() && (state_at_end() == JobState::succeeded || graph_.abandoned()) && wind_down(out);
   if (!ended_) return false;
+  // Until the end is stored, a restarted scheduler may need the blocks.
+  out.emplace_back(AwaitStore{id_});
   for (const auto worker : workers_) out.emplace_back(Release{worker, id_});
   out.emplace_back(JobEnded{status()});
   return true;

@@ -101,6 +101,10 @@ class JobRun {
   void hold(const Lease& lease, Tries tries, placement::SlotId slot);
   void stop(LeaseId lease, Commands& out);
   void drop(LeaseId lease);
+  void release(StageIndex stage, Commands& out) const;
+  /// Before printing, publishing or a task that must not run twice: a restarted scheduler must know that it
+  /// was due, and what it came of.
+  void await_lineage(Commands& out);
   void decide_width(StageIndex stage, std::uint32_t tasks, Commands& out);
   void apply(const Report& report, Tries tries);
   void update_demand(StageIndex stage, Commands& out);

@@ -17,6 +17,7 @@ Printer::Printer(JobId job, const job::Plan& plan, bool attached) : job_(job), a
 std::optional<Pull> Printer::pull(JobGraph& graph) {
   if (asking_) return {};
   idle_ = true;
+  if (graph.in_doubt()) return {};
   for (; position_ < stages_.size(); ++position_, next_task_ = 0) {
     const auto& stage = graph[stages_[position_]];
     // Until then a query may be planned again.
@@ -117,7 +118,7 @@ bool Printer::depends_on(WorkerId worker) const {
 void Printer::await_client(JobGraph& graph) {
   reader_has_room_ = false;
   for (const StageIndex stage : stages_) {
-    if (graph[stage].started) graph.mark_printed(stage, 0);
+    if (graph[stage].was_due) graph.mark_printed(stage, 0);
   }
 }
 
@@ -130,6 +131,7 @@ void Printer::resume_at(PrintPosition position, JobGraph& graph) {
   for (; position_ < position.stages; ++position_)
     graph.mark_printed(stages_[position_], graph[stages_[position_]].tasks);
   next_task_ = printed_blocks_ = 0;
+  for (auto later = position_; later < stages_.size(); ++later) graph.mark_unprinted(stages_[later]);
   if (position_ == stages_.size()) return;
   next_task_ = position.next_task;
   printed_blocks_ = position.blocks;

@@ -29,8 +29,9 @@ class Printer {
   /// True while something is asked of the worker, or the client has yet to confirm what came from it.
   [[nodiscard]] bool depends_on(WorkerId worker) const;
 
+  [[nodiscard]] bool attached() const { return attached_; }
   /// True if nothing is on its way or next in turn. Ask after `pull`.
-  [[nodiscard]] bool idle() const { return idle_; }
+  [[nodiscard]] bool idle() const { return idle_ && undelivered_.empty(); }
   [[nodiscard]] bool finished() const { return position_ == stages_.size() && undelivered_.empty(); }
 
  private:

@@ -44,7 +44,7 @@ void Scheduler::fail(JobId job, const Error& error, Commands& out) {
 
 void Scheduler::await(std::span<const WorkerId> workers, JobId last_job, Time deadline) {
   last_recovered_ = last_job;
-  awaited_.insert(workers.begin(), workers.end());
+  former_ = awaited_ = {workers.begin(), workers.end()};
   recovery_deadline_ = deadline;
 }
 
@@ -63,7 +63,8 @@ bool Scheduler::catch_up(const Report& report) {
 
 void Scheduler::adopt(const Lease& lease, Commands& out) {
   const auto found = jobs_.find(lease.stage.job);
-  if (found == jobs_.end() || !found->second->adopt(lease)) out.emplace_back(Stop{lease.worker, lease.id});
+  if (found == jobs_.end() || !found->second->adopt(lease))
+    out.emplace_back(Stop{lease.worker, lease.stage.job, lease.id});
 }
 
 void Scheduler::recall(JobId job, WorkerId worker, Commands& out) {
@@ -73,6 +74,12 @@ void Scheduler::recall(JobId job, WorkerId worker, Commands& out) {
 
 void Scheduler::lose_worker(WorkerId worker, Commands& out) {
   if (cluster_.find(worker) == nullptr) return;
+  if (former_.contains(worker)) {
+    // Nothing that it has said has been heard yet.
+    cluster_.remove(worker);
+    awaited_.insert(worker);
+    return;
+  }
   out.emplace_back(WorkerGone{worker});
   for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, out);
   cluster_.remove(worker);
@@ -174,21 +181,24 @@ void Scheduler::on_delivered(JobId job, Commands& out) {
 }
 
 void Scheduler::resume_printing(JobId job, PrintPosition position, Commands& out) {
-  update(job, out, [&](JobRun& run) { run.resume_printing(position); });
+  update(job, out, [&](JobRun& run) {
+    run.resume_printing(position);
+    out.emplace_back(std::in_place_type<Record>, job, run.print_position());
+  });
 }
 
-void Scheduler::finish_recovery(Time now, Commands& out) {
-  if (!awaited_.empty() && now < *recovery_deadline_) return;
+void Scheduler::finish_recovery(Commands& out) {
   for (const auto& [id, run] : jobs_) {
     if (id <= last_recovered_) run->finish_recovery(awaited_.empty(), out);
   }
   for (const auto worker : std::exchange(awaited_, {})) out.emplace_back(WorkerGone{worker});
+  former_.clear();
   recovery_deadline_.reset();
   update_all(out, [](JobRun&) {});
 }
 
 void Scheduler::run_round(Time now, Commands& out) {
-  if (recovery_deadline_) finish_recovery(now, out);
+  if (ends_recovery_at(now)) finish_recovery(out);
   if (recovery_deadline_) return;
   take_back_workers(now);
   take_in_new_workers(out);

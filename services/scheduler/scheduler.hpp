@@ -31,7 +31,8 @@ class Scheduler {
   void await(std::span<const WorkerId> workers, JobId last_job, Time deadline);
 
   /// Returns true if the worker was awaited, so that what it has done counts: pass that to `catch_up` and
-  /// then `adopt`. Throws an `invalid` error if it cannot join.
+  /// `adopt`, together with the other workers' and in the order of the leases, before the round that ends the
+  /// recovery. Throws an `invalid` error if it cannot join.
   bool add_worker(const WorkerOffer& offer, Time now);
   /// Returns false for a report that is stale, and so not to be stored. So does `on_report`.
   bool catch_up(const Report& report);
@@ -67,7 +68,10 @@ class Scheduler {
   /// Null unless it is admitted and has not ended.
   [[nodiscard]] const JobRun* find(JobId job) const;
   [[nodiscard]] std::string explain(JobId job) const;
-  [[nodiscard]] bool is_recovering() const { return !awaited_.empty(); }
+  [[nodiscard]] bool is_recovering() const { return recovery_deadline_.has_value(); }
+  [[nodiscard]] bool ends_recovery_at(Time now) const {
+    return recovery_deadline_ && (awaited_.empty() || now >= *recovery_deadline_);
+  }
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   [[nodiscard]] Counters counters() const;
 
@@ -78,7 +82,7 @@ class Scheduler {
   template <class Change>
   void update(JobId job, Commands& out, Change change);
   void update_all(Commands& out, const std::function<void(JobRun&)>& change);
-  void finish_recovery(Time now, Commands& out);
+  void finish_recovery(Commands& out);
   void take_in_new_workers(Commands& out);
   void finish_drains(Commands& out);
   void weigh(const Report& report, Commands& out);
@@ -87,6 +91,8 @@ class Scheduler {
   Cluster cluster_;
   Jobs admitted_;
   Jobs jobs_;
+  /// Until the recovery ends: the workers from before the restart, and those of them that are not back.
+  std::set<WorkerId> former_;
   std::set<WorkerId> awaited_;
   /// What the jobs are yet to be told: the accounts whose first workers have joined, and that a drain may go
   /// on.

@@ -52,9 +52,23 @@ void Supervisor::on_lease(Assignment assignment, Time now, Commands& out) {
   start_waiting(now, out);
 }
 
+bool Supervisor::has_room_for(const NamedResources& wanted) const {
+  // The scheduler counts all leases but those that it stops after its own restart.
+  if (std::ranges::none_of(executors_,
+                           [](const auto& entry) { return entry.second.work && entry.second.leaving; }))
+    return true;
+  return std::ranges::all_of(wanted, [&](const auto& resource) {
+    Amount used = resource.second;
+    for (const auto& [id, executor] : executors_)
+      used += executor.work ? amount_of(executor.work->assignment.resources, resource.first) : 0;
+    return used <= amount_of(machine_.resources, resource.first);
+  });
+}
+
 void Supervisor::start_waiting(Time now, Commands& out) {
   for (auto next = waiting_.begin(); next != waiting_.end() && disowned_ == 0;) {
-    if (auto gpus = take_gpus(amount_of(next->resources, "gpu"))) {
+    if (auto gpus =
+            has_room_for(next->resources) ? take_gpus(amount_of(next->resources, "gpu")) : std::nullopt) {
       start({std::move(*next), std::move(*gpus)}, now, out);
       next = waiting_.erase(next);
     } else {

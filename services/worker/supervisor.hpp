@@ -110,6 +110,7 @@ class Supervisor {
   /// Nothing if too few devices have room.
   std::optional<std::vector<std::size_t>> take_gpus(Amount amount);
   [[nodiscard]] std::uint64_t operator_memory(const NamedResources& resources) const;
+  [[nodiscard]] bool has_room_for(const NamedResources& wanted) const;
   void start_waiting(Time now, Commands& out);
   void start(Work work, Time now, Commands& out);
   void end_work(Executor& executor, Time now);
@@ -117,8 +118,8 @@ class Supervisor {
 
   Machine machine_;
   std::map<ExecutorId, Executor> executors_;
-  /// Leases wait here while disowned ones still hold what the scheduler takes to be free, or while the free
-  /// fractions that it counts on are spread over several GPUs.
+  /// Leases wait here while disowned or stopped ones still hold what the scheduler takes to be free, or while
+  /// the free fractions that it counts on are spread over several GPUs.
   std::deque<Assignment> waiting_;
   std::size_t disowned_ = 0;
   std::vector<Amount> gpu_use_;

@@ -52,27 +52,7 @@ WorkerId Rig::add_worker() {
   return workers.back();
 }
 
-void Rig::drain(WorkerId worker) {
-  draining_.insert(worker);
-  core_->set_draining(worker, true);
-  settle();
-}
-
-void Rig::finish_move() {
-  const Move move = moves.front();
-  moves.pop_front();
-  bool whole = true;
-  for (const auto name : move.outputs) {
-    const auto held = blocks_.find({move.source, name});
-    whole = whole && held != blocks_.end();
-    if (whole) blocks_[{move.target, name}] = held->second;
-  }
-  core_->on_moved(move, whole, commands_);
-  settle();
-}
-
 void Rig::lose_worker(WorkerId worker) {
-  std::erase_if(moves, [&](const Move& move) { return move.target == worker; });
   std::erase(workers, worker);
   std::erase_if(leases, [&](const Lease& lease) { return lease.worker == worker; });
   std::erase_if(blocks_, [&](const auto& entry) { return entry.first.first == worker; });
@@ -101,7 +81,6 @@ void Rig::restart(std::size_t unstored) {
     if (entry.first >= stored) printed.resize(std::min(printed.size(), entry.second));
     return entry.first >= stored;
   });
-  moves.clear();
 
   core_.emplace(ClusterConfig{}, Epoch{++epoch_});
   core_->await(workers, job, Time::max());
@@ -110,7 +89,6 @@ void Rig::restart(std::size_t unstored) {
   core_->start(job, commands_);
   for (const auto worker : workers) {
     REQUIRE(core_->add_worker(offer_of(worker), {}));
-    if (draining_.contains(worker)) core_->set_draining(worker, true);
     for (const auto& entry : resent) {
       const auto* report = std::get_if<Report>(&entry);
       if (report != nullptr && report->lease.worker == worker && core_->catch_up(*report))
@@ -172,7 +150,6 @@ void Rig::settle() {
   for (core_->run_round({}, commands_); !commands_.empty(); core_->run_round({}, commands_)) {
     for (const auto& command : std::exchange(commands_, {})) carry_out(command);
   }
-  for (const WorkerId worker : std::exchange(switched_off_, {})) lose_worker(worker);
 }
 
 void Rig::carry_out(const Command& command) {
@@ -200,14 +177,12 @@ void Rig::carry_out(const Command& command) {
     }
     std::visit([&](const auto& entry) { journal_.emplace_back(entry); }, record.entry);
   };
-  std::visit(
-      Overloaded{
-          on_grant, on_release, on_record, on_brief, [&](const Roster& roster) { rosters.push_back(roster); },
-          [&](const Move& move) { moves.push_back(move); },
-          [&](const Drained& drained) { switched_off_.push_back(drained.worker); },
-          [&](const Stop& stop) { stopped.insert(stop.lease); }, [&](const Pull& pull) { answer(pull); },
-          [&](const JobEnded& end) { ended = end.status; }, [](const SetAside&) {}, [](const WorkerGone&) {}},
-      command);
+  std::visit(Overloaded{on_grant, on_release, on_record, on_brief,
+                        [&](const Roster& roster) { rosters.push_back(roster); },
+                        [&](const Stop& stop) { stopped.insert(stop.lease); },
+                        [&](const Pull& pull) { answer(pull); },
+                        [&](const JobEnded& end) { ended = end.status; }, [](const auto&) {}},
+             command);
 }
 
 void Rig::check_gangs(const Brief& brief) const {

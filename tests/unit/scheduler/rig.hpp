@@ -26,10 +26,6 @@ class Rig {
 
   WorkerId add_worker();
   void lose_worker(WorkerId worker);
-  /// The worker is switched off as soon as the scheduler says that it is drained.
-  void drain(WorkerId worker);
-  /// Carries out the oldest of `moves`.
-  void finish_move();
   /// Starts a new scheduler from all but the last `unstored` journal entries. The workers all come back.
   void restart(std::size_t unstored);
   void cancel();
@@ -50,7 +46,6 @@ class Rig {
   std::vector<Lease> granted;
   std::vector<Brief> briefs;
   std::vector<Roster> rosters;
-  std::deque<Move> moves;
   std::set<LeaseId> stopped;
   /// The results that each printed task gave.
   std::vector<std::uint64_t> printed;
@@ -85,8 +80,6 @@ class Rig {
   /// Output is stored with the journal entry that follows it: by entry, how much was printed before.
   std::map<std::size_t, std::size_t> printed_before_;
   std::deque<std::size_t> unrecorded_;
-  std::set<WorkerId> draining_;
-  std::vector<WorkerId> switched_off_;
 };
 
 }  // namespace shoal::test

@@ -18,6 +18,11 @@ std::uint32_t tasks_granted(const Rig& rig, StageIndex stage) {
   return tasks;
 }
 
+void finish_stage(Rig& rig, StageIndex stage) {
+  rig.finish(std::ranges::find_if(rig.leases, [&](auto& lease) { return lease.stage.index == stage; }) -
+             rig.leases.begin());
+}
+
 bool runs_stage(const Rig& rig, StageIndex stage) { return rig.leases.front().stage.index == stage; }
 
 /// A stage that writes a folder, its commit and the discard.
@@ -136,15 +141,11 @@ TEST_CASE("a commit waits while a stage that its writer read is running afresh")
   plan.stages.push_back({.name = "commit", .work = commit, .after = {2, 3}});
   Rig rig(plan, 2);
   rig.varies = [](StageIndex stage) { return stage == 0; };
-  const auto finish_stage = [&](StageIndex stage) {
-    rig.finish(std::ranges::find_if(rig.leases, [&](auto& lease) { return lease.stage.index == stage; }) -
-               rig.leases.begin());
-  };
-  for (const StageIndex stage : {0, 1, 2}) finish_stage(stage);
+  for (const StageIndex stage : {0, 1, 2}) finish_stage(rig, stage);
   for (const auto worker : std::vector(rig.workers)) rig.lose_worker(worker);
   rig.add_worker();
   rig.add_worker();
-  for (const StageIndex stage : {0, 3}) finish_stage(stage);
+  for (const StageIndex stage : {0, 3}) finish_stage(rig, stage);
   CHECK(tasks_granted(rig, 4) == 0);
   rig.run();
   CHECK(rig.ended->state == JobState::succeeded);
@@ -174,6 +175,32 @@ TEST_CASE("a stage with rerun = false is not repeated because its reader's width
   rig.restart(1);
   CHECK(rig.granted.size() == 1);
   CHECK(rig.ended->state == JobState::failed);
+}
+
+TEST_CASE("a restart does not release the blocks of a stage that has been computed again") {
+  Rig rig(plan_with({stage_of("a", 1), stage_of("b", 1, {0}), stage_of("c", 1, {1})}), 1);
+  rig.run([&] { return runs_stage(rig, 2); });
+  rig.add_worker();
+  rig.lose_worker(rig.workers.front());
+  rig.run([&] { return runs_stage(rig, 1); });
+  rig.restart(0);
+  rig.run();
+  CHECK(rig.ended->state == JobState::succeeded);
+  CHECK(tasks_granted(rig, 0) == 2);
+}
+
+TEST_CASE("nothing is printed from a changed result until its other readers are known to agree") {
+  Rig rig(plan_with({stage_of("random", 1), stage_of("middle", 1, {0}), printing(stage_of("first", 1, {1})),
+                     printing(stage_of("second", 1, {0}))}),
+          2);
+  rig.varies = [](StageIndex stage) { return stage == 0; };
+  for (const StageIndex stage : {0, 1, 2}) finish_stage(rig, stage);
+  for (const auto worker : std::vector(rig.workers)) rig.lose_worker(worker);
+  rig.add_worker();
+  rig.add_worker();
+  for (const StageIndex stage : {0, 3, 1}) finish_stage(rig, stage);
+  CHECK(contains(rig.ended->failure->what(), "already printed"));
+  CHECK(rig.printed.size() == 1);
 }
 
 TEST_CASE("a task goes to the worker that holds its input") {

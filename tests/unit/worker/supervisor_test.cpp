@@ -143,4 +143,14 @@ TEST_CASE_FIXTURE(Supervised, "new leases wait until disowned ones have gone, of
   CHECK(take<Assign>().at(0).executor != old.executor);
 }
 
+TEST_CASE_FIXTURE(Supervised, "a lease waits for the room that a stopped one still takes") {
+  const auto old = start({.resources = {{"memory", 5 * gib}}});
+  core.stop(old.lease.id, now, out);
+  start({.resources = {{"memory", 2 * gib}}});
+  offer({.resources = {{"memory", 2 * gib}}});
+  CHECK(take<Assign>().empty());
+  core.on_exit(old.executor, "has left", now, out);
+  CHECK(take<Assign>().size() == 1);
+}
+
 }  // namespace shoal::worker
