@@ -16,7 +16,7 @@ struct CollectiveReader::State {
         file(path, View{}),
         size(ViewReader(path, view).size()),
         element_bytes(view.element.bytes),
-        stripes(group, view.whole()),
+        stripes(group, view.whole(), "reads", path),
         parts(group.size()) {}
 
   /// Fills `parts` with what each rank wants of this one's stripe.

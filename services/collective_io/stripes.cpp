@@ -1,6 +1,12 @@
 #include "collective_io/stripes.hpp"
 
 #include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "groups/team.hpp"
+#include "shoal/codec.hpp"
 
 namespace shoal::collective_io {
 namespace {
@@ -55,20 +61,56 @@ Portion Portion::in_stripe(std::uint64_t stripe) const {
   return {layout, {before(stripe * stripe_bytes), before((stripe + 1) * stripe_bytes)}};
 }
 
-Stripes::Stripes(const Group& group, const Layout& own) : group_(group) {
+Stripes::Stripes(const Group& group, const Layout& own, std::string_view use, const std::string& path)
+    : group_(group), id_(group.team().ledger.calls()) {
+  require_one_file(use, path);
   const std::vector<std::uint64_t> description = own.describe();
   const auto descriptions = group.borrow_all_gather(description);
   for (Rank rank = 0; rank < group.size(); ++rank) layouts_.push_back(Layout::described(descriptions[rank]));
 }
 
+Rank Stripes::gang_rank(Rank rank) const { return group_.team().members[rank].gang_rank; }
+
+void Stripes::disagree(Rank other, const std::string& how) const {
+  group_.team().engine->guarded([&] {
+    fail(Fault::failed, "ranks {} and {} disagree on a file: {}", gang_rank(0), gang_rank(other), how);
+  });
+}
+
+/// Paths may be spelled differently, and one path may lead through different links on different machines.
+void Stripes::require_one_file(std::string_view use, const std::string& path) const {
+  std::error_code unresolved;
+  const auto resolved =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, unresolved), unresolved);
+  const auto uses = all_gather_values(group_, std::string(use));
+  const auto paths = all_gather_values(group_, path);
+  const auto files = all_gather_values(group_, unresolved ? path : resolved.string());
+  for (Rank rank = 1; rank < group_.size(); ++rank) {
+    if (uses[rank] == uses[0] && (paths[rank] == paths[0] || files[rank] == files[0])) continue;
+    disagree(
+        rank,
+        fmt::format(
+            "rank {} {} {}, and rank {} {} {}; for a file of its own, a rank uses a ViewReader or ViewWriter",
+            gang_rank(0), uses[0], quote(paths[0]), gang_rank(rank), uses[rank], quote(paths[rank])));
+  }
+}
+
 void Stripes::for_each_round(Range visible, const std::function<void(const Round&)>& play) const {
   const Rank ranks = group_.size();
-  std::vector<Range> ranges(ranks);
-  group_.all_gather(one(visible), ranges);
+  struct Wish {
+    std::uint64_t id;
+    Range visible;
+  };
+  const Wish own{id_, visible};
+  std::vector<Wish> wishes(ranks);
+  group_.all_gather(one(own), wishes);
   std::vector<Portion> portions(ranks);
-  for (Rank rank = 0; rank < ranks; ++rank) portions[rank] = {&layouts_[rank], ranges[rank]};
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    if (wishes[rank].id != wishes[0].id) disagree(rank, "they are not at the same reader or writer");
+    portions[rank] = {&layouts_[rank], wishes[rank].visible};
+  }
 
-  Round round{.served = portions, .own = ranges};
+  Round round{.served = portions, .own = std::vector<Range>(ranks)};
   std::vector<std::uint64_t> stripes(ranks);
   for (std::uint64_t stripe = group_.rank();; stripe += ranks) {
     stripe = first_touched(portions, stripe, ranks);

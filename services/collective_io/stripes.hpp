@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/units.hpp"
@@ -54,15 +56,20 @@ struct Round {
 /// Knows every rank's view, so that only data has to travel, and no offsets.
 class Stripes {
  public:
-  /// Collective.
-  Stripes(const Group& group, const Layout& own);
+  /// Collective. Ends the gang unless all ranks are to `use` one file in the same way.
+  Stripes(const Group& group, const Layout& own, std::string_view use, const std::string& path);
 
   /// Collective. Calls `play` for each round that the ranks' visible bytes need, and returns once all ranks
   /// have played the last. Stripes that no rank touches cost nothing.
   void for_each_round(Range visible, const std::function<void(const Round&)>& play) const;
 
  private:
+  void require_one_file(std::string_view use, const std::string& path) const;
+  void disagree(Rank other, const std::string& how) const;
+  [[nodiscard]] Rank gang_rank(Rank rank) const;
+
   Group group_;
+  std::uint64_t id_;  ///< The number of the collective call that made it.
   std::vector<Layout> layouts_;
 };
 

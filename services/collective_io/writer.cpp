@@ -23,8 +23,8 @@ struct CollectiveWriter::State {
         layout(view.whole()),
         element_bytes(view.element.bytes),
         what("cannot write " + quote(path)),
+        stripes(group, layout, "writes", path),
         file(checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), what)),
-        stripes(group, layout),
         parts(group.size()) {}
 
   [[nodiscard]] std::uint64_t file_bytes() const {
@@ -79,8 +79,8 @@ struct CollectiveWriter::State {
   Layout layout;
   std::uint64_t element_bytes;
   std::string what;
+  collective_io::Stripes stripes;  ///< Before the file, which is made only if the ranks agree on it.
   Fd file;
-  collective_io::Stripes stripes;
   records::Buffer stripe{collective_io::stripe_bytes};
   std::vector<char> marks;
   std::vector<std::span<const char>> parts;

@@ -18,11 +18,18 @@ std::string describe(const Signature& call) {
   const auto add = [&](const std::string& detail) { details += (details.empty() ? " (" : ", ") + detail; };
   if (call.kind >= reduce && call.kind <= exclusive_scan)
     add(describe_reduction(call.reduction, call.element_bytes));
-  if (call.bytes != 0) add(fmt::format("{} bytes", call.bytes));
+  if (call.bytes != 0) add(fmt::format("{} bytes", std::uint64_t{call.bytes}));
   if (call.kind == broadcast || call.kind == reduce || call.kind == gather || call.kind == scatter)
     add(fmt::format("root {}", call.root_or_counts));
+  if (call.declaration != 0) add(fmt::format("declaration {}", std::uint64_t{call.declaration}));
   return fmt::format("{}{}{}{}", call.borrowing && call.collective() ? "borrow_" : "", name_of(call.kind),
                      details, details.empty() ? "" : ")");
+}
+
+std::string describe_call(const Header& header) {
+  if (header.signature.collective()) return describe(header.signature);
+  const auto* verb = header.signature.kind == GroupCall::Kind::send ? "a send" : "a receive";
+  return header.tag == any_tag ? verb : fmt::format("{} with tag {}", verb, header.tag);
 }
 
 Agreement::Ledger& Agreement::open(std::uint32_t context) {
@@ -48,9 +55,12 @@ void Agreement::disagree(const Signature& own, Rank from, const Header& header) 
   std::pair second(from, describe(header.signature));
   if (second < first) std::swap(first, second);
   fail(Fault::failed,
-       "ranks {} and {} disagree on their group's collective call {}: rank {} calls {}, and rank {} {}",
+       "ranks {} and {} disagree on their group's collective call {}: rank {} calls {}, and rank {} {}{}",
        first.first, second.first, header.tag + 1, first.first, first.second, second.first,
-       first.second == second.second ? "gives other counts" : "calls " + second.second);
+       first.second == second.second ? "gives other counts" : "calls " + second.second,
+       own.declaration == header.signature.declaration
+           ? ""
+           : "; all ranks must declare the same collectives in one order, and start them in one order");
 }
 
 }  // namespace shoal::groups

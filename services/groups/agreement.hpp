@@ -13,6 +13,8 @@ std::string_view name_of(GroupCall::Kind kind);
 
 /// Such as `all_reduce (sum of float64, 80 bytes)`.
 std::string describe(const Signature& call);
+/// The same, or such as `a send with tag 4`.
+std::string describe_call(const Header& header);
 
 /// Remembers this rank's latest collective calls in each group, to compare them with other ranks'.
 class Agreement {

@@ -30,7 +30,7 @@ class Parts {
 };
 
 /// Writes a whole call, or throws an `invalid` error if its arguments are wrong.
-void plan_call(Schedule& plan, const GroupCall& call);
+void plan_call(Schedule& plan, const GroupCall& call, std::uint16_t declaration = 0);
 void plan_loan(Schedule& plan, const GroupCall& call);
 void plan_exchange(Schedule& plan, std::span<const ReadMemory> parts);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "groups/team.hpp"
+#include "groups/algorithms.hpp"
 
 namespace shoal {
 
@@ -14,6 +14,14 @@ void MessageWriter::grow(std::size_t count) {
   auto larger = group_.allocate<char>(std::max({written_ + count, 2 * buffer_.size(), kib}));
   std::ranges::copy(bytes(), larger.data());
   buffer_ = std::move(larger);
+}
+
+void MessageWriter::send(Rank to, Tag tag) const {
+  auto& schedule = group_.team().schedule;
+  groups::plan_call(schedule, {.kind = GroupCall::Kind::send, .in = bytes(), .rank = to, .tag = tag});
+  schedule.prefer_copies();
+  schedule.start();
+  schedule.wait();
 }
 
 void MessageReader::fail_to_fit(std::string_view how) const {

@@ -13,8 +13,13 @@ namespace shoal::groups {
 struct alignas(16) Early {
   Header header;
   Transfer* claimant = nullptr;  ///< The receive that was posted while its bytes were still arriving.
-  Early* next = nullptr;
+  Rank from = 0;
+  std::uint64_t order = 0;  ///< Among the rank's early messages.
+  Branches<Early> by_tag;
+  Branches<Early> by_arrival;
 
+  [[nodiscard]] auto tag_key() const { return std::tuple(header.channel(), header.tag, from, order); }
+  [[nodiscard]] auto arrival_key() const { return std::tuple(header.channel(), order); }
   [[nodiscard]] Region payload() { return Region::of(this + 1, payload_bytes(header)); }
 
   static std::uint64_t payload_bytes(const Header& header) {
@@ -30,22 +35,22 @@ class EarlyStore {
       : reserve_(std::make_unique_for_overwrite<char[]>(reserve_bytes)),  // NOLINT(modernize-avoid-c-arrays)
         unused_(reserve_.get(), reserve_bytes) {}
 
-  Early& take(const Header& header) {
+  Early& take(Rank from, const Header& header) {
     const auto size_class = class_of(header);
     void* memory = free_[size_class];
     if (memory != nullptr) {
-      free_[size_class] = free_[size_class]->next;
+      free_[size_class] = free_[size_class]->by_tag.left;
     } else {
       memory = unused_.allocate(std::size_t{1} << size_class, alignof(Early));
     }
     held_bytes_ += bytes_of(header);
     peak_bytes_ = std::max(peak_bytes_, held_bytes_);
-    return *new (memory) Early{header};
+    return *new (memory) Early{.header = header, .from = from, .order = ++taken_};
   }
 
   void give_back(Early& early) {
     held_bytes_ -= bytes_of(early.header);
-    early.next = std::exchange(free_[class_of(early.header)], &early);
+    early.by_tag.left = std::exchange(free_[class_of(early.header)], &early);
   }
 
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
@@ -56,7 +61,8 @@ class EarlyStore {
 
   std::unique_ptr<char[]> reserve_;  // NOLINT(modernize-avoid-c-arrays)
   std::pmr::monotonic_buffer_resource unused_;
-  std::array<Early*, 64> free_{};
+  std::array<Early*, 64> free_{};  ///< Chained through a branch.
+  std::uint64_t taken_ = 0;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t peak_bytes_ = 0;
 };

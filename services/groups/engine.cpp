@@ -3,9 +3,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.hpp"
-#include "groups/schedule.hpp"
 
 namespace shoal::groups {
 namespace {
@@ -13,9 +13,11 @@ namespace {
 /// Ranks that keep each other busy must still notice that a third has died.
 constexpr std::uint64_t transfers_between_checks = 1024;
 
-std::vector<Link*> links_of(const std::vector<Connection>& connections) {
-  std::vector<Link*> links(connections.size());
-  std::ranges::transform(connections, links.begin(), [](auto& connection) { return connection.link.get(); });
+std::vector<Link*> links_of(const std::vector<Connection>& connections, bool on_this_worker) {
+  std::vector<Link*> links;
+  for (const auto& connection : connections) {
+    if (connection.pool.empty() != on_this_worker) links.push_back(connection.link.get());
+  }
   return links;
 }
 
@@ -23,13 +25,20 @@ std::vector<Link*> links_of(const std::vector<Connection>& connections) {
 
 Engine::Engine(Parts parts)
     : room_(parts.rank, static_cast<Rank>(parts.connections.size()), parts.pool),
-      waiter_(links_of(parts.connections), parts.pool->memory().asleep(), parts.crowded),
+      doorbell_(parts.pool->memory().doorbell()),
+      waiter_(links_of(parts.connections, true), links_of(parts.connections, false),
+              parts.pool->memory().asleep(), parts.crowded),
       polls_sockets_(parts.polls_sockets) {
   room_.senders_can_help = !parts.crowded;
   room_.many_neighbors =
       std::ranges::count_if(parts.connections, [](auto& way) { return way.mapping != nullptr; }) > 1;
   for (auto& connection : parts.connections)
     peers_.push_back(std::make_unique<Peer>(room_, static_cast<Rank>(peers_.size()), std::move(connection)));
+  for (const auto& other : peers_)
+    (doorbell_.in_use() && !other->pool().empty() ? neighbors_ : always_polled_).push_back(other.get());
+  rung_.resize(divide_up(neighbors_.size(), Doorbell::word_bits));
+  // So that no bit, however it was set, points outside.
+  neighbors_.resize(rung_.size() * Doorbell::word_bits, &peer(room_.rank));
 }
 
 Engine::~Engine() {
@@ -48,50 +57,71 @@ void Engine::post(Transfer& transfer) {
   for (std::size_t i = 0; i < peers_.size(); ++i) {
     if (peers_[(transfer.order + i) % peers_.size()]->receive_early(transfer)) return;
   }
-  room_.from_anyone.push(transfer);
+  room_.from_anyone.insert(transfer);
 }
 
 void Engine::check_early(std::uint32_t context, Tag call) const {
-  if (room_.early_collectives == 0) return;
-  for (const auto& other : peers_) other->check_early(context, call);
+  const auto channel = Header::channel_of(context, true);
+  for (Rank from = 0; !room_.early.empty();) {
+    const auto* early = room_.early.first_from(std::tuple(channel, call, from, std::uint64_t{0}));
+    if (early == nullptr || early->header.channel() != channel || early->header.tag != call) return;
+    room_.agreement.judge(early->from, early->header);
+    from = early->from + 1;
+  }
 }
 
 void Engine::adopt(Schedule& schedule) {
-  unfinished_.push(schedule);
+  schedule.adoption = ++adoptions_;
+  unfinished_.insert(schedule);
+  put_aside(schedule);
   waiter_.reset();
+  stalls_ = 0;
+}
+
+void Engine::put_aside(Schedule& schedule) {
+  if (schedule.running()) schedule.queue = &woken_;
+  if (schedule.idle()) unfinished_.remove(schedule);
+}
+
+bool Engine::poll_ringing() {
+  bool moved = false;
+  for (std::size_t word = 0; word < rung_.size(); ++word) {
+    rung_[word] |= doorbell_.take(word);
+    for (auto left = rung_[word]; left != 0; left &= left - 1) {
+      const auto bit = std::countr_zero(left);
+      if (neighbors_[word * Doorbell::word_bits + bit]->poll()) {
+        moved = true;
+      } else {
+        rung_[word] &= ~(std::uint64_t{1} << bit);
+      }
+    }
+  }
+  return moved;
 }
 
 bool Engine::progress() {
   if (polls_sockets_) waiter_.check_sockets();
-  bool moved = false;
-  for (const auto& other : peers_) moved |= other->poll();
-  for (auto* schedule = unfinished_.front(); schedule != nullptr; schedule = schedule->next) {
-    moved |= schedule->advance();
-    if (schedule->idle()) forget(*schedule);
+  bool moved = !rung_.empty() && poll_ringing();
+  for (auto* other : always_polled_) moved |= other->poll();
+  while (auto* alarm = woken_.pop()) {
+    auto& schedule = static_cast<Schedule&>(*alarm);
+    moved |= schedule.advance();
+    put_aside(schedule);
   }
   if (moved) waiter_.reset();
   return moved;
 }
 
-void Engine::step(bool may_sleep) {
+void Engine::step() {
   if (progress() || waiter_.pause()) return;
-  if (waiter_.stalled()) look_for_disagreement();
-  if (may_sleep) {
-    waiter_.sleep([&] { return progress(); });
-  } else {
-    ::sched_yield();
-  }
+  look_for_faults(nullptr);
+  ::sched_yield();
 }
 
-/// Ranks that disagree may all be waiting to receive, so that no message would ever show it.
-void Engine::look_for_disagreement() {
-  for (const auto& other : peers_) {
-    const auto probe = other->check_probe();
-    if (probe &&
-        unfinished_.find([&](const Schedule& schedule) { return schedule.is_call(*probe); }) == nullptr)
-      other->tell_passed(*probe);
-    other->probe();
-  }
+void Engine::step_blocked(const Schedule* call) {
+  if (progress() || waiter_.pause()) return;
+  look_for_faults(call);
+  waiter_.sleep([&] { return progress(); });
 }
 
 void Engine::leave() {
@@ -105,7 +135,7 @@ void Engine::leave() {
     const auto sending = [](const auto& other) {
       return other->link().sending() && other->link().end().empty();
     };
-    while (room_.departures < peers_.size() || std::ranges::any_of(peers_, sending)) step(true);
+    while (room_.departures < peers_.size() || std::ranges::any_of(peers_, sending)) step_blocked(nullptr);
     for (const auto& other : peers_) other->require_all_received();
   });
   close(std::make_exception_ptr(Error(Fault::invalid, fmt::format("rank {} has left its gang", room_.rank))));

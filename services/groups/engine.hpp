@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "groups/peer.hpp"
+#include "groups/schedule.hpp"
 #include "groups/waiter.hpp"
 
 namespace shoal::groups {
-
-class Schedule;
 
 /// A rank's end of its gang, which all its groups share. It has no thread: whoever waits moves everything.
 class Engine {
@@ -45,11 +44,15 @@ class Engine {
   void post(Transfer& transfer);
   /// Compares a collective call that has just been entered with what other ranks have sent for it.
   void check_early(std::uint32_t context, Tag call) const;
-  /// Advances the schedule whenever something moves, until it has ended.
+  /// Advances the schedule whenever one of its transfers changes, until it has ended.
   void adopt(Schedule& schedule);
-  void forget(const Schedule& schedule) { unfinished_.remove(schedule); }
-  /// Moves what can move. If nothing can, it lets some time pass.
-  void step(bool may_sleep);
+  /// For an adopted schedule that has gone as far as it can.
+  void put_aside(Schedule& schedule);
+  /// Moves what can move. If nothing can, it lets a moment pass.
+  void step();
+  /// The same for a rank that does nothing else until this call has ended, or until it has left. It may
+  /// sleep.
+  void step_blocked(const Schedule* call);
 
   void leave();
   /// Tells the other ranks why, closes the links, and makes every later call throw this.
@@ -57,14 +60,28 @@ class Engine {
 
  private:
   bool progress();
-  void look_for_disagreement();
+  bool poll_ringing();
   void close(const std::exception_ptr& ending);
+
+  // In engine_stalls.cpp.
+  void look_for_faults(const Schedule* blocking);
+  void look_for_disagreement();
+  void look_for_deadlock(const Schedule& blocking);
+  void count_frames(std::span<WaitGraph::Tally> tallies) const;
 
   Mailroom room_;
   std::vector<std::unique_ptr<Peer>> peers_;
+  std::vector<Peer*> always_polled_;
+  /// Those that are polled only once they have rung the doorbell, and until they have nothing more.
+  std::vector<Peer*> neighbors_;
+  Doorbell doorbell_;
+  std::vector<std::uint64_t> rung_;
   Waiter waiter_;
   bool polls_sockets_;
-  List<Schedule> unfinished_;
+  Index<Schedule, &Schedule::branches, &Schedule::seniority> unfinished_;
+  List<Alarm> woken_;
+  std::uint64_t adoptions_ = 0;
+  std::uint64_t stalls_ = 0;  ///< Since the last adoption.
   std::uint64_t transfers_ = 0;
   std::exception_ptr ending_;
 };

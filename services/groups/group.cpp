@@ -35,7 +35,11 @@ Receipt Group::perform(const GroupCall& call) const {
 
 Request Group::prepare(const GroupCall& call, bool started) const {
   auto schedule = std::make_unique<groups::Schedule>(team_);
-  groups::plan_call(*schedule, call);
+  // Declared collectives of one shape would otherwise take each other's data when started in different
+  // orders.
+  const auto declaration = team_->declarations % std::numeric_limits<std::uint16_t>::max() + 1;
+  groups::plan_call(*schedule, call, started ? 0 : static_cast<std::uint16_t>(declaration));
+  if (schedule->signature().declaration != 0) ++team_->declarations;
   schedule->keep_layout();
   if (started) schedule->start();
   return Request(std::move(schedule));

@@ -17,10 +17,15 @@ namespace shoal::groups {
 namespace {
 
 /// Changes with the headers, the rings or the algorithms' messages.
-constexpr std::string_view card_version = "shoal-group-2";
+constexpr std::string_view card_version = "shoal-group-3";
 
 /// With more, one `poll` is cheaper than trying each.
 constexpr std::size_t max_tried_sockets = 2;
+
+/// With more, a doorbell is cheaper than trying each ring. It adds a cache miss to each message, but a rank
+/// that shares its core finds its caches cold anyway.
+constexpr Rank max_tried_rings = 32;
+constexpr Rank max_tried_rings_when_crowded = 4;
 
 std::string write_card(const Card& card) {
   return fmt::format("{} {} {} {} {} {}", card_version, card.place, card.machine, card.socket_name,
@@ -66,6 +71,8 @@ void connect_neighbors(Engine::Parts& parts, const Invitation& invitation, std::
   parts.pool =
       std::make_shared<Pool>(invitation.rank, neighbors,
                              invitation.memory_bytes != 0 ? invitation.memory_bytes : machine_memory_bytes());
+  if (neighbors > (parts.crowded ? max_tried_rings_when_crowded : max_tried_rings))
+    parts.pool->memory().doorbell().put_to_use();
   auto met = meet_neighbors(invitation, cards, listener, parts.pool->memfd());
   met[invitation.rank].process = ::getpid();
 

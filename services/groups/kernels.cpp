@@ -104,11 +104,16 @@ Reduction Reduction::built_in(Reduce how, Element element) {
   return {choose_kernel(how, element), static_cast<std::uint8_t>(id)};
 }
 
+std::string groups::describe_number(Element element) {
+  return fmt::format("{}{}", element_kind_names.at(static_cast<std::size_t>(element.kind)),
+                     8 * element.bytes);
+}
+
 std::string groups::describe_reduction(std::uint8_t id, std::uint8_t element_bytes) {
   if (id == 0) return fmt::format("a function of {}-byte values", element_bytes);
   const auto kinds = element_kind_names.size();
-  return fmt::format("{} of {}{}", reduce_names.at((id - 1) / kinds), element_kind_names.at((id - 1) % kinds),
-                     8 * element_bytes);
+  return fmt::format("{} of {}", reduce_names.at((id - 1) / kinds),
+                     describe_number({static_cast<Element::Kind>((id - 1) % kinds), element_bytes}));
 }
 
 }  // namespace shoal

@@ -36,6 +36,7 @@ class Link {
     if (first) flush();
   }
   [[nodiscard]] bool sending() const { return !queue_.empty(); }
+  [[nodiscard]] bool in_transit() const { return sending() || incoming_.has_value(); }
 
   // Both return whether anything moved.
   virtual bool flush() = 0;
@@ -54,8 +55,9 @@ class Link {
 
  protected:
   void finish_sending() {
-    queue_.front()->queued = false;
-    queue_.pop();
+    auto& frame = *queue_.pop();
+    frame.queued = false;
+    frame.wake_call();
   }
 
   void take_header(Listener& listener, const Header& header) {

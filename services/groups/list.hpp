@@ -15,28 +15,11 @@ class List {
     last_ = &node;
   }
 
-  void pop() { first_ = first_->next; }
-
-  /// The first node that is wanted, or null.
-  Node* find(auto wanted) const {
+  /// Removes the first node and returns it, or null.
+  Node* pop() {
     Node* node = first_;
-    while (node != nullptr && !wanted(*node)) node = node->next;
+    if (node != nullptr) first_ = node->next;
     return node;
-  }
-
-  /// As `find`, and removes it.
-  Node* take(auto wanted) {
-    for (Node *before = nullptr, *node = first_; node != nullptr; before = node, node = node->next) {
-      if (!wanted(*node)) continue;
-      (before == nullptr ? first_ : before->next) = node->next;
-      if (node == last_) last_ = before;
-      return node;
-    }
-    return nullptr;
-  }
-
-  void remove(const Node& node) {
-    take([&](const Node& other) { return &other == &node; });
   }
 
  private:

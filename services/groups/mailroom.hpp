@@ -6,8 +6,8 @@
 
 #include "groups/agreement.hpp"
 #include "groups/early.hpp"
-#include "groups/list.hpp"
 #include "groups/pool.hpp"
+#include "groups/wait_graph.hpp"
 
 namespace shoal::groups {
 
@@ -18,7 +18,8 @@ struct Mailroom {
         window_bytes(std::clamp(8 * mib / size, 32 * kib, mib)),
         pool(std::move(own_pool)),
         agreement(own_rank),
-        store(4 * window_bytes * size) {}
+        store(4 * window_bytes * size),
+        waits(own_rank, size) {}
 
   Rank rank;
   /// How much one rank may have sent eagerly to another that the other has not yet received.
@@ -26,9 +27,13 @@ struct Mailroom {
   std::shared_ptr<Pool> pool;
   Agreement agreement;
   EarlyStore store;
-  List<Transfer> from_anyone;  ///< Posted receives for `any_rank`.
+  Index<Early, &Early::by_tag, &Early::tag_key> early;
+  Posted from_anyone;  ///< Receives for `any_rank`.
   std::uint64_t receives_posted = 0;
-  std::uint64_t early_collectives = 0;  ///< How many early messages belong to collective calls.
+  WaitGraph waits;
+  bool news_of_waits = false;  ///< An inquiry is to be answered, or a search can go on.
+  /// How long a blocked rank waits before each search for a deadlock, in `Waiter`'s stalls.
+  std::uint64_t stalls_per_search = 10;
   Rank departures = 0;
   /// Whether a sender has a core of its own on which to help with a copy.
   bool senders_can_help = false;

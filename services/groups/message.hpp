@@ -5,8 +5,12 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <tuple>
+#include <utility>
 
 #include "base/units.hpp"
+#include "groups/index.hpp"
+#include "groups/list.hpp"
 #include "shoal/calls.hpp"
 
 /// What ranks say to each other. Headers are plain structs, since a small message must fit one cache line.
@@ -54,7 +58,9 @@ struct Signature {
   bool borrowing = false;
   std::uint8_t element_bytes = 0;    ///< Of a reduction, modulo 256.
   std::uint32_t root_or_counts = 0;  ///< The root, or else a hash of the counts that all ranks know.
-  std::uint64_t bytes = 0;           ///< 0 where only pairs of ranks know a size.
+  std::uint64_t bytes : 48 = 0;      ///< 0 where only pairs of ranks know a size.
+  /// Which of its group's declared collectives it is, from 1 and starting over, or 0 if it is none.
+  std::uint64_t declaration : 16 = 0;
 
   [[nodiscard]] bool collective() const { return kind > GroupCall::Kind::receive; }
   bool operator==(const Signature&) const = default;
@@ -74,6 +80,8 @@ struct Header {
     credit,    ///< Only returns credit.
     probe,     ///< The sender has long waited for the receiver in this collective call.
     passed,    ///< Answers a probe: that call is over here.
+    inquiry,   ///< Asks for a report, once the receiver is blocked.
+    report,    ///< The sender is blocked in this call, for the rank in `words`. Its tallies follow.
     farewell,  ///< The sender leaves in good order.
     failure,   ///< The gang is lost through the rank in `tag`. The reason follows.
   };
@@ -95,6 +103,14 @@ struct Header {
   Signature signature;
   std::array<std::uint64_t, 2> words{};
 
+  /// Messages match only on the same channel.
+  [[nodiscard]] std::uint64_t channel() const { return channel_of(context, signature.collective()); }
+  static std::uint64_t channel_of(std::uint64_t context, bool collective) {
+    return 2 * context + (collective ? 1 : 0);
+  }
+
+  [[nodiscard]] bool can_move_a_call() const { return kind < Kind::credit; }
+  [[nodiscard]] Rank awaited_rank() const { return static_cast<Rank>(words[0]); }
   [[nodiscard]] bool in_pool() const { return source >= Source::pool; }
   [[nodiscard]] std::uint64_t token() const { return words[0]; }
   [[nodiscard]] std::uint64_t address() const { return words[1]; }
@@ -105,12 +121,27 @@ struct Header {
   }
 };
 
+/// Queues a waiting call when one of its transfers has changed, so that the others cost nothing.
+struct Alarm {
+  void ring() {
+    if (queue != nullptr) std::exchange(queue, nullptr)->push(*this);
+  }
+
+  List<Alarm>* queue = nullptr;  ///< Null unless the alarm is set.
+  Alarm* next = nullptr;
+};
+
 /// A header and what follows it, on its way out.
 struct Outgoing {
+  void wake_call() const {
+    if (alarm != nullptr) alarm->ring();
+  }
+
   Header header;
   Region payload;
   bool queued = false;  ///< A link still needs it.
   bool past_caches = false;
+  Alarm* alarm = nullptr;  ///< Of the call that it belongs to.
   Outgoing* next = nullptr;
 };
 
@@ -142,15 +173,18 @@ struct Transfer {
 
   [[nodiscard]] bool matches(const Header& message) const {
     const auto& own = frame.header;
-    return own.context == message.context && own.signature.collective() == message.signature.collective() &&
-           (own.tag == message.tag || own.tag == any_tag);
+    return own.channel() == message.channel() && (own.tag == message.tag || own.tag == any_tag);
   }
+
+  [[nodiscard]] auto pattern() const { return std::tuple(frame.header.channel(), frame.header.tag, order); }
+  [[nodiscard]] std::uint64_t token() const { return frame.header.token(); }
 
   Role role;
   State state = State::done;
   bool probed = false;
-  bool attended = false;  ///< Its rank does nothing else meanwhile.
-  Rank peer;              ///< In the whole gang, as is the receipt's rank.
+  bool attended = false;       ///< Its rank does nothing else meanwhile.
+  bool rather_copied = false;  ///< A send that goes eagerly when ordinary memory would, even from the pool.
+  Rank peer;                   ///< In the whole gang, as is the receipt's rank.
   Region region;
   /// A send's message, or a receive's pattern and then its answer to an offer.
   Outgoing frame;
@@ -159,7 +193,31 @@ struct Transfer {
   std::shared_ptr<char> landing;
   std::uint64_t element_bytes = 1;
   std::uint64_t order = 0;  ///< Among the rank's posted receives.
+  Branches<Transfer> branches;
   Transfer* next = nullptr;
+};
+
+/// Receives that wait for their messages.
+class Posted : public Index<Transfer, &Transfer::branches, &Transfer::pattern> {
+ public:
+  /// The first that was posted among those that match, or null.
+  [[nodiscard]] Transfer* match(const Header& message) const {
+    if (empty()) return nullptr;
+    auto* exact = first_with(message.channel(), message.tag);
+    return message.signature.collective() ? exact : earlier(exact, first_with(message.channel(), any_tag));
+  }
+
+  static Transfer* earlier(Transfer* one, Transfer* other) {
+    return other == nullptr || (one != nullptr && one->order < other->order) ? one : other;
+  }
+
+ private:
+  [[nodiscard]] Transfer* first_with(std::uint64_t channel, Tag tag) const {
+    auto* first = first_from(std::tuple(channel, tag, std::uint64_t{0}));
+    const bool found =
+        first != nullptr && first->frame.header.channel() == channel && first->frame.header.tag == tag;
+    return found ? first : nullptr;
+  }
 };
 
 }  // namespace shoal::groups

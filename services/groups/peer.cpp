@@ -29,13 +29,14 @@ void Peer::post(Outgoing& frame, Says kind, const Region& payload) {
   frame.header.credit = static_cast<std::uint16_t>(std::exchange(credit_owed_, 0));
   frame.payload = payload;
   frame.past_caches &= kind == Says::data;
+  if (frame.header.can_move_a_call()) ++frames_sent_;
   link().send(frame);
 }
 
-bool Peer::post_notice(Outgoing& frame, Says kind, const Header& about) {
+bool Peer::post_notice(Outgoing& frame, Says kind, const Header& about, const Region& payload) {
   if (frame.queued || said_farewell_) return false;
   frame.header = about;
-  post(frame, kind);
+  post(frame, kind, payload);
   return true;
 }
 
@@ -55,7 +56,8 @@ void Peer::earn_credit(const Header& message) {
 
 void Peer::send(Transfer& transfer) {
   const auto& data = transfer.region;
-  const bool eager = data.bytes <= eager_bytes_ && !lends(data) && spend_credit(data.bytes);
+  const bool eager =
+      data.bytes <= eager_bytes_ && (transfer.rather_copied || !lends(data)) && spend_credit(data.bytes);
   if (left_) fail_left(transfer);
   if (connection_.pool.empty()) room_.traffic.network_bytes += data.bytes;
   if (!eager) return offer(transfer);
@@ -71,13 +73,24 @@ void Peer::send(Transfer& transfer) {
 void Peer::receive(Transfer& transfer) {
   if (receive_early(transfer)) return;
   if (left_) fail_left(transfer);
-  posted_.push(transfer);
+  posted_.insert(transfer);
+}
+
+Early* Peer::take_early(const Transfer& receive) {
+  const auto& wanted = receive.frame.header;
+  constexpr std::uint64_t oldest = 0;
+  auto* early = wanted.tag == any_tag
+                    ? early_.first_from(std::tuple(wanted.channel(), oldest))
+                    : room_.early.first_from(std::tuple(wanted.channel(), wanted.tag, rank_, oldest));
+  if (early == nullptr || early->from != rank_ || !receive.matches(early->header)) return nullptr;
+  room_.early.remove(*early);
+  if (!wanted.signature.collective()) early_.remove(*early);
+  return early;
 }
 
 bool Peer::receive_early(Transfer& transfer) {
-  auto* early = early_.take([&](const Early& waiting) { return transfer.matches(waiting.header); });
+  auto* early = room_.early.empty() ? nullptr : take_early(transfer);
   if (early == nullptr) return false;
-  if (early->header.signature.collective()) --room_.early_collectives;
   if (early == filling_early_) {
     early->claimant = &transfer;
   } else {
@@ -97,6 +110,7 @@ void Peer::deliver_early(Early& early, Transfer& transfer) {
 
 std::optional<Region> Peer::on_header(const Header& header) {
   credit_ += header.credit;
+  if (header.can_move_a_call()) ++frames_heard_;
   switch (header.kind) {
     case Says::tiny:
     case Says::eager:
@@ -113,7 +127,7 @@ std::optional<Region> Peer::on_header(const Header& header) {
       on_answer(header);
       break;
     case Says::data:
-      filling_ = pulled_.take([](const Transfer&) { return true; });
+      filling_ = pulled_.pop();
       require_sound(filling_ != nullptr, "data that it had not asked for");
       return filling_->region.part(0, filling_->receipt.bytes);
     case Says::credit:
@@ -124,6 +138,11 @@ std::optional<Region> Peer::on_header(const Header& header) {
     case Says::passed:
       on_passed(header);
       break;
+    case Says::inquiry:
+      owes_report_ = room_.news_of_waits = true;
+      break;
+    case Says::report:
+      return on_report(header);
     case Says::farewell:
       on_farewell();
       break;
@@ -141,10 +160,11 @@ std::optional<Region> Peer::on_header(const Header& header) {
 void Peer::on_payload() {
   if (auto* transfer = std::exchange(filling_, nullptr)) {
     transfer->state = Transfer::State::done;
+    transfer->frame.wake_call();
   } else if (auto* early = std::exchange(filling_early_, nullptr)) {
     if (early->claimant != nullptr) deliver_early(*early, *early->claimant);
-  } else {
-    throw RankLost(culprit_, reason_);
+  } else if (culprit_) {
+    throw RankLost(*culprit_, reason_);
   }
 }
 
@@ -156,28 +176,24 @@ std::optional<Region> Peer::on_message(const Header& message) {
     filling_ = transfer;
     return transfer->region.part(0, message.bytes);
   }
-  if (message.signature.collective()) {
-    room_.agreement.judge(rank_, message);
-    ++room_.early_collectives;
-  }
-  auto& early = room_.store.take(message);
-  early_.push(early);
+  if (message.signature.collective()) room_.agreement.judge(rank_, message);
+  auto& early = room_.store.take(rank_, message);
+  room_.early.insert(early);
+  if (!message.signature.collective()) early_.insert(early);
   if (!bytes_follow) return {};
   filling_early_ = &early;
   return early.payload();
 }
 
 Transfer* Peer::take_posted(const Header& message) {
-  const auto matches = [&](const Transfer& transfer) { return transfer.matches(message); };
-  if (const auto* open = room_.from_anyone.find(matches)) {
-    const auto* named = posted_.find(matches);
-    if (named == nullptr || open->order < named->order) return room_.from_anyone.take(matches);
-  }
-  return posted_.take(matches);
+  auto* first = Posted::earlier(posted_.match(message), room_.from_anyone.match(message));
+  if (first != nullptr) (first->peer == any_rank ? room_.from_anyone : posted_).remove(*first);
+  return first;
 }
 
 void Peer::accept(Transfer& transfer, const Header& message) {
   check_fit(transfer, message);
+  transfer.frame.wake_call();
   transfer.receipt = {rank_, message.tag, message.bytes};
   const bool in_place = reads_in_place(transfer, message);
   if (transfer.role == Transfer::Role::borrow_any && !in_place) {

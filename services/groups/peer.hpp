@@ -46,13 +46,19 @@ class Peer final : private Link::Listener {
   /// Ends a borrow that is held.
   void release(Transfer& receive);
 
-  /// Compares this rank's newest collective call with what the peer has already sent for it.
-  void check_early(std::uint32_t context, Tag call) const;
   /// Tells the peer which collective call this rank waits for it in, once for each call.
   void probe();
   /// Compares the call that the peer waits in, if any. Returns it if this rank no longer remembers that call.
   std::optional<Header> check_probe();
   void tell_passed(const Header& probe);
+
+  // Those that can move a call.
+  [[nodiscard]] std::uint64_t frames_sent() const { return frames_sent_; }
+  [[nodiscard]] std::uint64_t frames_heard() const { return frames_heard_; }
+  /// Asks whom the peer waits for, unless it has yet to answer that.
+  void inquire();
+  /// Does nothing unless the peer has asked.
+  void answer_inquiry(const Header& report, const Region& tallies);
 
   void say_farewell();
   void say_failure(Rank culprit, const std::string& reason);
@@ -65,6 +71,7 @@ class Peer final : private Link::Listener {
 
   std::optional<Region> on_message(const Header& message);
   Transfer* take_posted(const Header& message);
+  Early* take_early(const Transfer& receive);
   /// Checks a message against its receive, and takes it unless its bytes follow.
   void accept(Transfer& transfer, const Header& message);
   void deliver_early(Early& early, Transfer& transfer);
@@ -82,13 +89,14 @@ class Peer final : private Link::Listener {
 
   void check_fit(const Transfer& transfer, const Header& message) const;
   void on_passed(const Header& call) const;
+  Region on_report(const Header& report);
   void on_farewell();
 
   bool spend_credit(std::uint64_t bytes);
   void earn_credit(const Header& message);
   void post(Outgoing& frame, Header::Kind kind, const Region& payload = {});
   /// Drops it if its frame is still on the way, or if this rank has said farewell.
-  bool post_notice(Outgoing& frame, Header::Kind kind, const Header& about = {});
+  bool post_notice(Outgoing& frame, Header::Kind kind, const Header& about = {}, const Region& payload = {});
 
   /// Peers are authenticated, but a user's stray write or a damaged stream must not become one here.
   void require_sound(bool holds, std::string_view otherwise) const {
@@ -104,17 +112,20 @@ class Peer final : private Link::Listener {
   Connection connection_;
   std::uint64_t eager_bytes_;  ///< The largest eager message.
 
-  List<Transfer> posted_;
-  List<Transfer> offered_;
+  Posted posted_;
+  Index<Transfer, &Transfer::branches, &Transfer::token> offered_;
   List<Transfer> pulled_;
-  List<Early> early_;
+  /// For receives with `any_tag`, so without those of collective calls.
+  Index<Early, &Early::by_arrival, &Early::arrival_key> early_;
   std::uint64_t offers_ = 0;
+  std::uint64_t frames_sent_ = 0;
+  std::uint64_t frames_heard_ = 0;
 
-  // What the arriving payload belongs to. With neither, it is the reason for a failure.
+  // What the arriving payload belongs to. With none of these, it belongs to a report.
   Transfer* filling_ = nullptr;
   Early* filling_early_ = nullptr;
   std::string reason_;
-  Rank culprit_ = 0;
+  std::optional<Rank> culprit_;
 
   std::uint64_t credit_;
   std::uint64_t credit_owed_ = 0;
@@ -123,8 +134,12 @@ class Peer final : private Link::Listener {
   Outgoing credit_frame_;
   Outgoing probe_frame_;
   Outgoing passed_frame_;
+  Outgoing inquiry_frame_;
+  Outgoing report_frame_;
   Outgoing last_frame_;
   std::optional<Header> probe_;
+  bool awaits_report_ = false;
+  bool owes_report_ = false;
   bool left_ = false;
   bool said_farewell_ = false;
 };

@@ -3,16 +3,6 @@
 #include "groups/peer.hpp"
 
 namespace shoal::groups {
-namespace {
-
-std::string describe_transfer(const Transfer& transfer) {
-  const auto& header = transfer.frame.header;
-  if (header.signature.collective()) return describe(header.signature);
-  const auto* verb = transfer.sends() ? "a send" : "a receive";
-  return header.tag == any_tag ? verb : fmt::format("{} with tag {}", verb, header.tag);
-}
-
-}  // namespace
 
 void Peer::check_fit(const Transfer& transfer, const Header& message) const {
   const auto& call = transfer.frame.header.signature;
@@ -21,19 +11,11 @@ void Peer::check_fit(const Transfer& transfer, const Header& message) const {
   if (transfer.role == Transfer::Role::borrow_any) {
     if (message.bytes % transfer.element_bytes == 0) return;
     fail(Fault::failed, "rank {} sends {} bytes, but rank {} expects elements of {} bytes in {}", rank_,
-         message.bytes, room_.rank, transfer.element_bytes, describe_transfer(transfer));
+         message.bytes, room_.rank, transfer.element_bytes, describe_call(transfer.frame.header));
   }
   if (call.collective() ? message.bytes == room_bytes : message.bytes <= room_bytes) return;
   fail(Fault::failed, "rank {} sends {} bytes, but rank {} {} {} in {}", rank_, message.bytes, room_.rank,
-       call.collective() ? "expects" : "has room for", room_bytes, describe_transfer(transfer));
-}
-
-void Peer::check_early(std::uint32_t context, Tag call) const {
-  const auto* early = early_.find([&](const Early& waiting) {
-    return waiting.header.context == context && waiting.header.signature.collective() &&
-           waiting.header.tag >= call;
-  });
-  if (early != nullptr) room_.agreement.judge(rank_, early->header);
+       call.collective() ? "expects" : "has room for", room_bytes, describe_call(transfer.frame.header));
 }
 
 void Peer::probe() {
@@ -66,6 +48,21 @@ void Peer::on_passed(const Header& call) const {
        describe(call.signature), rank_);
 }
 
+void Peer::inquire() {
+  if (!awaits_report_) awaits_report_ = post_notice(inquiry_frame_, Header::Kind::inquiry);
+}
+
+void Peer::answer_inquiry(const Header& report, const Region& tallies) {
+  if (std::exchange(owes_report_, false)) post_notice(report_frame_, Header::Kind::report, report, tallies);
+}
+
+Region Peer::on_report(const Header& report) {
+  require_sound(std::exchange(awaits_report_, false), "a report that it had not asked for");
+  room_.news_of_waits = true;
+  const auto tallies = room_.waits.note(rank_, report);
+  return Region::of(tallies.data(), tallies.size_bytes());
+}
+
 void Peer::say_farewell() {
   post_notice(last_frame_, Header::Kind::farewell);
   // Bytes that arrive after the other end has closed would make it reset the connection.
@@ -88,8 +85,9 @@ void Peer::say_failure(Rank culprit, const std::string& reason) {
 }
 
 void Peer::require_all_received() const {
-  if (early_.empty()) return;
-  const auto& message = early_.front()->header;
+  const auto* early = room_.early.find([&](const Early& waiting) { return waiting.from == rank_; });
+  if (early == nullptr) return;
+  const auto& message = early->header;
   if (message.signature.collective())
     fail(Fault::failed, "rank {} left without joining rank {} in {}", room_.rank, rank_,
          describe(message.signature));
@@ -108,7 +106,7 @@ void Peer::fail_lost() const {
 
 void Peer::fail_left(const Transfer& transfer) const {
   fail(Fault::failed, "rank {} left early: rank {} needs it for {}", rank_, room_.rank,
-       describe_transfer(transfer));
+       describe_call(transfer.frame.header));
 }
 
 }  // namespace shoal::groups

@@ -48,7 +48,7 @@ void Peer::offer(Transfer& send) {
   if (header.source == process) header.words[1] = reinterpret_cast<std::uintptr_t>(send.region.base);
   if (header.in_pool()) header.words[1] = *room_.pool->offset_of(send.region);
   send.state = header.source == pool ? Transfer::State::lent : Transfer::State::waiting;
-  offered_.push(send);
+  offered_.insert(send);
   post(send.frame, Header::Kind::offer);
 }
 
@@ -114,10 +114,12 @@ void Peer::release(Transfer& receive) {
 }
 
 void Peer::on_answer(const Header& answer) {
-  const auto is_answered = [&](const Transfer& send) { return send.frame.header.token() == answer.token(); };
+  auto* send = offered_.first_from(answer.token());
+  require_sound(send != nullptr && send->token() == answer.token() && !send->frame.queued,
+                "an answer to a message that it had not sent");
   const bool stays_offered = answer.kind == Header::Kind::holding;
-  auto* send = stays_offered ? offered_.find(is_answered) : offered_.take(is_answered);
-  require_sound(send != nullptr && !send->frame.queued, "an answer to a message that it had not sent");
+  if (!stays_offered) offered_.remove(*send);
+  send->frame.wake_call();
   send->state = stays_offered ? Transfer::State::lent : Transfer::State::done;
   if (answer.kind != Header::Kind::pull) return;
   send->frame.past_caches = answer.wants_past_caches();

@@ -81,8 +81,9 @@ std::uint32_t hash_of(Counts counts) {
   return static_cast<std::uint32_t>(XXH3_64bits(counts.data(), counts.size_bytes()));
 }
 
-Signature signature_of(const GroupCall& call) {
+Signature signature_of(const GroupCall& call, std::uint16_t declaration) {
   Signature signature{.kind = call.kind, .root_or_counts = call.rank};
+  if (signature.collective()) signature.declaration = declaration;
   if (call.reduction != nullptr) {
     signature.reduction = call.reduction->id;
     signature.element_bytes = static_cast<std::uint8_t>(call.in.element_bytes);
@@ -172,10 +173,10 @@ Parts::Parts(const Region& whole, std::uint64_t element_bytes, Rank ranks, Count
   for (const auto count : counts) offsets_.push_back(offsets_.back() + count * element_bytes);
 }
 
-void plan_call(Schedule& plan, const GroupCall& call) {
+void plan_call(Schedule& plan, const GroupCall& call, std::uint16_t declaration) {
   const Arguments check(plan.team(), call.kind);
   if (call.kind != CallKind::receive || call.rank != any_rank) check.require_rank(call.rank);
-  plan.begin(signature_of(call), call.tag, call.reduction, call.in.element_bytes);
+  plan.begin(signature_of(call, declaration), call.tag, call.reduction, call.in.element_bytes);
   if (call.kind == CallKind::send) {
     check.require(call.tag != any_tag, "`any_tag` is only for receiving");
     plan.send(call.rank, Region::of(call.in));

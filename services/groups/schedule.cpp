@@ -35,6 +35,7 @@ Schedule::TransferId Schedule::add_transfer(Transfer::Role role, Rank peer, cons
   transfer.element_bytes = element_bytes_;
   // The other loans return at once, and let their ranks work on what they have.
   transfer.attended = signature_.borrowing ? signature_.kind == GroupCall::Kind::broadcast : !owner_;
+  transfer.frame.alarm = this;
   auto& header = transfer.frame.header;
   header.context = team_.context;
   header.bytes = region.bytes;
@@ -78,6 +79,10 @@ void Schedule::keep_layout() {
   }
 }
 
+void Schedule::prefer_copies() {
+  for (auto& transfer : transfers_) transfer.rather_copied = true;
+}
+
 void Schedule::start() {
   auto& engine = *team_.engine;
   if (running() && !engine.ended())
@@ -97,7 +102,7 @@ void Schedule::start() {
 void Schedule::resume() {
   team_.engine->guarded([&] {
     run();
-    if (idle()) team_.engine->forget(*this);
+    team_.engine->put_aside(*this);
   });
 }
 
@@ -111,14 +116,14 @@ void Schedule::wait() {
   engine.guarded([&] {
     while (running()) {
       if (engine.room().departures > 0) require_a_sender();
-      engine.step(true);
+      engine.step_blocked(this);
     }
   });
 }
 
 bool Schedule::test() {
   team_.engine->guarded([&] {
-    if (running()) team_.engine->step(false);
+    if (running()) team_.engine->step();
   });
   return !running();
 }
@@ -126,11 +131,13 @@ bool Schedule::test() {
 /// A receive from any rank belongs to no peer, so none would find that it waits in vain.
 void Schedule::require_a_sender() const {
   auto& engine = *team_.engine;
-  const auto is_own = [&](const Transfer& open) { return &open == transfers_.data(); };
+  if (signature_.kind != GroupCall::Kind::receive) return;
+  const auto& own = transfers_.front();
   const auto may_send = [&](const Team::Member& member) {
     return member.gang_rank != engine.room().rank && !engine.peer(member.gang_rank).has_left();
   };
-  if (engine.room().from_anyone.find(is_own) == nullptr || std::ranges::any_of(team_.members, may_send))
+  if (engine.room().from_anyone.first_from(own.pattern()) != &own ||
+      std::ranges::any_of(team_.members, may_send))
     return;
   // What it has sent to itself may still be on the way.
   if (engine.peer(engine.room().rank).poll()) return;

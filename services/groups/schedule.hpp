@@ -15,7 +15,7 @@ struct Team;
 /// One rank's part in one call, as a list of steps. An algorithm writes it, and it can then run any number of
 /// times with no allocation. Between two ranks, a call's sends and receives pair up in the order of their
 /// steps.
-class Schedule {
+class Schedule : public Alarm {
  public:
   using TransferId = std::uint32_t;
   static constexpr TransferId no_transfer = std::numeric_limits<TransferId>::max();
@@ -68,6 +68,8 @@ class Schedule {
   void pause();
   /// Makes it independent of the `Layout` object that the call was given.
   void keep_layout();
+  /// Lets small sends from the pool end before their receives, as those from ordinary memory do.
+  void prefer_copies();
 
   // Running it.
   void start();
@@ -87,7 +89,10 @@ class Schedule {
   /// Takes the steps that can be taken, and returns whether there were any.
   bool advance();
   [[nodiscard]] bool is_call(const Header& header) const;
-  Schedule* next = nullptr;
+  [[nodiscard]] std::span<const Transfer> posted() const { return {transfers_.data(), posted_}; }
+  [[nodiscard]] std::uint64_t seniority() const { return adoption; }
+  std::uint64_t adoption = 0;
+  Branches<Schedule> branches;
 
  private:
   enum class State : std::uint8_t { idle, running, paused };

@@ -17,6 +17,11 @@ SharedLink::SharedLink(End own, End other, Fd socket)
     : in_(own.memory.ring_from(other.neighbor)),
       out_(other.memory.ring_from(own.neighbor)),
       other_asleep_(other.memory.asleep()),
+      rings_other_(other.memory.doorbell().in_use()),
+      other_doorbell_(other.memory.doorbell()),
+      own_doorbell_(own.memory.doorbell()),
+      own_neighbor_(own.neighbor),
+      other_neighbor_(other.neighbor),
       ring_bytes_(own.memory.ring_bytes()),
       socket_(std::move(socket)) {}
 
@@ -101,6 +106,7 @@ bool SharedLink::receive(Listener& listener) {
 }
 
 void SharedLink::wake_other() {
+  if (rings_other_) other_doorbell_.ring(own_neighbor_);
   // Pairs with the sleeper's fence: either it sees what was just written, or this sees its flag.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (!other_asleep_.load(std::memory_order_relaxed) || !socket_ || !other_asleep_.exchange(false)) return;
@@ -112,6 +118,7 @@ void SharedLink::on_events() {
   const auto count = ::recv(socket_.get(), rings.data(), rings.size(), MSG_DONTWAIT);
   if (count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR))) return;
   hung_up_ = true;
+  own_doorbell_.ring(other_neighbor_);
   socket_.reset();
 }
 

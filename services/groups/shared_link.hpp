@@ -34,6 +34,11 @@ class SharedLink final : public Link {
   Ring& in_;
   Ring& out_;
   std::atomic<bool>& other_asleep_;
+  bool rings_other_;
+  Doorbell other_doorbell_;
+  Doorbell own_doorbell_;
+  Rank own_neighbor_;
+  Rank other_neighbor_;
   std::uint32_t ring_bytes_;
   Fd socket_;
   bool hung_up_ = false;

@@ -14,12 +14,14 @@ std::uint32_t ring_bytes_among(Rank neighbors) {
   return std::clamp(std::bit_floor(2 * mib / neighbors), 16 * kib, 256 * kib);
 }
 
-std::uint64_t ring_offset(Rank neighbor, std::uint32_t ring_bytes) {
-  return apart_bytes + neighbor * (sizeof(Ring) + ring_bytes);
+std::uint64_t doorbell_bytes(Rank neighbors) { return round_up(divide_up(neighbors, 8), apart_bytes); }
+
+std::uint64_t ring_offset(Rank neighbor, Rank neighbors) {
+  return apart_bytes + doorbell_bytes(neighbors) + neighbor * (sizeof(Ring) + ring_bytes_among(neighbors));
 }
 
 std::uint64_t pool_offset(Rank neighbors) {
-  return round_up(ring_offset(neighbors, ring_bytes_among(neighbors)), blocks::segment_bytes);
+  return round_up(ring_offset(neighbors, neighbors), blocks::segment_bytes);
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ Fd SharedMemory::make(Rank neighbors, std::uint64_t pool_bytes) {
 }
 
 SharedMemory::SharedMemory(int memfd, Rank neighbors)
-    : mapping_(memfd), ring_bytes_(ring_bytes_among(neighbors)) {
+    : mapping_(memfd), neighbors_(neighbors), ring_bytes_(ring_bytes_among(neighbors)) {
   const auto bytes = checked(::lseek(memfd, 0, SEEK_END), "cannot measure a rank's shared memory");
   pool_ = mapping_.at(pool_offset(neighbors), bytes - pool_offset(neighbors));
 }
@@ -42,8 +44,14 @@ std::atomic<bool>& SharedMemory::asleep() const {
   return *reinterpret_cast<std::atomic<bool>*>(mapping_.at(0, 1).data());
 }
 
+Doorbell SharedMemory::doorbell() const {
+  return {*reinterpret_cast<std::atomic<bool>*>(mapping_.at(1, 1).data()),
+          reinterpret_cast<std::atomic<std::uint64_t>*>(
+              mapping_.at(apart_bytes, doorbell_bytes(neighbors_)).data())};
+}
+
 Ring& SharedMemory::ring_from(Rank neighbor) const {
-  return *reinterpret_cast<Ring*>(mapping_.at(ring_offset(neighbor, ring_bytes_), sizeof(Ring)).data());
+  return *reinterpret_cast<Ring*>(mapping_.at(ring_offset(neighbor, neighbors_), sizeof(Ring)).data());
 }
 
 }  // namespace shoal::groups

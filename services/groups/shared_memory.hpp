@@ -40,8 +40,35 @@ struct Ring {
   [[nodiscard]] char* pieces() { return reinterpret_cast<char*>(this + 1); }
 };
 
-/// One rank's sparse memfd, as any rank of its worker maps it: a flag, a ring from each of them, and its
-/// pool.
+/// A bit for each neighbor, which tells a rank with many of them which links have news.
+class Doorbell {
+ public:
+  static constexpr std::size_t word_bits = 64;
+
+  Doorbell(std::atomic<bool>& in_use, std::atomic<std::uint64_t>* words) : in_use_(in_use), words_(words) {}
+
+  /// For its owner, before any neighbor maps it.
+  void put_to_use() const { in_use_ = true; }
+  [[nodiscard]] bool in_use() const { return in_use_; }
+
+  void ring(Rank neighbor) const {
+    words_[neighbor / word_bits].fetch_or(std::uint64_t{1} << neighbor % word_bits,
+                                          std::memory_order_release);
+  }
+  /// Clears a word, and returns who had rung.
+  [[nodiscard]] std::uint64_t take(std::size_t word) const {
+    return words_[word].load(std::memory_order_relaxed) == 0
+               ? 0
+               : words_[word].exchange(0, std::memory_order_acquire);
+  }
+
+ private:
+  std::atomic<bool>& in_use_;
+  std::atomic<std::uint64_t>* words_;
+};
+
+/// One rank's sparse memfd, as any rank of its worker maps it: a flag, a doorbell, a ring from each of them,
+/// and its pool.
 class SharedMemory {
  public:
   static Fd make(Rank neighbors, std::uint64_t pool_bytes);
@@ -50,6 +77,7 @@ class SharedMemory {
 
   /// Set while the owner sleeps, or is about to.
   [[nodiscard]] std::atomic<bool>& asleep() const;
+  [[nodiscard]] Doorbell doorbell() const;
   [[nodiscard]] Ring& ring_from(Rank neighbor) const;
   /// A power of two.
   [[nodiscard]] std::uint32_t ring_bytes() const { return ring_bytes_; }
@@ -58,6 +86,7 @@ class SharedMemory {
 
  private:
   blocks::Mapping mapping_;
+  Rank neighbors_;
   std::uint32_t ring_bytes_;
   std::span<char> pool_;
 };

@@ -39,6 +39,7 @@ struct Team {
   Agreement::Ledger& ledger;
   std::vector<Member> members;
   Rank rank;
+  std::uint64_t declarations = 0;  ///< Of collective calls.
 
   std::vector<std::vector<Rank>> places;  ///< The ranks of each worker, in order.
   std::vector<std::uint32_t> place_of;

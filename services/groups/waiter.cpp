@@ -1,6 +1,7 @@
 #include "groups/waiter.hpp"
 
 #include <sched.h>
+#include <sys/epoll.h>
 
 namespace shoal::groups {
 namespace {
@@ -24,8 +25,18 @@ void relax_core() {
 
 }  // namespace
 
-Waiter::Waiter(std::vector<Link*> links, std::atomic<bool>& asleep, bool crowded)
-    : links_(std::move(links)), events_(links_.size()), asleep_(asleep), crowded_(crowded) {}
+Waiter::Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
+               bool crowded)
+    : distant_(std::move(distant)), events_(distant_.size() + 1), asleep_(asleep), crowded_(crowded) {
+  constexpr std::string_view what = "cannot watch the worker's other ranks";
+  if (neighbors.size() > 1) neighbors_.reset(checked(::epoll_create1(EPOLL_CLOEXEC), what));
+  for (auto* link : neighbors) {
+    epoll_event wanted{EPOLLIN, {.ptr = link}};
+    const int socket = link->wanted_events().fd;
+    if (socket >= 0) checked(::epoll_ctl(neighbors_.get(), EPOLL_CTL_ADD, socket, &wanted), what);
+  }
+  events_.back() = {neighbors_.get(), POLLIN, 0};
+}
 
 bool Waiter::pause() {
   if (++idle_polls_ < polls_without_clock) {
@@ -52,11 +63,18 @@ bool Waiter::stalled() {
 }
 
 void Waiter::check_sockets(std::chrono::milliseconds timeout) {
-  for (std::size_t i = 0; i < links_.size(); ++i) events_[i] = links_[i]->wanted_events();
+  for (std::size_t i = 0; i < distant_.size(); ++i) events_[i] = distant_[i]->wanted_events();
   if (::poll(events_.data(), events_.size(), static_cast<int>(timeout.count())) <= 0) return;
-  for (std::size_t i = 0; i < links_.size(); ++i) {
-    if (events_[i].revents != 0) links_[i]->on_events();
+  for (std::size_t i = 0; i < distant_.size(); ++i) {
+    if (events_[i].revents != 0) distant_[i]->on_events();
   }
+  if (events_.back().revents != 0) check_neighbors();
+}
+
+void Waiter::check_neighbors() {
+  std::array<epoll_event, 64> events;
+  const int count = ::epoll_wait(neighbors_.get(), events.data(), events.size(), 0);
+  for (int i = 0; i < count; ++i) static_cast<Link*>(events[i].data.ptr)->on_events();
 }
 
 }  // namespace shoal::groups

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "base/system.hpp"
 #include "base/time.hpp"
 #include "groups/link.hpp"
 
@@ -14,7 +15,8 @@ class Waiter {
  public:
   /// `crowded` says that the machine has more ranks than cores, so that spinning only delays the awaited
   /// rank.
-  Waiter(std::vector<Link*> links, std::atomic<bool>& asleep, bool crowded);
+  Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
+         bool crowded);
 
   void reset() { idle_polls_ = 0; }
 
@@ -38,8 +40,12 @@ class Waiter {
  private:
   static constexpr std::chrono::milliseconds stall_time{50};
 
-  std::vector<Link*> links_;
-  std::vector<pollfd> events_;
+  void check_neighbors();
+
+  /// The neighbors' sockets are mostly silent, so that one epoll set stands for them all.
+  Fd neighbors_;
+  std::vector<Link*> distant_;
+  std::vector<pollfd> events_;  ///< Of the distant links, and then of that set.
   std::atomic<bool>& asleep_;
   bool crowded_;
   std::uint64_t idle_polls_ = 0;

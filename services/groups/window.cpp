@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "groups/kernels.hpp"
 #include "groups/team.hpp"
 
 namespace shoal {
@@ -117,23 +118,31 @@ struct UntypedWindow::State {
   bool unfenced = false;
 };
 
-UntypedWindow::UntypedWindow(const Group& group, WriteMemory shown)
+UntypedWindow::UntypedWindow(const Group& group, WriteMemory shown, std::optional<Element> number)
     : state_(std::make_unique<State>(group, shown)) {
   struct Shown {
     std::uint64_t bytes;
     std::uint64_t element_bytes;
     std::uint64_t pool_offset;
+    std::optional<Element> number;
+
+    [[nodiscard]] std::string describe() const {
+      return number ? groups::describe_number(*number) : fmt::format("{}-byte values", element_bytes);
+    }
   };
   constexpr auto not_in_pool = ~std::uint64_t{0};
   auto& engine = *group.team().engine;
   const Shown own{shown.bytes, shown.element_bytes,
-                  engine.room().pool->offset_of(groups::Region::of(shown)).value_or(not_in_pool)};
+                  engine.room().pool->offset_of(groups::Region::of(shown)).value_or(not_in_pool), number};
   std::vector<Shown> all(group.size());
   group.all_gather(one(own), all);
   for (Rank rank = 0; rank < group.size(); ++rank) {
-    if (all[rank].element_bytes != all[0].element_bytes) {
-      fail(Fault::failed, "ranks {} and {} disagree on a window: their elements have {} and {} bytes",
-           state_->gang_rank(0), state_->gang_rank(rank), all[0].element_bytes, all[rank].element_bytes);
+    if (all[rank].element_bytes != all[0].element_bytes || all[rank].number != all[0].number) {
+      engine.guarded([&] {
+        fail(Fault::failed,
+             "ranks {0} and {1} disagree on a window: rank {0} shows {2}, and rank {1} shows {3}",
+             state_->gang_rank(0), state_->gang_rank(rank), all[0].describe(), all[rank].describe());
+      });
     }
     const auto pool = engine.peer(state_->gang_rank(rank)).pool();
     state_->targets[rank].bytes = all[rank].bytes;

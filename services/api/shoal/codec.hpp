@@ -62,6 +62,8 @@ class MessageWriter {
   }
 
   [[nodiscard]] std::span<const char> bytes() const { return {buffer_.data(), written_}; }
+  /// Ends as soon as a send of as many bytes of ordinary memory would.
+  void send(Rank to, Tag tag) const;
 
  private:
   void grow(std::size_t count);
@@ -168,7 +170,7 @@ struct Codec<std::vector<Item>> : SequenceCodec<std::vector<Item>> {};
 
 template <class Value>
 void send_value(const Group& group, const Value& value, Rank to, Tag tag = 0) {
-  group.send(MessageWriter(group, value).bytes(), to, tag);
+  MessageWriter(group, value).send(to, tag);
 }
 
 template <class Value>

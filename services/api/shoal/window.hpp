@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <type_traits>
 
 #include "shoal/group.hpp"
 
@@ -21,7 +23,8 @@ class UntypedWindow {
   void fence();
 
  protected:
-  UntypedWindow(const Group& group, WriteMemory shown);
+  /// `number` is set if the elements are numbers.
+  UntypedWindow(const Group& group, WriteMemory shown, std::optional<Element> number);
   ~UntypedWindow();
 
   void put(ReadMemory data, Rank target, std::uint64_t offset);
@@ -41,8 +44,9 @@ class UntypedWindow {
 template <class Value>
 class Window : public UntypedWindow {
  public:
-  /// Collective, and counts as the first fence. The array must stay until the last.
-  Window(const Group& group, std::span<Value> shown) : UntypedWindow(group, shown) {}
+  /// Collective, and counts as the first fence. The array must stay until the last. All ranks have the same
+  /// `Value`.
+  Window(const Group& group, std::span<Value> shown) : UntypedWindow(group, shown, number()) {}
 
   /// `data` may be changed as soon as this returns, as with `accumulate`.
   void put(std::span<const Value> data, Rank target, std::uint64_t offset) {
@@ -54,6 +58,12 @@ class Window : public UntypedWindow {
   }
   void accumulate(std::span<const Value> data, Rank target, std::uint64_t offset, Reduce how) {
     UntypedWindow::accumulate(data, target, offset, how, Reduction::element_of<Value>());
+  }
+
+ private:
+  static std::optional<Element> number() {
+    if constexpr (std::is_arithmetic_v<Value> && sizeof(Value) <= 8) return Reduction::element_of<Value>();
+    return {};
   }
 };
 

@@ -156,5 +156,41 @@ TEST_CASE("one rank's wrong write or missing file fails the gang with its cause"
       "absent"));
 }
 
+TEST_CASE("ranks that name different files get an error that names them, before any file is made") {
+  const Scratch scratch;
+  const auto message = error_of([] {
+    run_ranks(3, [](Group& group) { CollectiveWriter(group, group.rank() == 2 ? "b" : "a", {}).write("x"); });
+  });
+  CHECK(contains(message, R"(ranks 0 and 2 disagree on a file: rank 0 writes "a", and rank 2 writes "b")"));
+  CHECK_FALSE(std::filesystem::exists("a"));
+  CHECK_FALSE(std::filesystem::exists("b"));
+}
+
+TEST_CASE("ranks may spell a file's path in different ways") {
+  const Scratch scratch;
+  const std::array<std::string, 3> paths{"file", "./file", std::filesystem::absolute("file")};
+  run_ranks(3, [&](Group& group) {
+    CollectiveWriter(group, paths.at(group.rank()), {}).write_at(group.rank(), std::to_string(group.rank()));
+  });
+  CHECK(read_file("file", kib) == "012");
+}
+
+TEST_CASE("ranks do not mix reading with writing, or one writer with another") {
+  const Scratch scratch;
+  const auto error = [](const std::function<void(Group&)>& body) {
+    return error_of([&] { run_ranks(2, body); });
+  };
+  CHECK(contains(error([](Group& group) {
+                   std::array writers{CollectiveWriter(group, "a", {}), CollectiveWriter(group, "b", {})};
+                   writers.at(group.rank()).write("x");
+                 }),
+                 "ranks 0 and 1 disagree on a file: they are not at the same reader or writer"));
+  CHECK(contains(error([](Group& group) {
+                   group.rank() == 0 ? void(CollectiveWriter(group, "a", {}))
+                                     : void(CollectiveReader(group, "a", {}));
+                 }),
+                 R"(rank 0 writes "a", and rank 1 reads "a")"));
+}
+
 }  // namespace
 }  // namespace shoal::test

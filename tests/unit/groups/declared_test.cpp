@@ -124,5 +124,36 @@ TEST_CASE("a large all-reduce needs only a few MiB of its own") {
   });
 }
 
+TEST_CASE("a declared collective never takes the data of another of the same shape") {
+  for (const std::size_t count : {4, 100'000}) {
+    for (const bool both_declared : {true, false}) {
+      check_gang_fails(
+          2, {"ranks 0 and 1 disagree", "bytes, declaration 1), and rank 1 calls all_reduce", "in one order"},
+          [&](Group& group) {
+            std::array arrays{std::vector<int>(count), std::vector<int>(count)};
+            std::array calls{group.declare().all_reduce(arrays[0], Reduce::sum),
+                             group.declare().all_reduce(arrays[1], Reduce::sum)};
+            if (!both_declared && group.rank() == 1) group.all_reduce(arrays[1], Reduce::sum);
+            calls[group.rank()].start();
+            calls[group.rank()].wait();
+          });
+    }
+  }
+}
+
+TEST_CASE("declared messages and refused declarations are each rank's own business") {
+  on_each_transport(2, [](Group& group) {
+    int value = 1;
+    if (group.rank() == 0) {
+      const auto unused = group.declare().send(one(value), 1);
+      expect(contains(error_of([&] { group.declare().broadcast(one(value), 7); }), "no rank 7"), "a refusal");
+    }
+    auto summing = group.declare().all_reduce(one(value), Reduce::sum);
+    summing.start();
+    summing.wait();
+    expect(value == 2, "the sum");
+  });
+}
+
 }  // namespace
 }  // namespace shoal::test

@@ -59,6 +59,7 @@ TEST_CASE("a frame that breaks the protocol ends the gang before it can reach an
   refused({.kind = eager, .tag = 1, .bytes = 100 * kib}, "more messages than it had granted room for", 11);
   refused({.kind = offer, .source = Header::Source::pool, .bytes = 8}, "a buffer that lies outside the pool");
   refused({.kind = data, .bytes = 8}, "data that it had not asked for");
+  refused({.kind = report}, "a report that it had not asked for");
   refused({.kind = pull}, "an answer to a message that it had not sent");
   refused({.kind = holding}, "an answer to a message that it had not sent");
   refused({.kind = taken}, "an answer to a message that it had not sent");

@@ -273,5 +273,36 @@ TEST_CASE("data crosses to another worker once, however many ranks there need it
   CHECK_NOTHROW(run_ranks(8, body, {.places = {0, 0, 0, 0, 1, 1, 1, 1}}));
 }
 
+TEST_CASE("tens of thousands of requests wait at once, and match in any order") {
+  constexpr std::size_t count = 30'000;
+  const auto body = [](Group& group) {
+    const auto other = 1 - group.rank();
+    const auto sent = noise_array(group.rank(), count);
+    std::vector<std::uint64_t> got(count);
+    std::vector<Request> requests;
+    const auto receive = [&](Tag tag) {
+      requests.push_back(group.start().receive(one(got[tag]), tag % 3 == 0 ? any_rank : other, tag));
+    };
+    // Half of the receives come before their messages, and half after.
+    for (Tag tag = count; tag > 0; tag -= 2) receive(tag - 1);
+    for (Tag tag = 0; tag < count; ++tag) requests.push_back(group.start().send(one(sent[tag]), other, tag));
+    group.barrier();
+    for (Tag tag = count; tag > 0; tag -= 2) receive(tag - 2);
+    for (auto& request : requests) request.wait();
+    expect(got == noise_array(other, count), "the messages");
+  };
+  for (const auto& transport : {shared_memory, tcp}) CHECK_NOTHROW(transport.run(2, body));
+}
+
+TEST_CASE("a receive with any tag takes the oldest of the messages that wait") {
+  on_each_transport(2, [](Group& group) {
+    const std::span<int> nothing;
+    for (const Tag tag : {7, 3, 9, 1}) group.send(nothing, 1 - group.rank(), tag);
+    group.barrier();
+    group.receive(nothing, any_rank, 3);
+    for (const Tag tag : {7, 9, 1}) expect(group.receive(nothing, any_rank, any_tag).tag == tag, "the order");
+  });
+}
+
 }  // namespace
 }  // namespace shoal::test

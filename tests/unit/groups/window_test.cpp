@@ -92,5 +92,18 @@ TEST_CASE("a window refuses what lies outside it, and is not dropped with work u
                    with_window([](auto& window) { window.put(std::array{1}, 1, 0); }));
 }
 
+TEST_CASE("ranks that show different types in a window get an error that names them") {
+  const auto showing = [](auto usual, auto odd) {
+    return [=](Group& group) mutable {
+      if (group.rank() == 2) return Window<decltype(odd)>(group, {&odd, 1}).fence();
+      Window<decltype(usual)>(group, {&usual, 1}).fence();
+    };
+  };
+  check_gang_fails(3, {"ranks 0 and 2 disagree on a window: rank 0 shows int32, and rank 2 shows float32"},
+                   showing(0, 0.0F));
+  check_gang_fails(3, {"rank 0 shows 4-byte values, and rank 2 shows uint32"},
+                   showing(std::array<char, 4>{}, 0U));
+}
+
 }  // namespace
 }  // namespace shoal::test
