@@ -10,6 +10,7 @@
 #include "cli/print.hpp"
 #include "cli/runner.hpp"
 #include "files/formats.hpp"
+#include "job/file_keys.hpp"
 #include "job/planner.hpp"
 #include "job/preflight.hpp"
 #include "operators/catalog.hpp"
@@ -68,6 +69,11 @@ void set_table_option(job::JobStage& stage, const std::string& setting) {
 job::JobOutput file_output(const std::string& path, const std::optional<std::string>& format) {
   if (format == "table")
     fail(Fault::invalid, "--format table is for the terminal; a file takes csv, or json for JSON Lines");
+  if (const auto extension = job::foreign_extension(path);
+      !extension.empty() && (extension != ".parquet" || format)) {
+    fail(Fault::invalid, "{} would be no {} file; {}", quote(path), extension,
+         extension == ".parquet" ? "remove --format" : "end its name in .csv, .tsv, .jsonl or .parquet");
+  }
   const auto* named = files::format_by_extension(path, built_in_formats());
   return {.target = {.kind = files::Output::Kind::file, .path = path},
           .format = format == "json" ? "jsonl" : format.value_or(named != nullptr ? named->first : "")};

@@ -5,18 +5,24 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "files/blank_rows.hpp"
 #include "files/formats.hpp"
-#include "files/quotes.hpp"
+#include "files/table_top.hpp"
 #include "files/text_lines.hpp"
 
 namespace shoal::files {
 namespace {
 
-constexpr std::string_view usual_delimiters = ",;\t|";
+/// Which blank rows are rows. Only a query's tables have any, since there they are NULLs.
+enum class NullRows {
+  none,
+  inner,  ///< In a file of one column, the empty lines that another row follows.
+  all,    ///< Those that have the header's fields, as a stage prints them.
+};
 
 struct DelimitedOptions {
   explicit DelimitedOptions(const Options& options) {
-    allow_options(options, {"delimiter", "quote", "header", "skip"});
+    allow_options(options, {"delimiter", "quote", "header", "skip", "null_rows"});
     for (const auto& [name, value] : options) {
       const auto require = [&](bool holds, std::string_view wanted) {
         if (!holds)
@@ -32,6 +38,9 @@ struct DelimitedOptions {
       } else if (name == "header") {
         require(value == "true" || value == "false", "true or false");
         header = value == "true";
+      } else if (name == "null_rows") {
+        require(value == "inner" || value == "all", R"("inner" or "all")");
+        null_rows = value == "all" ? NullRows::all : NullRows::inner;
       } else if (value == "titles") {
         skips_titles = true;
       } else {
@@ -47,65 +56,8 @@ struct DelimitedOptions {
   bool header = true;
   std::optional<std::uint32_t> skip;
   bool skips_titles = false;
+  NullRows null_rows = NullRows::none;
 };
-
-/// Calls `visit(index)` for each byte that an even number of quotes precedes, until it returns false. That is
-/// rough where a quote is data, and good enough for a guess.
-template <class Visit>
-void for_each_unquoted(std::string_view text, std::optional<char> quote, Visit visit) {
-  bool inside = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == quote) {
-      inside = !inside;
-    } else if (!inside && !visit(i)) {
-      return;
-    }
-  }
-}
-
-/// The usual delimiter that is most frequent in the first row that has any.
-char likely_delimiter(std::string_view text, std::optional<char> quote) {
-  std::array<std::size_t, usual_delimiters.size()> counts{};
-  bool found = false;
-  for_each_unquoted(text, quote, [&](std::size_t i) {
-    if (const auto index = usual_delimiters.find(text[i]); index != std::string_view::npos) {
-      ++counts.at(index);
-      found = true;
-    }
-    return !found || text[i] != '\n';
-  });
-  return usual_delimiters[std::ranges::max_element(counts) - counts.begin()];
-}
-
-/// Classic Mac OS ended lines with CR alone, and some spreadsheets still can.
-void refuse_lone_carriage_returns(std::string_view start, std::optional<char> quote) {
-  for_each_unquoted(start, quote, [&](std::size_t i) {
-    if (i > 0 && start[i - 1] == '\r' && start[i] != '\n' && start[i] != '\r') {
-      throw BadData(i - 1, R"(rows end in CR alone, not LF or CRLF; convert them with `tr '\r' '\n'`)");
-    }
-    return start[i] != '\n';
-  });
-}
-
-[[gnu::always_inline]] inline bool has_only_empty_fields(std::string_view row, Dialect dialect) {
-  for (std::size_t at = 0;; ++at) {
-    if (at + 2 <= row.size() && row[at] == dialect.quote && row[at + 1] == dialect.quote) at += 2;
-    if (at == row.size()) return true;
-    // A line of nothing but spaces looks empty to whoever typed it.
-    if (row[at] != dialect.delimiter)
-      return row[0] == ' ' && row.find_first_not_of(' ') == std::string_view::npos;
-  }
-}
-
-/// Where each of a row's delimiters is.
-std::vector<std::size_t> delimiters_of(std::string_view row, Dialect dialect) {
-  std::vector<std::size_t> places;
-  for_each_unquoted(row, dialect.quote, [&](std::size_t i) {
-    if (row[i] == dialect.delimiter) places.push_back(i);
-    return true;
-  });
-  return places;
-}
 
 std::size_t count_fields(std::string_view row, Dialect dialect) {
   std::size_t fields = 1;
@@ -121,38 +73,6 @@ std::size_t count_fields(std::string_view row, Dialect dialect) {
   return fields;
 }
 
-/// A row of a file's start, without its line end.
-struct EarlyRow {
-  std::string_view text;
-  std::size_t next = 0;  ///< The offset of what follows its line end.
-};
-
-constexpr const char* unclosed_quote_problem =
-    R"(a quote in this row is not closed before the file's end or the limit of a record; if quotes are )"
-    R"(just data, state quote = "")";
-
-/// The first few rows from `offset` on that are not blank.
-std::vector<EarlyRow> early_rows(std::string_view start, std::size_t offset, bool whole, Dialect dialect) {
-  constexpr std::size_t enough = 12;
-  std::string hidden(start);
-  hidden.append(padding_bytes, '\0');
-  const bool unclosed = hide_quoted_line_feeds({hidden.data(), start.size()}, dialect, offset);
-  std::vector<EarlyRow> rows;
-  while (offset < start.size() && rows.size() < enough) {
-    const auto line_feed = hidden.find('\n', offset);
-    if (line_feed == std::string::npos && (!whole || unclosed)) {
-      if (whole && rows.empty()) throw BadData(offset, unclosed_quote_problem);
-      break;
-    }
-    const auto end = std::min(line_feed, start.size());
-    auto text = start.substr(offset, end - offset);
-    if (text.ends_with('\r')) text.remove_suffix(1);
-    offset = std::min(end + 1, start.size());
-    if (!has_only_empty_fields(text, dialect)) rows.push_back({text, offset});
-  }
-  return rows;
-}
-
 /// Among the rows that have a line end; 0 if none has.
 std::size_t least_fields_of(std::string_view start, std::span<const EarlyRow> rows, Dialect dialect) {
   std::size_t least = 0;
@@ -164,25 +84,22 @@ std::size_t least_fields_of(std::string_view start, std::span<const EarlyRow> ro
   return least;
 }
 
-/// Takes rows with only their first field for titles, if two rows with equally many fields come next.
-std::size_t count_titles(std::span<const EarlyRow> rows, Dialect dialect) {
-  const auto table = std::ranges::find_if(rows, [&](const EarlyRow& row) {
-    const auto places = delimiters_of(row.text, dialect);
-    return !places.empty() && !has_only_empty_fields(row.text.substr(places.front()), dialect);
-  });
-  if (table == rows.begin() || rows.end() - table < 2 ||
-      delimiters_of(table[0].text, dialect).size() != delimiters_of(table[1].text, dialect).size()) {
-    return 0;
-  }
-  return table - rows.begin();
+/// Whether the line before the one at `line` is empty. A row starts at `known_row`, which is not later.
+bool follows_empty_line(const File& file, std::uint64_t known_row, std::uint64_t line) {
+  std::array<char, 3> bytes{'\n', '\n', '\n'};
+  const auto count = std::min<std::uint64_t>(bytes.size(), line - known_row);
+  if (count == 0) return false;
+  file.read(std::span(bytes).last(count), line - count);
+  const std::string_view before(bytes.data(), bytes.size());
+  return before.ends_with("\n\n") || before == "\n\r\n";
 }
 
-[[noreturn]] void refuse_titles(std::string_view start, std::span<const EarlyRow> rows, std::size_t titles) {
-  throw BadData(
-      rows.front().text.data() - start.data(),
-      fmt::format("the first row, {}, looks like a title above the header; state skip = {} to pass "
-                  "over it, or skip = 0 if it is the header",
-                  quote(rows.front().text), std::count(start.begin(), rows[titles].text.begin(), '\n')));
+/// How many bytes precede the empty lines at the end, if there are any.
+std::size_t bytes_before_empty_lines(std::span<const char> bytes) {
+  const std::string_view text(bytes.data(), bytes.size());
+  const auto last_value = text.find_last_not_of("\r\n");
+  if (last_value == std::string_view::npos) return 0;
+  return std::min(text.find('\n', last_value), text.size() - 1) + 1;
 }
 
 class Delimited final : public Format {
@@ -207,14 +124,15 @@ class Delimited final : public Format {
     dialect_.quote = options_.quote;
     dialect_.delimiter = options_.delimiter ? *options_.delimiter
                          : announced        ? *announced
-                                            : likely_delimiter(start.substr(offset), options_.quote);
+                                            : likely_delimiter(start, offset, whole, options_.quote);
 
     const auto rows = early_rows(start, offset, whole, dialect_);
     least_fields_ = least_fields_of(start, rows, dialect_);
+    one_column_ = !rows.empty() && count_fields(rows[0].text, dialect_) == 1;
     if (!options_.header) return Preamble{.bytes = offset, .delimiter = dialect_.delimiter};
     if (rows.empty()) return whole ? std::optional(Preamble{.bytes = start.size()}) : std::nullopt;
-    const auto titles = options_.skip ? 0 : count_titles(rows, dialect_);
-    if (titles != 0 && !options_.skips_titles) refuse_titles(start, rows, titles);
+    const auto titles = options_.skip ? 0 : find_header(start, rows, dialect_, options_.skips_titles);
+    one_column_ = count_fields(rows[titles].text, dialect_) == 1;
     least_fields_ = least_fields_of(start, std::span(rows).subspan(titles), dialect_);
     return Preamble{.bytes = rows[titles].next,
                     .header = std::string(rows[titles].text) + '\n',
@@ -225,7 +143,8 @@ class Delimited final : public Format {
     const auto [known_row, begin, end] = search;
     const auto first_line = find_line(file, begin, end);
     auto line = first_line;
-    while (line < end && quotes_.starts_inside(file, dialect_, known_row, line)) {
+    while (line < end && (quotes_.starts_inside(file, dialect_, known_row, line) ||
+                          (joins_empty_lines() && follows_empty_line(file, known_row, line)))) {
       if (line - first_line > max_record_bytes) throw BadData(first_line, unclosed_quote_problem);
       line = find_line(file, line + 1, end);
     }
@@ -240,14 +159,26 @@ class Delimited final : public Format {
       if (last || row == 0) throw BadData(row, unclosed_quote_problem);
     }
     if (last) refuse_short_last_row(bytes);
-    const auto used = decode_rows(bytes, last, sink, [dialect = dialect_](std::string_view row) {
-      return has_only_empty_fields(row, dialect);
+    const auto rows = joins_empty_lines() ? bytes.first(bytes_before_empty_lines(bytes)) : bytes;
+    const auto decoded = decode_rows(rows, last, sink, [this, dialect = dialect_](std::string_view row) {
+      return is_blank_row(row, dialect) && !is_null_row(row);
     });
+    const auto used = last ? bytes.size() : decoded;
     std::ranges::replace(bytes.subspan(used), hidden_line_feed, '\n');
     return used;
   }
 
  private:
+  /// Empty lines then go with the row below them, so that a share ends with some only where the file does.
+  [[nodiscard]] bool joins_empty_lines() const {
+    return one_column_ && options_.null_rows == NullRows::inner;
+  }
+
+  [[nodiscard]] bool is_null_row(std::string_view blank) const {
+    if (options_.null_rows != NullRows::all) return joins_empty_lines() && blank.empty();
+    return one_column_ == (blank.find(dialect_.delimiter) == std::string_view::npos);
+  }
+
   /// A row that lacks both its line end and some fields was cut off.
   void refuse_short_last_row(std::span<const char> bytes) const {
     const auto start = whole_line_bytes(bytes);
@@ -275,6 +206,7 @@ class Delimited final : public Format {
   DelimitedOptions options_;
   Dialect dialect_;               ///< Of the open file.
   std::size_t least_fields_ = 0;  ///< Among its first rows.
+  bool one_column_ = false;
   QuoteTracker quotes_;
 };
 

@@ -1,6 +1,7 @@
 #include "job/file_keys.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <filesystem>
 #include <map>
@@ -14,6 +15,10 @@
 
 namespace shoal::job {
 namespace {
+
+using Extensions = std::array<std::string_view, 4>;
+constexpr Extensions foreign_packings{".bz2", ".xz", ".lz4", ".zip"};
+constexpr Extensions foreign_formats{".parquet", ".npy", ".npz", ".xlsx"};
 
 /// Whether a part of the path is such as `$HOME`, and nothing has that name.
 bool names_variable(const std::filesystem::path& path) {
@@ -86,19 +91,17 @@ files::Split read_split(const TomlValue& value, const Parameters& parameters) {
 
 /// Such a file would hold plain records under a name that promises something else.
 void refuse_foreign_name(const TomlValue& file, const std::string& path) {
-  for (const std::string_view extension : {".bz2", ".xz", ".lz4", ".zip"}) {
-    if (!files::has_inner_extension(path, extension)) continue;
+  const auto extension = foreign_extension(path);
+  if (extension.empty()) return;
+  if (std::ranges::count(foreign_packings, extension) != 0) {
     file.where().refuse(
         R"(Shoal cannot pack {}; end it in .gz or .zst, or state format = "bytes" if the command packs it)",
         quote(path));
   }
-  for (const std::string_view extension : {".parquet", ".npy", ".npz", ".xlsx"}) {
-    if (!files::has_inner_extension(path, extension)) continue;
-    file.where().refuse(
-        R"(records are written as they are, so {} would be no {} file; rename it, or state format = "bytes" )"
-        "if the command writes that format",
-        quote(path), extension);
-  }
+  file.where().refuse(
+      R"(records are written as they are, so {} would be no {} file; rename it, or state format = "bytes" )"
+      "if the command writes that format",
+      quote(path), extension);
 }
 
 bool read_header(const TomlValue& value, const Parameters& parameters) {
@@ -151,6 +154,15 @@ files::Input read_file_input(const TomlValue& table, const Parameters& parameter
     input.split = read_split(*split, parameters);
   }
   return input;
+}
+
+std::string_view foreign_extension(const std::string& path) {
+  for (const Extensions& extensions : {foreign_packings, foreign_formats}) {
+    for (const std::string_view extension : extensions) {
+      if (files::has_inner_extension(path, extension)) return extension;
+    }
+  }
+  return {};
 }
 
 JobOutput read_output(const TomlValue& table, const Parameters& parameters, const JobStage& stage) {

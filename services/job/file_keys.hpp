@@ -14,6 +14,9 @@ std::string read_path(const TomlValue& value, const Parameters& parameters);
 files::Input read_file_input(const TomlValue& table, const Parameters& parameters,
                              std::span<const std::string> own_formats);
 
+/// The extension, if a file's name promises a format or a packing that plain records do not have; or empty.
+std::string_view foreign_extension(const std::string& path);
+
 /// Reads `{ dir = … }` or `{ file = … }`.
 JobOutput read_output(const TomlValue& table, const Parameters& parameters, const JobStage& stage);
 

@@ -1,5 +1,7 @@
 #include "sql/planner.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -42,6 +44,13 @@ Statement read_statement(tables::Connection& connection, const job::Query& query
     if (name.find_first_of("./") != std::string::npos && std::ranges::none_of(query.tables, is_input))
       fail(Fault::invalid, "{} is not a table; name the file as an input, or with --table NAME=PATH",
            quote(name));
+    const auto function = each.value("type", Json()) == "TABLE_FUNCTION"
+                              ? folded(each["function"].value("function_name", std::string()))
+                              : "";
+    if (function.starts_with("read_") || function == "parquet_scan")
+      fail(Fault::invalid,
+           "a query cannot open files with {}; name them as an input, or with --table NAME=PATH",
+           quote(function));
     return true;
   });
   return statement;
@@ -80,6 +89,14 @@ class Planner {
     return std::move(plan_);
   }
 
+  tables::Schema describe(bool surveys) && {
+    settle_tables();
+    for (const auto& [index, source] : sources_) {
+      if (surveys) look_further(index, tables::listed(names_of(plan_.tables[index].columns)));
+    }
+    return describe_result();
+  }
+
  private:
   void settle_tables() {
     const auto text = folded(statement_.text);
@@ -100,6 +117,32 @@ class Planner {
                                     tables::empty_table(plan_.tables[table].columns));
   }
 
+  void look_further(std::uint32_t table, const std::string& text) {
+    const auto lesson = sources_[table]->look_further(text);
+    if (!lesson) return;
+    lessons_.by_table[table].spellings = lesson->spellings;
+    settle(table);
+  }
+
+  /// DuckDB's message, with what only Shoal knows about the tables.
+  std::string explained(const Error& error) {
+    std::string message = error.what();
+    if (blames_types(error)) {
+      for (const auto& [index, source] : sources_) message += source->explain_text_columns(statement_.text);
+    }
+    std::vector<std::string> names;
+    names.reserve(query_.tables.size());
+    for (const job::Table& table : query_.tables) names.push_back(quote(table.name));
+    // It would suggest one of its own catalog's.
+    static const RE2 unknown_table(R"(^(Catalog Error: Table with name .*)(\nDid you mean .*)?)");
+    std::string first_line, suggestion;
+    if (!RE2::PartialMatch(message, unknown_table, &first_line, &suggestion)) return message;
+    return message.replace(first_line.size(), suggestion.size(),
+                           names.empty()
+                               ? "\nThe query has no tables; name one as an input, or with --table NAME=PATH."
+                               : "\nThe query's tables are: " + tables::listed(names));
+  }
+
   tables::Schema describe_result() {
     if (!query_.sort_key.empty() || !query_.hash_key.empty()) {
       const auto names = names_of(plan_.tables[0].columns);
@@ -118,22 +161,21 @@ class Planner {
     try {
       return session_.connection.describe(statement_.text);
     } catch (const Error& error) {
-      // The types may be only the sample's, and DuckDB suggests only tables that it has seen.
-      const std::string_view message = error.what();
-      const bool blames_types =
-          message.find("explicit") != std::string_view::npos && message.starts_with("Binder");
+      // The types may be only the sample's, and a table's name may be put together by the query.
       for (std::uint32_t index = 0; index < query_.tables.size(); ++index) {
         if (!sources_.contains(index)) {
           session_.connection.create_view(query_.tables[index].name,
                                           "SELECT error('a table must be named in the query')");
-        } else if (const auto lesson =
-                       blames_types ? sources_[index]->look_further(statement_.text) : std::nullopt) {
-          lessons_.by_table[index].spellings = lesson->spellings;
-          settle(index);
+        } else if (blames_types(error)) {
+          look_further(index, statement_.text);
         }
       }
     }
-    return session_.connection.describe(statement_.text);
+    try {
+      return session_.connection.describe(statement_.text);
+    } catch (const Error& error) {
+      throw Error(error.fault(), explained(error));
+    }
   }
 
   [[nodiscard]] std::uint32_t worthwhile_cores() const {
@@ -222,6 +264,15 @@ class Planner {
 
 QueryPlan plan_query(const Task& task, ClusterShape cluster, Lessons lessons) {
   return Planner(task, cluster, std::move(lessons)).run();
+}
+
+tables::Schema describe_query(const Task& task, bool surveys) {
+  return Planner(task, {}, {}).describe(surveys);
+}
+
+bool blames_types(const Error& error) {
+  const std::string_view message = error.what();
+  return message.starts_with("Binder") && message.find("explicit") != std::string_view::npos;
 }
 
 void check_syntax(tables::Connection& connection, const job::Query& query) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shoal/error.hpp"
 #include "sql/engine.hpp"
 
 namespace shoal::sql {
@@ -12,6 +13,13 @@ struct ClusterShape {
 /// Lists the query's tables, settles how they are read, and divides the query. A wrong query is an `invalid`
 /// error with DuckDB's message.
 QueryPlan plan_query(const Task& task, ClusterShape cluster, Lessons lessons = {});
+
+/// The columns of the query's result, or the error that `plan_query` would throw. With `surveys`, CSV has the
+/// types of all its rows, and otherwise those of its first.
+tables::Schema describe_query(const Task& task, bool surveys);
+
+/// Whether a query might be right if its columns had other types.
+bool blames_types(const Error& error);
 
 /// Throws as `plan_query` does, for what is wrong whatever the tables hold.
 void check_syntax(tables::Connection& connection, const job::Query& query);

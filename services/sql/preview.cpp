@@ -7,33 +7,102 @@
 #include "base/units.hpp"
 #include "files/permissions.hpp"
 #include "sql/planner.hpp"
+#include "tables/columns.hpp"
 
 namespace shoal::sql {
 namespace {
 
 constexpr std::uint64_t preview_memory_bytes = gib;
 
-class NoStages final : public tables::Surroundings {
-  void read(std::uint32_t /*input*/, std::uint32_t /*partition*/, tables::Share /*producers*/,
-            const Take& /*take*/) override {}
+/// Each block input is a query's result with no rows.
+class EmptyResults final : public tables::Surroundings {
+ public:
+  void add(const tables::Schema& columns) { schemas_.push_back(tables::encode_schema(columns)); }
+
+ private:
+  void read(std::uint32_t input, std::uint32_t /*partition*/, tables::Share /*producers*/,
+            const Take& take) override {
+    take(0, {schemas_.at(input)});
+  }
   std::uint32_t producers(std::uint32_t /*input*/) override { return 1; }
   std::uint64_t bytes(std::uint32_t /*input*/) override { return 0; }
   Fd open_scratch() override { return open_unnamed_file(open_temporary_folder().get()); }
+
+  std::vector<std::string> schemas_;
 };
 
 /// Tasks may run under another account, or after a stage that makes the files.
-bool can_see_tables(const job::Stage& stage, const job::Query& query) {
-  if (!stage.after.empty() || std::ranges::any_of(query.tables, &job::Table::from_stage)) return false;
+bool can_see_files(const job::Stage& stage, const job::Query& query) {
   try {
-    for (const auto& table : query.tables) files::require_readable(table.input);
+    for (const auto& table : query.tables) {
+      if (table.from_stage()) continue;
+      if (!stage.after.empty()) return false;
+      files::require_readable(table.input);
+    }
   } catch (const Error&) {
     return false;
   }
   return true;
 }
 
-std::vector<std::string> preview(Engine& engine, job::Query query, bool explains) {
-  NoStages surroundings;
+bool can_see_tables(const job::Stage& stage, const job::Query& query) {
+  return std::ranges::none_of(query.tables, &job::Table::from_stage) && can_see_files(stage, query);
+}
+
+/// Finds the columns of queries' results, through any number of queries before them.
+class ResultColumns {
+ public:
+  /// `surveys` is as for `describe_query`.
+  ResultColumns(const job::Plan& plan, bool surveys) : plan_(plan), surveys_(surveys) {}
+
+  void note(const job::Stage& last, std::optional<tables::Schema> columns) {
+    known_[&last] = std::move(columns);
+  }
+
+  /// Nothing unless the stage gives a query's result, and all of its tables can be seen. Throws if the query
+  /// is wrong.
+  std::optional<tables::Schema> of(Engine& engine, const job::Stage& last) {
+    if (!known_.contains(&last)) known_.emplace(&last, describe(engine, last));
+    return known_.at(&last);
+  }
+
+ private:
+  std::optional<tables::Schema> describe(Engine& engine, const job::Stage& last) {
+    const job::QueryStep* step = job::query_of(last);
+    if (step == nullptr || !step->gives_result()) return {};
+    const job::Stage& planning = plan_.stages[*last.refined_by];
+    if (!can_see_files(planning, step->query)) return {};
+    const auto& inputs = std::get<std::vector<job::BlockInput>>(std::get<job::Chain>(planning.work).source);
+    EmptyResults results;
+    for (std::size_t input = 0; const job::Table& table : step->query.tables) {
+      if (!table.from_stage()) continue;
+      if (table.input.format != job::Table::typed) return {};
+      const auto columns = of(engine, plan_.stages[inputs[input++].stage]);
+      if (!columns) return {};
+      results.add(*columns);
+    }
+    return describe_query({engine, step->query, results, preview_memory_bytes}, surveys_);
+  }
+
+  const job::Plan& plan_;
+  bool surveys_;
+  std::map<const job::Stage*, std::optional<tables::Schema>> known_;
+};
+
+/// An earlier query is planned again if a late row of CSV changes a type, which may make this one right.
+void check_against_results(Engine& engine, const job::Stage& last, ResultColumns& sampled,
+                           ResultColumns& surveyed) {
+  try {
+    sampled.of(engine, last);
+  } catch (const Error& error) {
+    if (!blames_types(error)) throw;
+    sampled.note(last, surveyed.of(engine, last));
+  }
+}
+
+/// Returns the explanation, and the columns of the result.
+std::pair<std::vector<std::string>, tables::Schema> preview(Engine& engine, job::Query query, bool explains) {
+  EmptyResults surroundings;
   std::vector<std::string> lines;
   const auto has_split = [](const job::Table& table) {
     return table.input.split.rule != files::Split::Rule::automatic;
@@ -43,15 +112,17 @@ std::vector<std::string> preview(Engine& engine, job::Query query, bool explains
     lines.emplace_back(
         "on one worker, or for a small input, run the query as one DuckDB; otherwise, as here for 2 tasks:");
   }
-  std::ranges::copy(explain(plan_query({engine, query, surroundings, preview_memory_bytes}, {}), query),
-                    std::back_inserter(lines));
-  return lines;
+  const QueryPlan plan = plan_query({engine, query, surroundings, preview_memory_bytes}, {});
+  std::ranges::copy(explain(plan, query), std::back_inserter(lines));
+  return {lines, plan.fragments.back().columns};
 }
 
 }  // namespace
 
 void preview_queries(job::Plan& plan, bool explains) {
   std::optional<Engine> engine;
+  ResultColumns sampled(plan, false);
+  ResultColumns surveyed(plan, true);
   for (job::Stage& last : plan.stages) {
     const job::QueryStep* step = job::query_of(last);
     if (step == nullptr || !step->gives_result()) continue;
@@ -60,9 +131,12 @@ void preview_queries(job::Plan& plan, bool explains) {
     auto& explanation = std::get<job::Chain>(last.work).query->query.explanation;
     try {
       if (can_see_tables(stage, step->query)) {
-        explanation = preview(*engine, step->query, explains);
+        auto [lines, columns] = preview(*engine, step->query, explains);
+        explanation = std::move(lines);
+        sampled.note(last, std::move(columns));
         continue;
       }
+      check_against_results(*engine, last, sampled, surveyed);
       tables::Connection connection(engine->database);
       check_syntax(connection, step->query);
       explanation = {"run the query as its planning decides, once its tables can be seen"};

@@ -4,8 +4,8 @@
 
 namespace shoal::sql {
 
-/// Plans each query in this process, as far as its tables are files that can be read now, and throws if one
-/// is wrong. With `explains`, each gets its `explanation`.
+/// Plans each query in this process, as far as its tables are files that can be read now or the results of
+/// such queries, and throws if one is wrong. With `explains`, each gets its `explanation`.
 void preview_queries(job::Plan& plan, bool explains);
 
 }  // namespace shoal::sql

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "files/blank_rows.hpp"
 #include "records/lanes.hpp"
 #include "records/writer.hpp"
 
@@ -79,12 +80,13 @@ void write_integers(tables::Connection& connection, const std::string& sql, std:
     while (columns.size() < count) columns.emplace_back(chunk, columns.size());
     for (std::size_t row = 0; row < rows; ++row) {
       char* out = writer.reserve(count * most_field_bytes);
+      char* const start = out;
       for (const auto& values : columns) {
         if (!values.is_null(row)) out = write_integer(values[row], out);
         *out++ = delimiter;
       }
       out[-1] = '\n';
-      writer.commit(out);
+      writer.commit(files::spell_to_be_kept(start, out, delimiter));
     }
     return !sink.satisfied();
   };
@@ -96,12 +98,13 @@ void write_delimited(tables::Connection& connection, const std::string& sql, std
                      char delimiter, Sink& sink) {
   write_rows(connection, tables::select_from(sql, count, "COLUMNS(*)::VARCHAR"), 3 * count, sink,
              [&](const std::vector<tables::Texts>& columns, std::size_t row, char* out) {
+               char* const start = out;
                for (const auto& texts : columns) {
                  if (!texts.is_null(row)) out = write_field(tables::text_of(texts[row]), delimiter, out);
                  *out++ = delimiter;
                }
                out[-1] = '\n';
-               return out;
+               return files::spell_to_be_kept(start, out, delimiter);
              });
 }
 

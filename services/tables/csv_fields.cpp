@@ -158,6 +158,7 @@ void CsvFields::copy_rows(TextFile& file, Run& run, std::uint64_t most_bytes) {
 std::string CsvFields::scan(Share share, std::optional<std::size_t> witness, std::uint64_t most_bytes) {
   runs_.clear();
   copied_bytes_ = 0;
+  oddly_delimited_file_.clear();
   files_.for_each(share, [&](TextFile& file) {
     const Preamble& preamble = file.preamble;
     if (has_header_ && preamble.header.empty()) return true;
@@ -166,6 +167,7 @@ std::string CsvFields::scan(Share share, std::optional<std::size_t> witness, std
     const bool in_place = is_raw && plain_bytes == file.file.size();
     // Without a header, a short file may not show its delimiter.
     const char delimiter = has_header_ ? preamble.delimiter : setup_.settled.delimiter;
+    if (delimiter != setup_.settled.delimiter) oddly_delimited_file_ = file.name;
     if (runs_.empty() || runs_.back().header != preamble.header || runs_.back().delimiter != delimiter ||
         runs_.back().is_raw != is_raw || (is_raw && (!in_place || runs_.back().paths.empty()))) {
       runs_.push_back({preamble.header,
@@ -268,13 +270,13 @@ std::string CsvFields::locate(Share share, std::size_t column, const std::string
   });
 }
 
-void CsvFields::refuse_titles() {
+void CsvFields::refuse_titles(bool or_heading) {
   auto input = input_of(setup_.table, setup_.settled.format);
   if (setup_.table.input.options.contains("skip") || input.options.erase("skip") == 0) return;
   files::Decoder strict(input, built_in_formats().at(input.format));
   files_.for_each({}, [&](TextFile& file) {
     const std::string header = strict.open(file.file).header;
-    if (header.empty()) return true;
+    if (header.empty() || !or_heading) return header.empty();
     // A heading that spans several columns is saved above the first of them.
     const auto names = split_fields(header.substr(0, header.size() - 1), file.preamble.delimiter, quote_);
     const auto& spellings = setup_.settled.spellings;

@@ -30,8 +30,12 @@ class CsvFields {
   /// The file and line of the first row that has this field in a column.
   std::string locate(Share share, std::size_t column, const std::string& field);
 
-  /// Throws if a title was passed over that the user has not asked to skip, or the header may be one.
-  void refuse_titles();
+  /// Throws if a title was passed over that the user has not asked to skip; with `or_heading`, also if the
+  /// header may be one.
+  void refuse_titles(bool or_heading);
+
+  /// A file of the last `scan` whose delimiter is not that of the table's first; or empty.
+  [[nodiscard]] const std::string& oddly_delimited_file() const { return oddly_delimited_file_; }
 
  private:
   /// Files that follow one another and have one layout.
@@ -58,6 +62,7 @@ class CsvFields {
   std::optional<char> quote_;
   std::vector<Run> runs_;
   std::uint64_t copied_bytes_ = 0;
+  std::string oddly_delimited_file_;
 };
 
 }  // namespace shoal::tables

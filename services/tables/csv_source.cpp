@@ -36,19 +36,18 @@ class CsvSource final : public Source {
     const auto all = readers();
     for (std::size_t i = 0; i < all.size(); ++i) settled_.columns[i].type = all[i].type;
     require_header_unlike_rows(all);
-    // Where all is text, nothing shows that the row below a title is a header.
-    if (std::ranges::all_of(all, [](const FieldReader& each) { return each.type == "VARCHAR"; }))
-      fields_.refuse_titles();
   }
 
   std::string scan(Share share) override {
+    const auto fields = fields_.scan(share, witness());
     std::vector<std::string> values;
     for (auto& reader : readers()) {
+      require_one_decimal_point(reader);
       const auto name = sql_name(reader.column);
       values.push_back(field_readers().expression(std::move(reader), fmt::format("r.c{}", values.size())) +
                        " AS " + name);
     }
-    return fmt::format("SELECT {} FROM ({}) AS r", listed(values), fields_.scan(share, witness()));
+    return fmt::format("SELECT {} FROM ({}) AS r", listed(values), fields);
   }
 
   std::optional<Lesson> diagnose(const Error& error, Share share) override {
@@ -86,7 +85,57 @@ class CsvSource final : public Source {
     return lesson;
   }
 
+  std::string explain_text_columns(const std::string& query_text) override {
+    const auto text = folded(query_text);
+    const auto stated = stated_types(session_.connection, table_, settled_.columns);
+    std::string lines;
+    for (std::size_t i = 0; i < stated.size(); ++i) {
+      const auto& [name, type] = settled_.columns[i];
+      if (type != "VARCHAR" || !stated[i].empty() || text.find(folded(name)) == std::string::npos) continue;
+      const auto odd = first_odd_value(i);
+      if (!odd) continue;
+      lines += fmt::format(
+          "\n{0}: {1} makes the column {2} text; mend it, or state null = {1} if it stands for no value",
+          fields_.locate({}, i, *odd), quote(*odd), quote(name));
+    }
+    return lines;
+  }
+
  private:
+  /// The first value of a column that can only be text, if most of those up to about there are not such.
+  std::optional<std::string> first_odd_value(std::size_t column) {
+    constexpr Spellings all_but_text = bit_of(Spelling::text) - 1;
+    const auto date_format = option_of(table_.values, "date_format");
+    std::optional<std::string> odd;
+    std::int64_t others_lead = 0;
+    const auto query = fmt::format("SELECT c{} FROM ({})", column, fields_.scan({}, std::nullopt));
+    session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
+      const Texts texts(chunk, 0);
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto field = texts.is_null(row) ? "" : trimmed(text_of(texts[row]));
+        if (field.empty()) continue;
+        const bool is_odd = spellings_of(field, all_but_text, date_format) == 0;
+        others_lead += is_odd ? -1 : 1;
+        if (is_odd && !odd) odd = field;
+      }
+      return !odd;
+    });
+    return others_lead >= 0 ? odd : std::nullopt;
+  }
+
+  /// The delimiter is evidence for the decimal point, and one file's says nothing about another's.
+  void require_one_decimal_point(const FieldReader& reader) const {
+    using enum Spelling;
+    constexpr Spellings with_marks = bit_of(real_dot) | bit_of(real_comma) | bit_of(decimal_dot) |
+                                     bit_of(decimal_comma) | bit_of(whole_dot) | bit_of(whole_comma);
+    const std::string& file = fields_.oddly_delimited_file();
+    if (file.empty() || !allows(with_marks, reader.spelling) || table_.values.contains("decimal")) return;
+    fail(Fault::invalid,
+         R"({} has another delimiter than the table's first file, so the column {} may have another decimal )"
+         R"(point there; state decimal = "." or "," if all files share one, or make it a table of its own)",
+         file, quote(reader.column));
+  }
+
   [[nodiscard]] std::vector<FieldReader> readers() const {
     return choose_readers(session_.connection, with_text_keys(table_, settled_.format), settled_.delimiter,
                           settled_.columns, settled_.spellings);
@@ -126,17 +175,25 @@ class CsvSource final : public Source {
     return lesson.spellings != settled_.spellings ? std::optional(lesson) : std::nullopt;
   }
 
-  /// Otherwise a file with no header would lose its first row.
-  void require_header_unlike_rows(const std::vector<FieldReader>& all) const {
-    if (input_of(table_, settled_.format).options.contains("header")) return;
+  /// Otherwise a file with no header would lose its first row, or one with a single column its first two.
+  void require_header_unlike_rows(const std::vector<FieldReader>& all) {
     std::optional<std::string> example;
+    bool some_name_stands_out = false;
     for (std::size_t i = 0; i < all.size(); ++i) {
       const Spellings kinds = settled_.spellings[i] & (bit_of(Spelling::text) - 1);
       if (kinds == 0 || allows(kinds, Spelling::nothing)) continue;
-      if (spellings_of(all[i].column, kinds, all[i].date_format) == 0) return;
-      example = all[i].column;
+      if (spellings_of(all[i].column, kinds, all[i].date_format) == 0) {
+        some_name_stands_out = true;
+      } else {
+        example = all[i].column;
+      }
     }
-    if (!example) return;
+    // In neither case does anything show that the row below a title is a header.
+    const bool all_is_text =
+        std::ranges::all_of(all, [](const FieldReader& each) { return each.type == "VARCHAR"; });
+    if (example || all_is_text) fields_.refuse_titles(all_is_text);
+    if (!example || some_name_stands_out || input_of(table_, settled_.format).options.contains("header"))
+      return;
     fail(Fault::invalid,
          "the first row of the table {} looks like the others, with {} above such values; state header = "
          "false, or header = true if it names the columns",

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "tables/column_types.hpp"
-#include "tables/text_files.hpp"
+#include "tables/long_numbers.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -32,6 +32,7 @@ class JsonSource final : public Source {
       throw;
     }
     refuse_keys_alike();
+    refuse_rounding();
     for (const Column& column : settled_.columns) settled_.spellings.push_back(spellings_to_try(column.type));
     session_.connection.stream(read_copy(columns_option(true)),
                                [&](duckdb_data_chunk chunk, std::size_t rows) {
@@ -121,6 +122,17 @@ class JsonSource final : public Source {
       columns.push_back(sql_text(name) + ": " +
                         sql_text(all_as_text || is_read_as_text(columns.size()) ? "VARCHAR" : type));
     return fmt::format("columns = {{{}}}", listed(columns));
+  }
+
+  void refuse_rounding() {
+    const auto stated = stated_types(session_.connection, table_, settled_.columns);
+    refuse_long_fractions(files_, settled_.columns, stated);
+    for (std::size_t i = 0; const Column& column : settled_.columns) {
+      if (!stated[i++].empty()) continue;
+      refuse_long_nested_integers(session_.connection, files_,
+                                  read_copy(fmt::format("columns = {{{}: 'JSON'}}", sql_text(column.name))),
+                                  column);
+    }
   }
 
   /// DuckDB renames the second of two such keys, and then finds no value under the new name.

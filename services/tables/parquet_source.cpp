@@ -7,15 +7,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "files/file_list.hpp"
+#include "tables/parquet_files.hpp"
 #include "tables/source.hpp"
 
 namespace shoal::tables {
 namespace {
-
-std::string read_parquet(const std::vector<std::string>& paths) {
-  return fmt::format("read_parquet([{}], hive_partitioning = false, union_by_name = {})", listed(paths),
-                     paths.size() > 1);
-}
 
 class ParquetSource final : public Source {
  public:
@@ -44,7 +40,7 @@ class ParquetSource final : public Source {
     std::vector<std::string> scans;
     std::vector<std::string> whole_files;
     const auto end_whole_files = [&] {
-      if (!whole_files.empty()) scans.push_back(as_settled(read_parquet(std::exchange(whole_files, {}))));
+      if (!whole_files.empty()) scans.push_back(as_settled(std::exchange(whole_files, {})));
     };
     const auto [first, end] = list_.files_in(part);
     for (auto i = first; i < end; ++i) {
@@ -56,13 +52,16 @@ class ParquetSource final : public Source {
         whole_files.push_back(sql_path(file.path));
       } else if (range.begin != range.end) {
         end_whole_files();
+        // DuckDB 2.0 fails internally where it fetches a top-k's other columns by row number, and a filter
+        // has that number too.
+        session_.connection.run("SET SESSION late_materialization_max_rows = 0");
         const std::vector path{sql_path(file.path)};
         const auto rows = list_.size() == 1 ? static_cast<std::uint64_t>(settled_.rows) : count_rows(path);
         const auto row_at = [rows, size](std::uint64_t offset) {
           return static_cast<std::uint64_t>(static_cast<__uint128_t>(rows) * offset / size);
         };
         scans.push_back(fmt::format("{} WHERE file_row_number >= {} AND file_row_number < {}",
-                                    as_settled(read_parquet(path)), row_at(range.begin), row_at(range.end)));
+                                    as_settled(path), row_at(range.begin), row_at(range.end)));
       }
     }
     end_whole_files();
@@ -112,18 +111,9 @@ class ParquetSource final : public Source {
     return std::stoull(session_.connection.ask(query)[0][0]);
   }
 
-  /// Some of the files may lack a column, or have a narrower type for it.
-  std::string as_settled(const std::string& files) {
-    if (list_.size() == 1) return "SELECT * FROM " + files;
-    const Schema own = session_.connection.describe("FROM " + files);
-    std::vector<std::string> columns;
-    for (const auto& [name, type] : settled_.columns) {
-      const bool has_it =
-          std::ranges::count(own, folded(name), [](auto& column) { return folded(column.name); }) != 0;
-      columns.push_back(
-          fmt::format("CAST({} AS {}) AS {}", has_it ? sql_name(name) : "NULL", type, sql_name(name)));
-    }
-    return fmt::format("SELECT {} FROM {}", listed(columns), files);
+  std::string as_settled(const std::vector<std::string>& paths) {
+    return list_.size() == 1 ? "SELECT * FROM " + read_parquet(paths)
+                             : read_parquet_as(session_.connection, paths, settled_.columns);
   }
 
   files::FileList list_;

@@ -134,6 +134,7 @@ files::Input input_of(const job::Table& table, const std::string& format) {
     input.options = {{"header", "false"}, {"quote", ""}};
   } else if (is_csv(format)) {
     input.options.try_emplace("skip", "titles");
+    input.options["null_rows"] = table.from_stage() ? "all" : "inner";
   }
   return input;
 }
@@ -145,16 +146,24 @@ std::string option_of(const Options& options, std::string_view name) {
 
 std::vector<std::string> stated_types(Connection& connection, const job::Table& table,
                                       const Schema& columns) {
-  const auto spelt = [&](const std::string& type) {
-    // As a value, it cannot be taken for more SQL.
-    return connection
-        .describe(fmt::format("FROM read_csv('/dev/null', auto_detect = false, columns = {{'c': {}}})",
-                              sql_text(type)))[0]
-        .type;
+  const auto spelt = [&](const std::string& column) {
+    const std::string& type = table.types.at(column);
+    try {
+      // As a value, it cannot be taken for more SQL.
+      return connection
+          .describe(fmt::format("FROM read_csv('/dev/null', auto_detect = false, columns = {{'c': {}}})",
+                                sql_text(type)))[0]
+          .type;
+    } catch (const Error&) {
+      fail(Fault::invalid,
+           R"x("types" gives {} for {} of the table {}, which is no SQL type; state one such as "VARCHAR", )x"
+           R"x("BIGINT", "DOUBLE", "DECIMAL(12,2)" or "DATE")x",
+           quote(type), quote(column), quote(table.name));
+    }
   };
   std::vector<std::string> names;
   for (const Column& column : columns) names.push_back(column.name);
-  std::vector<std::string> types(columns.size(), table.types.contains("*") ? spelt(table.types.at("*")) : "");
+  std::vector<std::string> types(columns.size(), table.types.contains("*") ? spelt("*") : "");
   for (const auto& [name, type] : table.types) {
     if (name == "*") continue;
     const auto found = std::ranges::find(names, folded(name), folded);
@@ -162,9 +171,15 @@ std::vector<std::string> stated_types(Connection& connection, const job::Table& 
       fail(Fault::invalid, R"("types" names {}, which is no column of the table {}{})", quote(name),
            quote(table.name), suggest(name, names));
     }
-    types[found - names.begin()] = spelt(type);
+    types[found - names.begin()] = spelt(name);
   }
   return types;
+}
+
+std::string survives_cast(const std::string& value, const std::string& own_type,
+                          const std::string& other_type) {
+  return fmt::format("(TRY_CAST(TRY_CAST({0} AS {1}) AS {2}) IS NOT DISTINCT FROM {0})", value, other_type,
+                     own_type);
 }
 
 std::string sql_path(std::string_view path) {

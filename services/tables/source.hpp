@@ -111,6 +111,10 @@ class Source {
   /// What all of the table shows, if that could change the type of a column that the text may name.
   virtual std::optional<Lesson> look_further(const std::string& /*query_text*/) { return {}; }
 
+  /// A line for each column that the text may name, and that is text only for some odd values. It says where
+  /// the first of them is.
+  virtual std::string explain_text_columns(const std::string& /*query_text*/) { return {}; }
+
   /// If the table is stored in the order of a column of integers that has no NULL, and a filter on it can
   /// skip parts of the files: the least value in each such part. Otherwise empty.
   virtual std::vector<std::int64_t> ordered_starts(std::size_t /*column*/) { return {}; }
@@ -153,6 +157,10 @@ std::string option_of(const Options& options, std::string_view name);
 
 /// For each column, the type that `types` gives it, as DuckDB spells that; or empty.
 std::vector<std::string> stated_types(Connection& connection, const job::Table& table, const Schema& columns);
+
+/// An expression for whether a value comes back the same from a cast to another type.
+std::string survives_cast(const std::string& value, const std::string& own_type,
+                          const std::string& other_type);
 
 /// A path as DuckDB must be given it, which would otherwise take it for a pattern or a URL.
 std::string sql_path(std::string_view path);

@@ -44,6 +44,50 @@ TEST_CASE("a wrong query is refused with DuckDB's message before any task runs")
   CHECK_FALSE(std::filesystem::exists("ran"));
 }
 
+TEST_CASE("a query over other queries is checked against their results before any task runs") {
+  Site site;
+  std::string text = "k,v\n";
+  for (int i = 0; i < 100'000; ++i) text += "1234,1\n";
+  write_text("numbers.csv", text + "007,1\n");
+  const auto job = [](const char* last) {
+    return stage("a", {numbers_input, sql("FROM input"), R"(output = { file = "a.csv" })"}) +
+           stage("b", {R"(input = "a")", sql("SELECT k, [v] AS vs FROM input")}) +
+           stage("c", {R"(input = "b")", sql(last)});
+  };
+  for (const char* wrong : {"SELECT v FROM input", "SELECT sum(vs) FROM input"}) {
+    const auto outcome = site.shoal({"check", site.job_file(job(wrong))});
+    CHECK(outcome.status == 2);
+    CHECK_MENTIONS(outcome.err, R"(stage "c": Binder Error)");
+  }
+  // Only the last row makes it right.
+  CHECK(site.run(job("SELECT count(*) AS n FROM input WHERE k LIKE '0%'")) == "n\n1\n");
+}
+
+TEST_CASE("rows of NULLs pass through operators and commands to another query") {
+  Site site;
+  const auto count_after = [&](const char* columns, const std::string& action) {
+    return site.run(stage("a", {sql(fmt::format("SELECT {} FROM range(6)", columns))}) +
+                    stage("b", {R"(input = "a")", action}) +
+                    stage("c", {R"(input = "b")", sql("SELECT count(*) AS n, count(k) AS ks FROM input")}));
+  };
+  for (const char* columns : {"nullif(range % 2, 1) AS k", "nullif(range % 2, 1) AS k, NULL::DATE AS d"}) {
+    CHECK(count_after(columns, R"(operator = "sort")") == "n,ks\n6,3\n");
+    CHECK(count_after(columns, shell("cat")) == "n,ks\n6,3\n");
+  }
+  for (const char* cut : {"cut -d, -f2", "cut -d, -f2,3"})
+    CHECK(count_after("1 AS id, nullif(range % 2, 1) AS k, NULL::INT AS j", shell(cut)) == "n,ks\n6,3\n");
+}
+
+TEST_CASE("shoal sql refuses an output whose name would misstate its contents") {
+  Site site;
+  for (const char* name : {"o.xlsx", "o.csv.zip", "o.parquet"}) {
+    const auto outcome = site.shoal({"sql", "SELECT 1", "--format", "csv", "--output", name});
+    CHECK(outcome.status == 2);
+    CHECK_MENTIONS(outcome.err, "would be no");
+    CHECK_FALSE(std::filesystem::exists(name));
+  }
+}
+
 TEST_CASE("shoal sql gives DuckDB's message for a wrong query, even while no worker can plan it") {
   Cluster cluster(0);
   write_numbers();

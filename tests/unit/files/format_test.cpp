@@ -40,7 +40,10 @@ std::optional<std::string> reference_rows(std::string& text) {
       has_value = has_value || byte != '"';
       spans_lines = spans_lines || byte == '\n';
     } else if (byte == '\n') {
-      if (std::exchange(has_value, false)) rows += row + '\n';
+      // Of empty fields, a lone quoted one counts, and so does a mixture of quoted and bare ones.
+      const auto quotes = std::ranges::count(row, '"');
+      const bool is_marked = row == "\"\"" || (quotes != 0 && quotes / 2 <= std::ranges::count(row, ','));
+      if (std::exchange(has_value, false) || is_marked) rows += row + '\n';
       row.clear();
       state = State::field_start;
     } else if (text.compare(i, 2, "\r\n") != 0) {
@@ -132,7 +135,7 @@ TEST_CASE("tables as spreadsheets save them give the rows of a clean one") {
   const test::Scratch scratch;
   const std::string clean = "id,note\n1,\"x\r\ny\"\n2,5\" disk\n";
   CHECK(table_in("a.csv", "\xef\xbb\xbfid,note\r\n1,\"x\r\ny\"\r\n2,5\" disk") == clean);
-  CHECK(table_in("a.CSV", "\n,\nid,note\n  \n1,\"x\r\ny\"\n\"\",\r\n2,5\" disk\n,\n") == clean);
+  CHECK(table_in("a.CSV", "\n,\nid,note\n  \n1,\"x\r\ny\"\n\"\",\"\"\r\n2,5\" disk\n,\n") == clean);
   CHECK(table_in("a.csv", "sep=,\r\n" + clean) == clean);
   CHECK(table_in("a.csv", "Report\n\n" + clean, {{"skip", "2"}}) == clean);
   CHECK(table_in("a.csv", "a;b\n1,5;\"x\n\n\"\n;\n") == "a;b\n1,5;\"x\n\n\"\n");
@@ -157,6 +160,54 @@ TEST_CASE("a damaged or ambiguous table fails with the place and the remedy") {
                  "UTF-16"));
   CHECK(contains(table_in("a.csv", "a\n", {{"delimiter", "ab"}}), "one ASCII character"));
   CHECK(contains(table_in("a.txt", "a\n", {{"header", "true"}}), "no option \"header\""));
+}
+
+TEST_CASE("the advice about a title shows the row that it would make the header") {
+  const test::Scratch scratch;
+  for (const auto& [text, advice] : {
+           std::pair{"# made by x\n# units: m, s\na,b\n1,2\n",
+                     R"(skip = 2 if the header is "a,b", or skip = 1)"},
+           {"# x,y\na,b\n1,2\n", R"(skip = 1 if the header is "a,b", or skip = 0)"},
+           {"Exported by Ann, 3 May\na,b\n1,2\n", R"(skip = 1 if the header is "a,b", or skip = 0)"},
+           {"Exported by Ann, 3 May\na,b\nc,d\ne,f\n", R"(skip = 1 if the header is "a,b")"},
+           {"Ann,May\na,b,c\n1,2,x\n", R"(skip = 1 if the header is "a,b,c")"},
+           {"Report\nFrom,2024-05-01\nTo,2024-05-31\n\nid,v\n1,2\n", R"(skip = 4 if the header is "id,v")"},
+           {"Preis\r\n1,5\r\n2,25\r\n", R"(for one column with decimal commas, state delimiter = ";")"},
+       }) {
+    CAPTURE(text);
+    CHECK(contains(table_in("a.csv", text), advice));
+    CHECK(table_in("a.csv", text, {{"skip", "0"}}).starts_with(std::string_view(text, 5)));
+  }
+  for (const std::string text :
+       {"#,name\n1,a\n", "a, b\n1,2\n3,4\n", "a, b\nc, d\n1, 2\n", "a,b\nm,s\n1,2\n"})
+    CHECK(table_in("a.csv", text) == text);
+}
+
+TEST_CASE("the delimiter is the one that fits the first rows, and two that fit are refused") {
+  const test::Scratch scratch;
+  const auto delimiter_in = [](std::string_view text) {
+    test::write_text("a.csv", text);
+    return rows_of(list_input({.patterns = {"a.csv"}, .options = {{"skip", "titles"}}}, {}, 2).bytes)
+        .delimiter;
+  };
+  CHECK(delimiter_in("Artikel;Preis, netto\nA;1,5\nB;2\n") == ';');
+  CHECK(delimiter_in("Artikel;Preis, netto;Menge\nA;1,5;2\n") == ';');
+  CHECK(delimiter_in("Report, May\nOrt;Preis\nBonn;1,5\nUlm;2,5\n") == ';');
+  CHECK(delimiter_in("(a || b),c\nx,1\n") == ',');
+  for (const char* text : {"Artikel;Preis, netto\nA;1,5\nB;2,25\n", "a, netto;a, brutto\n1,5;2,5\n"}) {
+    CHECK(contains(table_in("a.csv", text), R"(state delimiter = "," or ";")"));
+    CHECK(table_in("a.csv", text, {{"delimiter", ";"}}) == text);
+  }
+}
+
+TEST_CASE("a query's one column keeps the empty lines that a row follows, at every split size") {
+  const test::Scratch scratch;
+  const std::string text = "k\n\n1\r\n\r\n\n\"a\n\nb\"\n\n\n\n2\n  \n\"\"\n\n\r\n\n";
+  test::write_text("a.csv", text);
+  for (std::uint64_t size = 1; size <= text.size(); ++size) {
+    CHECK(read_whole({.patterns = {"a.csv"}, .split = every(size), .options = {{"null_rows", "inner"}}}) ==
+          "\n1\n\n\n\"a\0\0b\"\n\n\n\n2\n\"\"\n"s);
+  }
 }
 
 /// The error that reading a text gives, which must be the same at every split size.

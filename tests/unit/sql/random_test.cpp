@@ -2,9 +2,11 @@
 // start. One in SHOAL_SQL_WIDE_EVERY of them runs at 257 tasks too.
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <random>
 
 #include "generator.hpp"
 #include "support/errors.hpp"
@@ -79,6 +81,33 @@ TEST_CASE("random queries give one DuckDB's answer at 1, 2, 7 and 257 tasks") {
                             "merge the tasks' aggregates", "sort the task's range"}) {
     INFO(std::string(words));
     CHECK(percent_with(words) > 2);
+  }
+}
+
+// DuckDB reads a table in another way for such queries. The other generator's keys have ties, so it orders by
+// all columns before a LIMIT.
+TEST_CASE("random queries for a few rows give one DuckDB's answer where shares end inside Parquet files") {
+  Rig rig;
+  const auto rows = [](int begin, int end) {
+    return fmt::format("SELECT range AS id, range * 7919 % 10007 AS z, 's' || range AS s FROM range({}, {})",
+                       begin, end);
+  };
+  rig.add_parquet("one", rows(0, 9000));
+  rig.add_parquet("front", rows(0, 5000));
+  rig.add_parquet("back", rows(5000, 9000));
+  rig.query.tables.push_back({"two", {.patterns = {"front.parquet", "back.parquet"}}});
+  for (std::uint32_t seed = 0; seed < setting("SHOAL_SQL_SEEDS", usual_seeds); ++seed) {
+    std::mt19937 random(seed);
+    const auto pick = [&](std::initializer_list<const char*> choices) {
+      return choices.begin()[random() % choices.size()];
+    };
+    const std::string front = fmt::format("SELECT {} FROM ", pick({"*", "*", "s, id", "z + 1, s"}));
+    std::string back = pick({"", "", " WHERE z > 5000"});
+    back += pick({" ORDER BY id", " ORDER BY z DESC", " ORDER BY s"});
+    back += pick({" LIMIT 3", " LIMIT 1", " LIMIT 5 OFFSET 20", " LIMIT 2000"});
+    const RandomQuery query{fmt::format("{}{}{}", front, seed % 2 == 0 ? "one" : "two", back), true};
+    INFO(query.text);
+    check_answer(rig, query, rig.reference(fmt::format("{}one{}", front, back)), seed % 4 < 2 ? 2 : 7);
   }
 }
 

@@ -171,6 +171,10 @@ Lines Rig::reference(const std::string& sql) {
     for (const std::string_view value : values)
       row += (value.empty() ? "" : csv_field(value.substr(1))) + ',';
     row.pop_back();
+    // Such a row would be taken for a blank one.
+    const bool all_null = std::ranges::all_of(values, &std::string::empty);
+    if (all_null || std::ranges::count(values, "=") == std::ssize(values))
+      row = "\"\"" + std::string(values.size() - 1, ',');
   }
   return rows;
 }

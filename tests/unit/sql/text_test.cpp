@@ -260,6 +260,98 @@ TEST_CASE_FIXTURE(TextTables, "a message shows the user's text, and never a quer
   CHECK(message_of("FROM t").ends_with("t.parquet' too small to be a Parquet file"));
 }
 
+TEST_CASE_FIXTURE(TextTables, "a result's rows of nothing but NULLs, empty texts or spaces are read again") {
+  for (const auto& [header, columns] : {std::pair{"a", "nullif(range % 2, 0)"},
+                                        {"a,b", "nullif(range % 2, 0), NULL::INT"},
+                                        {"a,b", "NULL::DATE, if(range = 1, '', NULL)"},
+                                        {"a,b", "'', ''"},
+                                        {"a", "repeat(' ', range)"}}) {
+    CAPTURE(columns);
+    query.tables.clear();
+    only(fmt::format("{}\n{}\n", header,
+                     fmt::join(rows(fmt::format("SELECT {} FROM range(5)", columns)), "\n")));
+    CHECK(rows("SELECT count(*) FROM t") == Lines{"5"});
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "in a file of one column, an empty line between rows is a NULL") {
+  only("k\n\n1\n\n\n2\r\n\r\n3\n\n\n");
+  for (const std::uint32_t tasks : {1, 2, 7, 17})
+    CHECK(run("SELECT count(*), sum(k) FROM t", tasks).rows == Lines{"7,6"});
+}
+
+TEST_CASE_FIXTURE(TextTables,
+                  "a column of decimal commas does not lose its first rows to a title and a header") {
+  for (const char* first : {"1,5", "1,05"}) {
+    job::Table& table = only(fmt::format("Preis\r\n{}\r\n2,25\r\n3,75", first));
+    check_refusal("t.csv", R"(delimiter = ";")");
+    table.input.options["header"] = "true";
+    check_refusal("t.csv", R"(delimiter = ";")");
+    table.input.options["delimiter"] = ";";
+    CHECK(rows("SELECT count(*), max(Preis) FROM t") == Lines{"3,3.75"});
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "one file's delimiter does not settle another's decimal point") {
+  only("id,v\n1,\"1,234\"\n");
+  job::Table& table = add_text("u.csv", "id;v\n2;1,234\n");
+  check_refusal(R"("u.csv" has another delimiter)", "decimal");
+  table.values["decimal"] = ",";
+  CHECK(rows() == Lines{"1,1.234", "2,1.234"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a number in JSON is not rounded unless its type is stated") {
+  for (const auto& [fits, rounded, type] :
+       {std::tuple{R"({"n":0.5})", R"({"n":9007199254740993})", "STRUCT(n DOUBLE)"},
+        {"[0.5]", "[1, -123456789012345678901234]", "DOUBLE[]"},
+        {"0.1000000000000000055511", "0.12345678901234567890", "DOUBLE"},
+        {R"({"n":[1]})", R"({"n":[0.12345678901234567890]})", "STRUCT(n DOUBLE[])"}}) {
+    CAPTURE(rounded);
+    job::Table& table = only(fmt::format("{{\"a\":{}}}\n\n{{\"a\":{}}}\n", fits, rounded), "t.jsonl");
+    check_refusal(R"("t.jsonl", line 3:)", R"(under the key "a" would be rounded)");
+    table.types["a"] = type;
+    CHECK(rows().size() == 2);
+  }
+  only(R"({"a":{"id":9007199254740993,"x":0.30000000000000004,"s":"0.12345678901234567890"}})", "t.jsonl");
+  CHECK(rows("SELECT a.id, a.x FROM t") == Lines{"9007199254740993,0.30000000000000004"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "Parquet files may differ in a column's type only where no value changes") {
+  const auto two_files = [&](const char* first, const char* second) {
+    add_parquet("a", fmt::format("SELECT 1 AS id, {} AS v", first));
+    add_parquet("b", fmt::format("SELECT {} AS v, 2 AS id", second));
+    query.tables = {{"t", {.patterns = {"a.parquet", "b.parquet"}}}};
+  };
+  two_files("9007199254740993", "0.5::DOUBLE");
+  check_refusal(R"("a.parquet" has the column "v" as BIGINT)", "9007199254740993");
+  CHECK(rows("SELECT sum(id) FROM t") == Lines{"3"});
+  two_files("{n: [0.5::DOUBLE]}", "{n: [9007199254740993]}");
+  check_refusal("b.parquet", "9007199254740993");
+  two_files("DATE '2024-01-01'", "7");
+  check_refusal(R"("b.parquet" has the column "v" as INTEGER)", "DATE");
+  for (const std::uint32_t tasks : {1, 2, 3}) {
+    two_files("3::BIGINT", "0.5::DOUBLE");
+    CHECK(run("FROM t", tasks).rows == Lines{"1,3.0", "2,0.5"});
+    two_files("{x: 1}", "{x: 1.5, y: 2}");
+    CHECK(run("SELECT v.x, v.y FROM t", tasks).rows == Lines{"1.0,", "1.5,2"});
+  }
+}
+
+TEST_CASE_FIXTURE(TextTables, "a refusal names the odd value, the query's tables or the wrong type") {
+  const auto message_of = [&](const char* sql) { return test::error_of([&] { rows(sql); }); };
+  job::Table& table = only("id,x\n" + rows_of_numbers() + "0,n/a\n");
+  CHECK(test::contains(message_of("SELECT sum(x) FROM t"), "sum(VARCHAR)"));
+  CHECK(test::contains(
+      message_of("SELECT sum(x) FROM t"),
+      R"("t.csv", line 60002: "n/a" makes the column "x" text; mend it, or state null = "n/a")"));
+  CHECK(test::contains(message_of("FROM a"), "a does not exist!\nThe query's tables are: \"t\"\n"));
+  CHECK(test::contains(message_of("FROM read_csv('t.csv')"), "name them as an input"));
+  table.types["x"] = "NUMBR";
+  CHECK(message_of("FROM t").starts_with(R"("types" gives "NUMBR" for "x")"));
+  only("id,x\n1,a\n2,b\n");
+  CHECK_FALSE(test::contains(message_of("SELECT sum(x) FROM t"), "null ="));
+}
+
 TEST_CASE_FIXTURE(TextTables, "a further spelling of NULL keeps a column's numbers") {
   only("id,x\n1,NA\n2,5\n3,\n").values["null"] = "NA";
   CHECK(rows("SELECT sum(x), count(x) FROM t") == Lines{"5,1"});
