@@ -108,7 +108,7 @@ std::optional<Tries> JobGraph::claim(const Lease& lease) {
     return lease.id < nodes_[source].completed_by;
   });
   // What the lease was told may not have been stored.
-  if (outdated || undecided_reader(stage) || (!node.started && node.obstacles != 0)) {
+  if (outdated || undecided_reader(stage) || (!node.was_due && node.obstacles != 0)) {
     if (!plan_.stages[stage].rerun)
       fail(must_not_rerun(plan_.stages[stage], "the scheduler stopped as it began"));
     return {};

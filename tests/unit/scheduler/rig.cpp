@@ -177,12 +177,13 @@ void Rig::carry_out(const Command& command) {
     }
     std::visit([&](const auto& entry) { journal_.emplace_back(entry); }, record.entry);
   };
-  std::visit(Overloaded{on_grant, on_release, on_record, on_brief,
-                        [&](const Roster& roster) { rosters.push_back(roster); },
-                        [&](const Stop& stop) { stopped.insert(stop.lease); },
-                        [&](const Pull& pull) { answer(pull); },
-                        [&](const JobEnded& end) { ended = end.status; }, [](const auto&) {}},
-             command);
+  std::visit(
+      Overloaded{on_grant, on_release, on_record, on_brief,
+                 [&](const Roster& roster) { rosters.push_back(roster); },
+                 [&](const Stop& stop) { stopped.insert(stop.lease); },
+                 [&](const Pull& pull) { answer(pull); }, [&](const JobEnded& end) { ended = end.status; },
+                 [&](const AwaitStore&) { awaited_entries_ = journal_.size(); }, [](const auto&) {}},
+      command);
 }
 
 void Rig::check_gangs(const Brief& brief) const {

@@ -24,6 +24,7 @@ class Rig {
   /// Each worker has one core.
   Rig(job::Plan plan, int worker_count);
 
+  static WorkerOffer offer_of(WorkerId worker);
   WorkerId add_worker();
   void lose_worker(WorkerId worker);
   /// Starts a new scheduler from all but the last `unstored` journal entries. The workers all come back.
@@ -51,6 +52,8 @@ class Rig {
   std::vector<std::uint64_t> printed;
   std::optional<JobStatus> ended;
 
+  /// How many journal entries have come since the scheduler last waited for the store.
+  [[nodiscard]] std::size_t unawaited_entries() const { return journal_.size() - awaited_entries_; }
   [[nodiscard]] std::size_t blocks_held() const { return blocks_.size(); }
   [[nodiscard]] const Scheduler& core() const { return *core_; }
 
@@ -67,7 +70,6 @@ class Rig {
   void answer(const Pull& pull);
   /// The sum of the results that a lease reads, or the holder of one that is missing.
   std::variant<std::uint64_t, WorkerId> input_of(const Lease& lease) const;
-  static WorkerOffer offer_of(WorkerId worker);
 
   job::Plan plan_;
   std::uint32_t epoch_ = 1;
@@ -75,6 +77,7 @@ class Rig {
   std::optional<Scheduler> core_;
   Commands commands_;
   std::vector<JournalEntry> journal_;
+  std::size_t awaited_entries_ = 0;
   std::map<LeaseId, std::size_t> brief_of_;
   std::map<std::pair<WorkerId, blocks::OutputName>, Held> blocks_;
   /// Output is stored with the journal entry that follows it: by entry, how much was printed before.

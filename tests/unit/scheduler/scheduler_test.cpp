@@ -189,6 +189,89 @@ TEST_CASE("a restart does not release the blocks of a stage that has been comput
   CHECK(tasks_granted(rig, 0) == 2);
 }
 
+TEST_CASE("a restart remembers a stage's first report, though it came after the loss of its input") {
+  auto reader = stage_of("b", 1, {0});
+  reader.retries = 1;
+  Rig rig(plan_with({stage_of("a", 2), reader}), 2);
+  rig.run([&] { return runs_stage(rig, 1); });
+  rig.lose_worker(rig.workers[rig.workers.front() == rig.leases.front().worker ? 1 : 0]);
+  rig.finish(0, Ending::failed);
+  rig.restart(0);
+  rig.run();
+  CHECK(rig.granted.back().attempt == 1);
+}
+
+TEST_CASE("a stage with rerun = false waits until what it follows from is stored, and others do not") {
+  auto once = stage_of("once", 1, {1});
+  once.rerun = false;
+  Rig rig(plan_with({stage_of("a", 1), stage_of("b", 1, {0}), once}), 1);
+  finish_stage(rig, 0);
+  CHECK(rig.unawaited_entries() == 1);
+  finish_stage(rig, 1);
+  CHECK(rig.unawaited_entries() == 0);
+}
+
+TEST_CASE("a changed result is stored before anything reads it") {
+  Rig rig(plan_with({stage_of("random", 1), stage_of("reader", 1, {0})}), 1);
+  rig.varies = [](StageIndex stage) { return stage == 0; };
+  finish_stage(rig, 0);
+  rig.add_worker();
+  rig.lose_worker(rig.workers.front());
+  finish_stage(rig, 0);
+  CHECK(rig.unawaited_entries() == 0);
+}
+
+TEST_CASE("after a restart, a commit that was due is taken to have published") {
+  const files::Output output{.path = "out"};
+  auto writer = stage_of("writer", 1, {0});
+  std::get<job::Chain>(writer.work).sink = output;
+  const job::Stage commit{.name = "commit", .work = job::Commit{{{1, output}}}, .after = {1}};
+  Rig rig(plan_with({stage_of("random", 1), writer, stage_of("other", 1, {0}), commit}), 1);
+  rig.varies = [](StageIndex stage) { return stage == 0; };
+  for (const StageIndex stage : {0, 1}) finish_stage(rig, stage);
+  rig.lose_worker(rig.workers.front());
+  rig.restart(0);
+  rig.add_worker();
+  rig.run();
+  REQUIRE(rig.ended->failure);
+  CHECK(contains(rig.ended->failure->what(), "already published"));
+}
+
+TEST_CASE("a restarted scheduler stops a lease that was given a result since replaced") {
+  const std::vector workers{WorkerId{2}};
+  Scheduler core({}, Epoch{2});
+  Commands out;
+  core.await(workers, Rig::job, Time::max());
+  core.admit({Rig::job, "user", plan_with({stage_of("random", 1), stage_of("reader", 2, {0})})}, {});
+  const auto result = [](std::uint64_t lease, WorkerId worker, std::uint32_t attempt) {
+    return Report{.lease = {LeaseId{lease}, {Rig::job, 0}, worker, {0, 1}, attempt},
+                  .done_end = 1,
+                  .ending = Ending::finished,
+                  .output_bytes = 1,
+                  .checksum = lease};
+  };
+  core.replay(Rig::job, result(1, WorkerId{1}, 0));
+  core.replay(Rig::job, BlocksLost{WorkerId{1}});
+  core.replay(Rig::job, result(3, workers[0], 1));
+  core.start(Rig::job, out);
+  core.add_worker(Rig::offer_of(workers[0]), {});
+  core.adopt({LeaseId{2}, {Rig::job, 1}, workers[0], {0, 1}}, out);
+  core.adopt({LeaseId{4}, {Rig::job, 1}, workers[0], {1, 2}}, out);
+  REQUIRE(out.size() == 1);
+  CHECK(std::get<Stop>(out.front()).lease == LeaseId{2});
+}
+
+TEST_CASE("a worker whose link breaks during a recovery is awaited again") {
+  const std::vector workers{WorkerId{1}, WorkerId{2}};
+  Scheduler core({}, Epoch{2});
+  Commands out;
+  core.await(workers, Rig::job, Time::max());
+  core.add_worker(Rig::offer_of(workers[0]), {});
+  core.lose_worker(workers[0], out);
+  CHECK(out.empty());
+  CHECK(core.add_worker(Rig::offer_of(workers[0]), {}));
+}
+
 TEST_CASE("nothing is printed from a changed result until its other readers are known to agree") {
   Rig rig(plan_with({stage_of("random", 1), stage_of("middle", 1, {0}), printing(stage_of("first", 1, {1})),
                      printing(stage_of("second", 1, {0}))}),
