@@ -21,12 +21,16 @@ def _toml(value: object) -> str:
     return json.dumps(value, default=str)
 
 
-def write_job(settings: Settings, **stages: Mapping[str, object]) -> Path:
+def job_text(stages: Mapping[str, Mapping[str, object]]) -> str:
     lines = ['name = "bench"']
     for name, stage in stages.items():
         lines += ["[[stage]]", *(f"{key} = {_toml(value)}" for key, value in [("name", name), *stage.items()])]
+    return "\n".join(lines) + "\n"
+
+
+def write_job(settings: Settings, **stages: Mapping[str, object]) -> Path:
     path = settings.scratch / "job.toml"
-    path.write_text("\n".join(lines) + "\n")
+    path.write_text(job_text(stages))
     return path
 
 
