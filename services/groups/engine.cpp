@@ -27,9 +27,9 @@ Engine::Engine(Parts parts)
     : room_(parts.rank, static_cast<Rank>(parts.connections.size()), parts.pool),
       doorbell_(parts.pool->memory().doorbell()),
       waiter_(links_of(parts.connections, true), links_of(parts.connections, false),
-              parts.pool->memory().asleep(), parts.crowded),
+              parts.pool->memory().asleep(), parts.crowding),
       polls_sockets_(parts.polls_sockets) {
-  room_.senders_can_help = !parts.crowded;
+  room_.senders_can_help = parts.crowding == Crowding::none;
   room_.many_neighbors =
       std::ranges::count_if(parts.connections, [](auto& way) { return way.mapping != nullptr; }) > 1;
   for (auto& connection : parts.connections)

@@ -18,7 +18,7 @@ class Engine {
     Rank rank = 0;
     std::shared_ptr<Pool> pool;
     std::vector<Connection> connections;  ///< One for each rank.
-    bool crowded = false;
+    Crowding crowding = Crowding::none;
     bool polls_sockets = false;  ///< The socket links rely on events.
   };
 

@@ -17,7 +17,7 @@ namespace shoal::groups {
 namespace {
 
 /// Changes with the headers, the rings or the algorithms' messages.
-constexpr std::string_view card_version = "shoal-group-3";
+constexpr std::string_view card_version = "shoal-group-4";
 
 /// With more, one `poll` is cheaper than trying each.
 constexpr std::size_t max_tried_sockets = 2;
@@ -27,9 +27,11 @@ constexpr std::size_t max_tried_sockets = 2;
 constexpr Rank max_tried_rings = 32;
 constexpr Rank max_tried_rings_when_crowded = 4;
 
+constexpr std::ptrdiff_t max_yielding_ranks_per_core = 16;
+
 std::string write_card(const Card& card) {
-  return fmt::format("{} {} {} {} {} {}", card_version, card.place, card.machine, card.socket_name,
-                     card.address.host, card.address.port);
+  return fmt::format("{} {} {} {} {} {} {}", card_version, card.place, card.machine, card.cores,
+                     card.socket_name, card.address.host, card.address.port);
 }
 
 std::vector<Card> read_cards(const std::vector<std::string>& texts, const Invitation& invitation) {
@@ -40,7 +42,7 @@ std::vector<Card> read_cards(const std::vector<std::string>& texts, const Invita
     std::istringstream words(text);
     std::string version;
     auto& card = cards.emplace_back();
-    words >> version >> card.place >> card.machine >> card.socket_name >> card.address.host >>
+    words >> version >> card.place >> card.machine >> card.cores >> card.socket_name >> card.address.host >>
         card.address.port;
     if (!words || version != card_version) {
       fail(Fault::failed,
@@ -62,6 +64,13 @@ std::ptrdiff_t usable_cores() {
                                                            : ::sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+/// Every rank finds the same for a card.
+Crowding crowding_at(const Card& card, std::span<const Card> cards) {
+  const auto ranks = std::ranges::count(cards, card.machine, &Card::machine);
+  if (ranks <= card.cores) return Crowding::none;
+  return ranks <= max_yielding_ranks_per_core * card.cores ? Crowding::some : Crowding::heavy;
+}
+
 void connect_neighbors(Engine::Parts& parts, const Invitation& invitation, std::span<const Card> cards,
                        int listener) {
   const auto neighbors_before = [&](std::size_t rank) {
@@ -71,7 +80,7 @@ void connect_neighbors(Engine::Parts& parts, const Invitation& invitation, std::
   parts.pool =
       std::make_shared<Pool>(invitation.rank, neighbors,
                              invitation.memory_bytes != 0 ? invitation.memory_bytes : machine_memory_bytes());
-  if (neighbors > (parts.crowded ? max_tried_rings_when_crowded : max_tried_rings))
+  if (neighbors > (parts.crowding == Crowding::none ? max_tried_rings : max_tried_rings_when_crowded))
     parts.pool->memory().doorbell().put_to_use();
   auto met = meet_neighbors(invitation, cards, listener, parts.pool->memfd());
   met[invitation.rank].process = ::getpid();
@@ -109,6 +118,7 @@ std::uint64_t machine_memory_bytes() { return ::sysconf(_SC_PHYS_PAGES) * ::sysc
 
 Group join(const Invitation& invitation) {
   Card own{invitation.place, this_machine(), fmt::format("shoal-rank-{:016x}", random_u64()), {"-", 0}};
+  own.cores = usable_cores();
   const auto unix_listener = listen_for_neighbors(own.socket_name);
   Fd tcp_listener;
   if (!invitation.one_place) {
@@ -118,13 +128,14 @@ Group join(const Invitation& invitation) {
   const auto cards = read_cards(invitation.exchange(write_card(own)), invitation);
 
   Engine::Parts parts{.rank = invitation.rank, .connections = std::vector<Connection>(cards.size())};
-  parts.crowded = std::ranges::count(cards, own.machine, &Card::machine) > usable_cores();
+  parts.crowding = crowding_at(own, cards);
   connect_neighbors(parts, invitation, cards, unix_listener.get());
   connect_distant(parts, invitation, cards, tcp_listener.get());
 
   std::vector<Team::Member> members;
   members.reserve(cards.size());
-  for (const auto& card : cards) members.push_back({static_cast<Rank>(members.size()), card.place});
+  for (const auto& card : cards)
+    members.push_back({static_cast<Rank>(members.size()), card.place, crowding_at(card, cards)});
   return Group(std::make_shared<Team>(std::make_shared<Engine>(std::move(parts)), 0, std::move(members)));
 }
 

@@ -22,6 +22,7 @@ struct Card {
   std::string machine;  ///< Several workers may share one.
   std::string socket_name;
   wire::Address address;
+  std::ptrdiff_t cores = 1;  ///< That the rank may use.
 };
 
 /// A rank that has not connected by then is taken for lost.

@@ -76,12 +76,14 @@ void reduce_by_tree(Schedule& plan, const Reducing& arrays, Rank root) {
 void all_reduce_by_doubling(Schedule& plan, const Reducing& arrays) {
   const auto& team = plan.team();
   const auto arriving = Region::of(plan.scratch(arrays.bytes), arrays.bytes);
-  // Where ranks share workers, only one of each branch uses the network.
-  const auto branch = team.mixed() ? team.own_branch : RankRange{team.rank, 1};
+  // Where ranks share workers, only one of each branch uses the network. Where they queue for cores, the
+  // number of messages counts, and not that of rounds.
+  const bool by_branch = team.mixed() || team.members.front().crowding == Crowding::heavy;
+  const auto branch = by_branch ? team.own_branch : RankRange{team.rank, 1};
   const auto* total = gather_up(plan, Ranks(team.everyone).subspan(branch.first, branch.count), branch.first,
                                 arrays.in, arriving, arrays.out);
   if (team.rank == branch.first) {
-    climb(team.mixed() ? team.branch_leaders : team.everyone, team.rank, [&](const Fork& fork) {
+    climb(by_branch ? team.branch_leaders : team.everyone, team.rank, [&](const Fork& fork) {
       send_across(plan, fork, Region::of(total, arrays.bytes));
       receive_across(plan, fork, arriving);
       plan.await_all();

@@ -22,6 +22,7 @@ struct Team {
   struct Member {
     Rank gang_rank = 0;
     std::uint64_t worker = 0;
+    Crowding crowding = Crowding::none;
   };
 
   Team(std::shared_ptr<Engine> its_engine, std::uint32_t its_context, std::vector<Member> its_members);

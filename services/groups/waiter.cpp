@@ -26,8 +26,12 @@ void relax_core() {
 }  // namespace
 
 Waiter::Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
-               bool crowded)
-    : distant_(std::move(distant)), events_(distant_.size() + 1), asleep_(asleep), crowded_(crowded) {
+               Crowding crowding)
+    : distant_(std::move(distant)),
+      events_(distant_.size() + 1),
+      asleep_(asleep),
+      crowded_(crowding != Crowding::none),
+      skipped_polls_(crowding == Crowding::heavy ? polls_without_clock - 1 : 0) {
   constexpr std::string_view what = "cannot watch the worker's other ranks";
   if (neighbors.size() > 1) neighbors_.reset(checked(::epoll_create1(EPOLL_CLOEXEC), what));
   for (auto* link : neighbors) {

@@ -9,16 +9,21 @@
 
 namespace shoal::groups {
 
+/// How far a machine's ranks outnumber its cores.
+enum class Crowding : std::uint8_t {
+  none,
+  some,   ///< Spinning only delays the awaited rank.
+  heavy,  ///< So does yielding, since a turn of all the waiting ranks costs more than a wake-up.
+};
+
 /// Decides how a rank spends the time in which nothing moves: it spins, then yields its core, and then
 /// sleeps.
 class Waiter {
  public:
-  /// `crowded` says that the machine has more ranks than cores, so that spinning only delays the awaited
-  /// rank.
   Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
-         bool crowded);
+         Crowding crowding);
 
-  void reset() { idle_polls_ = 0; }
+  void reset() { idle_polls_ = skipped_polls_; }
 
   /// Lets a moment pass. Returns false once it is time to sleep.
   bool pause();
@@ -48,7 +53,8 @@ class Waiter {
   std::vector<pollfd> events_;  ///< Of the distant links, and then of that set.
   std::atomic<bool>& asleep_;
   bool crowded_;
-  std::uint64_t idle_polls_ = 0;
+  std::uint64_t skipped_polls_;
+  std::uint64_t idle_polls_ = skipped_polls_;
   Time idle_since_;
   Time stalled_at_;
   Time checked_at_;

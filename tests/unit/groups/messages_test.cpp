@@ -1,5 +1,7 @@
+#include <sched.h>
 #include <sys/mman.h>
 
+#include <future>
 #include <numeric>
 #include <random>
 
@@ -302,6 +304,28 @@ TEST_CASE("a receive with any tag takes the oldest of the messages that wait") {
     group.receive(nothing, any_rank, 3);
     for (const Tag tag : {7, 9, 1}) expect(group.receive(nothing, any_rank, any_tag).tag == tag, "the order");
   });
+}
+
+TEST_CASE("many ranks on one core all-reduce in the usual order, with two messages a rank") {
+  constexpr Rank size = 17;
+  const auto body = [](Group& group) {
+    std::vector<std::uint64_t> level(size);
+    std::iota(level.begin(), level.end(), 0);
+    for (Rank width = 1; width < size; width *= 2) {
+      for (Rank left = 0; left + width < size; left += 2 * width)
+        level[left] = noise(level[left], level[left + width]);
+    }
+    expect(group.reduced(std::uint64_t{group.rank()}, &noise) == level[0], "the result");
+    expect(group.reduced(group.traffic().eager_messages, Reduce::sum) == 2 * (size - 1), "the messages");
+  };
+  // On a thread of its own, whose affinity the ranks inherit.
+  auto gang = std::async(std::launch::async, [&] {
+    cpu_set_t core{};
+    CPU_SET(::sched_getcpu(), &core);
+    expect(::sched_setaffinity(0, sizeof core, &core) == 0, "the affinity");
+    run_ranks(size, body);
+  });
+  CHECK_NOTHROW(gang.get());
 }
 
 }  // namespace
