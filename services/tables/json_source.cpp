@@ -126,13 +126,9 @@ class JsonSource final : public Source {
 
   void refuse_rounding() {
     const auto stated = stated_types(session_.connection, table_, settled_.columns);
-    refuse_long_fractions(files_, settled_.columns, stated);
-    for (std::size_t i = 0; const Column& column : settled_.columns) {
-      if (!stated[i++].empty()) continue;
-      refuse_long_nested_integers(session_.connection, files_,
-                                  read_copy(fmt::format("columns = {{{}: 'JSON'}}", sql_text(column.name))),
-                                  column);
-    }
+    refuse_rounded_numbers(session_.connection, files_, settled_.columns, stated, [&](const Column& column) {
+      return read_copy(fmt::format("columns = {{{}: 'JSON'}}", sql_text(column.name)));
+    });
   }
 
   /// DuckDB renames the second of two such keys, and then finds no value under the new name.

@@ -26,7 +26,7 @@ bool find_number(std::string_view row, IsSought is_sought) {
       while (at < row.size() && row[at] != '"') at += row[at] == '\\' ? 2 : 1;
       last_text = row.substr(start, ++at - start);
     } else if (byte >= '0' && byte <= '9') {
-      at = std::min(row.find_first_of(",]} \t", at), row.size());
+      while (at < row.size() && row[at] > ' ' && row[at] != ',' && row[at] != ']' && row[at] != '}') ++at;
       if (is_sought(key, row.substr(start, at - start))) return true;
     } else if (byte == ':' && depth == 1) {
       key = last_text;
@@ -39,8 +39,6 @@ bool find_number(std::string_view row, IsSought is_sought) {
 
 /// Whether it has digits that no DOUBLE would be printed with.
 bool is_long_fraction(std::string_view number) {
-  constexpr std::size_t most_safe_bytes = 16;
-  if (number.size() <= most_safe_bytes) return false;
   const auto point = number.find('.');
   if (point == std::string_view::npos || read_real(number, '.')) return false;
   double value = 0;
@@ -58,12 +56,15 @@ std::string with_whole_numbers(std::string type) {
   return type;
 }
 
-}  // namespace
-
-void refuse_long_fractions(TextFiles& files, const Schema& columns,
+/// Returns whether it has passed a whole number that may be too long for a DOUBLE.
+bool refuse_long_fractions(TextFiles& files, const Schema& columns,
                            const std::vector<std::string>& stated_types) {
+  constexpr std::size_t most_safe_digits = 15;
+  bool has_long_integer = false;
   std::string problem;
   const auto is_rounded = [&](std::string_view key, std::string_view number) {
+    if (number.size() <= most_safe_digits) return false;
+    has_long_integer = has_long_integer || number.find('.') == std::string_view::npos;
     if (!is_long_fraction(number)) return false;
     const auto name = nlohmann::json::parse(key, nullptr, /*allow_exceptions=*/false);
     const auto column =
@@ -79,8 +80,10 @@ void refuse_long_fractions(TextFiles& files, const Schema& columns,
   const auto place =
       files.locate({}, [&](const TextFile&, std::string_view row) { return find_number(row, is_rounded); });
   if (!problem.empty()) fail(Fault::invalid, "{}: {}", place, problem);
+  return has_long_integer;
 }
 
+/// Outside nested values, a column with such a number gets a type that holds it.
 void refuse_long_nested_integers(Connection& connection, TextFiles& files, const std::string& rows_query,
                                  const Column& column) {
   const auto exact_type = with_whole_numbers(column.type);
@@ -99,6 +102,18 @@ void refuse_long_nested_integers(Connection& connection, TextFiles& files, const
       R"(type in "types", such as "JSON")",
       files.locate({}, [&](const TextFile&, std::string_view) { return --rows_left == 0; }),
       quote(column.name));
+}
+
+}  // namespace
+
+void refuse_rounded_numbers(Connection& connection, TextFiles& files, const Schema& columns,
+                            const std::vector<std::string>& stated_types,
+                            const std::function<std::string(const Column&)>& json_of) {
+  if (!refuse_long_fractions(files, columns, stated_types)) return;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (stated_types[i].empty())
+      refuse_long_nested_integers(connection, files, json_of(columns[i]), columns[i]);
+  }
 }
 
 }  // namespace shoal::tables
