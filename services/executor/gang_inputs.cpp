@@ -1,7 +1,9 @@
 #include "executor/gang_inputs.hpp"
 
 #include "executor/even_share.hpp"
+#include "files/blank_rows.hpp"
 #include "files/codec.hpp"
+#include "records/column_batch.hpp"
 
 namespace shoal::executor {
 namespace {
@@ -58,7 +60,7 @@ class FileShare final : public programs::FedInput {
   TaskIndex rank_;
 };
 
-class BlockShare final : public programs::FedInput {
+class BlockShare : public programs::FedInput {
  public:
   BlockShare(std::string name, Shape shape, std::uint64_t expected_bytes,
              std::function<void(Sink&)> feed_blocks)
@@ -68,12 +70,56 @@ class BlockShare final : public programs::FedInput {
 
   [[nodiscard]] std::uint64_t expected_bytes() const override { return expected_bytes_; }
 
- private:
+ protected:
   void feed(std::uint64_t /*row_length*/, Sink& sink) override { feed_blocks_(sink); }
+
+ private:
   void blame(std::uint64_t /*position*/, std::string_view /*problem*/) override {}
 
   std::uint64_t expected_bytes_;
   std::function<void(Sink&)> feed_blocks_;
+};
+
+/// Prints the batches that `take_columns` does not take.
+class BatchPrinter final : public records::BlockSink {
+ public:
+  BatchPrinter(std::size_t columns, TakeColumns take_columns, Sink& text)
+      : BlockSink(records::column_batches),
+        columns_(columns),
+        take_columns_(std::move(take_columns)),
+        text_(text) {}
+
+  void put_block(const Block& block) override {
+    const records::ColumnBatch batch(block.bytes, columns_);
+    if (take_columns_ && take_columns_(batch.rows(), batch.columns())) return;
+    batch.print(text_, files::spell_to_be_kept);
+    text_.flush();
+  }
+
+ private:
+  std::size_t columns_;
+  TakeColumns take_columns_;
+  records::Writer text_;
+};
+
+/// A query's result, which is text only to an operator that asks for that.
+class ColumnShare final : public BlockShare, public records::ColumnSource {
+ public:
+  using BlockShare::BlockShare;
+
+  void read_columns(const TakeColumns& take_columns, const Take& take_text) override {
+    const std::shared_ptr<void> on_exit(nullptr, [this](void*) { take_columns_ = nullptr; });
+    take_columns_ = take_columns;
+    read(take_text);
+  }
+
+ private:
+  void feed(std::uint64_t row_length, Sink& sink) override {
+    BatchPrinter printer(shape().columns.size(), take_columns_, sink);
+    BlockShare::feed(row_length, printer);
+  }
+
+  TakeColumns take_columns_;  ///< Null except within `read_columns`.
 };
 
 }  // namespace
@@ -95,10 +141,16 @@ programs::FedInputs open_gang_inputs(msg::Stage::Reader stage, TaskIndex rank, S
       continue;
     }
     const auto index = block_input++;
-    inputs[name] = std::make_unique<BlockShare>(
-        name, std::move(shape), blocks.expected_bytes(index), [&, stage, index, rank](Sink& sink) {
-          block_bytes_read += feed_even_share(stage, index, rank, blocks, sink);
-        });
+    const auto feed = [&, stage, index, rank](Sink& sink) {
+      block_bytes_read += feed_even_share(stage, index, rank, blocks, sink);
+    };
+    if (shape.records == records::column_batches) {
+      shape.records = {};
+      inputs[name] =
+          std::make_unique<ColumnShare>(name, std::move(shape), blocks.expected_bytes(index), feed);
+    } else {
+      inputs[name] = std::make_unique<BlockShare>(name, std::move(shape), blocks.expected_bytes(index), feed);
+    }
   }
   return inputs;
 }

@@ -57,7 +57,7 @@ void Distance::sample(const std::atomic<std::uint32_t>& line) {
 
 void copy_past_caches(std::span<const char> from, char* to) {
   const auto done = can_bypass_caches() ? stream_vectors(from, to) : 0;
-  std::ranges::copy(from.subspan(done), to + done);
+  std::copy_n(from.data() + done, from.size() - done, to + done);
 }
 
 void evict(std::span<const char> bytes) {
@@ -67,7 +67,7 @@ void evict(std::span<const char> bytes) {
 #else
 
 void Distance::sample(const std::atomic<std::uint32_t>& /*line*/) {}
-void copy_past_caches(std::span<const char> from, char* to) { std::ranges::copy(from, to); }
+void copy_past_caches(std::span<const char> from, char* to) { std::copy_n(from.data(), from.size(), to); }
 void evict(std::span<const char> /*bytes*/) {}
 
 #endif

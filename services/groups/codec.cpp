@@ -12,7 +12,7 @@ void MessageWriter::grow(std::size_t count) {
     fail(Fault::invalid, "a codec's `encode` writes more than the {} bytes that its `size` gives",
          buffer_.size());
   auto larger = group_.allocate<char>(std::max({written_ + count, 2 * buffer_.size(), kib}));
-  std::ranges::copy(bytes(), larger.data());
+  std::copy_n(bytes().data(), bytes().size(), larger.data());
   buffer_ = std::move(larger);
 }
 

@@ -30,7 +30,7 @@ JobStage copying_stage(const JobStage& owner, std::string_view role, JobInput in
   input.table.name = "input";
   return {.name = fmt::format("{}.{}", owner.name, role),
           .where = owner.where,
-          .action = Query{.text = "SELECT * FROM input"},
+          .action = Query{.text = std::string(copying_query)},
           .inputs = {std::move(input)},
           .tasks = owner.tasks,
           .labels = owner.labels};
@@ -114,6 +114,12 @@ void separate_uses(Job& job, JobStageIndex index,
 }
 
 }  // namespace
+
+bool reads_parquet_unsplit(const JobStage& stage) {
+  const auto* input = stage.inputs.size() == 1 ? std::get_if<files::Input>(&stage.inputs[0].source) : nullptr;
+  return input != nullptr && input->split.rule == files::Split::Rule::automatic &&
+         stage.name.ends_with(".parquet") && stage.query() != nullptr && stage.query()->text == copying_query;
+}
 
 void add_implied_queries(Job& job) {
   const std::size_t stated = job.stages.size();

@@ -264,6 +264,7 @@ void mark_uses(const LogicalStage& reader, const std::vector<bool>& delayed,
     if (upstream == nullptr) continue;
     LogicalStage& producer = stages[upstream->stage];
     ++producer.readers;
+    if (reader.gang_call && route.shuffle() == nullptr) ++producer.gang_readers;
     if (reads_files && delayed[upstream->stage]) producer.delays_listing = true;
     if (reader.feeds_command && route.is(Exchange::forward)) producer.feeds_command = true;
   }

@@ -52,6 +52,8 @@ struct LogicalStage {
 
   /// How many inputs of other stages name it.
   std::size_t readers = 0;
+  /// How many of them are a gang operator's, with no shuffle on the way.
+  std::size_t gang_readers = 0;
   /// Some `after` names it, so its output is published early.
   bool awaited = false;
   /// It waits for an `after` that may make the files of a stage that reads it, so their listing waits for it.

@@ -5,15 +5,19 @@
 
 #include "job/draft.hpp"
 #include "job/graph.hpp"
+#include "job/implied_queries.hpp"
 #include "job/logical.hpp"
 #include "job/plan_builder.hpp"
 #include "job/row_trace.hpp"
 #include "job/validate.hpp"
+#include "records/batch_format.hpp"
 
 namespace shoal::job {
 namespace {
 
 using InputMode = BlockInput::Mode;
+
+constexpr std::uint32_t parquet_tasks_a_rank = 3;
 
 /// Plans a job's stages in dependency order. A stage with one reader stays a draft until that reader is
 /// planned, which then appends its own steps or its side of an exchange.
@@ -158,13 +162,14 @@ class Planner {
   }
 
   /// `sources` has one for each route: its blocks, or the listing of files that the ranks read themselves.
-  static Draft call_gang(const LogicalStage& stage, const std::vector<BlockInput>& sources) {
+  [[nodiscard]] Draft call_gang(const LogicalStage& stage, const std::vector<BlockInput>& sources) const {
     GangCall gang = *stage.gang_call;
     std::vector<BlockInput> blocks;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (gang.inputs[i].files) {
         gang.inputs[i].listing = sources[i].stage;
       } else {
+        gang.inputs[i].records = builder_.chain(sources[i].stage).output;
         blocks.push_back(sources[i]);
       }
     }
@@ -240,15 +245,24 @@ class Planner {
       if (route.input->upstream() != nullptr)
         inputs.push_back({table_blocks(stage, route), InputMode::chosen});
     }
-    std::optional<StageIndex> planning;
-    for (QueryStep step{*stage.query};; ++step.number) {
+    QueryStep step{*stage.query};
+    const bool feeds_only_gangs = stage.readers != 0 && stage.gang_readers == stage.readers;
+    // Ranks even out their shares anyway. With more tasks than ranks, the executor that has planned the query
+    // reads on while the others are still loading DuckDB.
+    if (feeds_only_gangs && reads_parquet_unsplit(owner))
+      step.query.tasks = std::min(parquet_tasks_a_rank * step.query.tasks, max_query_tasks);
+    for (std::optional<StageIndex> planning;; ++step.number) {
       Draft draft(owner, "", inputs, {}, {.rule = step.plans() ? Width::Rule::fixed : Width::Rule::planned});
       draft.take(owner, {},
                  step.is_round() ? fmt::format("{}.round{}", owner.name, step.number)
                                  : owner.name + (step.plans() ? ".plan" : ""));
       draft.chain().query = step;
       draft.stage().refined_by = planning;
-      if (step.gives_result()) return draft;
+      if (step.gives_result()) {
+        // Gang operators can take numbers as they are, and print them if they want text.
+        if (feeds_only_gangs) draft.chain().output = records::column_batches;
+        return draft;
+      }
       if (step.plans()) {
         draft.chain().sink = ToRefinement{};
         draft.stage().after = awaited_by(stage);

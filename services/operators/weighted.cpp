@@ -14,7 +14,7 @@ constexpr std::size_t item_header_bytes = size_field_offset + sizeof(std::uint32
 }  // namespace
 
 WeightedList::WeightedList(std::string_view bytes) : bytes_(bytes.size() + padding_bytes) {
-  std::ranges::copy(bytes, bytes_.begin());
+  bytes.copy(bytes_.data(), bytes.size());
 }
 
 void WeightedList::add(Weighted item) {
@@ -23,7 +23,7 @@ void WeightedList::add(Weighted item) {
   char* out = bytes_.data() + start;
   records::store(out, item.weight);
   records::store(out + size_field_offset, static_cast<std::uint32_t>(item.text.size()));
-  std::ranges::copy(item.text, out + item_header_bytes);
+  item.text.copy(out + item_header_bytes, item.text.size());
 }
 
 std::string_view WeightedList::bytes() const { return {bytes_.data(), bytes_.size() - padding_bytes}; }

@@ -8,6 +8,7 @@
 #include "samples/labels.hpp"
 #include "samples/readers.hpp"
 #include "supersteps/array.hpp"
+#include "supersteps/columns.hpp"
 #include "supersteps/fields.hpp"
 
 namespace shoal::samples {
@@ -129,7 +130,13 @@ class DenseSamples {
     supersteps::require_named_columns(input.shape());
     const char delimiter = *input.shape().delimiter;
     std::vector<std::string_view> fields;
-    input.read([&](const Block& block) {
+    const auto take_columns = [&](std::size_t rows, std::span<const Column> columns) {
+      const std::size_t before = numbers_.size();
+      const bool taken = add_columns(rows, columns.subspan(skipped), labels);
+      if (!taken) numbers_.resize(before);
+      return taken;
+    };
+    read_columns(input, take_columns, [&](const Block& block) {
       records::for_each_batch(block.bytes, {}, [&](Records rows) {
         const std::size_t before = numbers_.size();
         for (const std::string_view row : rows) {
@@ -140,6 +147,28 @@ class DenseSamples {
               [&](std::size_t row) { return rows[row]; });
       });
     });
+  }
+
+  /// False unless all rows are good. It may then have added some numbers, but no label.
+  bool add_columns(std::size_t count, std::span<const Column> columns, Labels& labels) {
+    if (columns.size() != width_) return false;
+    const auto rows = numbers_.extend(count * width_);
+    for (std::size_t column = 0; column < width_; ++column) {
+      const auto spread = [to = rows.data() + column, width = width_](auto numbers) {
+        for (std::size_t row = 0; row < numbers.size(); ++row)
+          to[row * width] = static_cast<Number>(numbers[row]);
+        return true;
+      };
+      if (!supersteps::with_numbers</*flags=*/true>(columns[column], spread)) return false;
+    }
+    for (std::size_t row = 0; row < count; ++row) rows[row * width_ + label_] = bias_;
+    const auto add_labels = [&](auto numbers) {
+      std::vector<double> printed(count);
+      std::ranges::transform(numbers, printed.begin(),
+                             [](auto label) { return supersteps::as_printed(label); });
+      return labels.try_to_add(printed);
+    };
+    return all_finite<Number>(rows) && supersteps::with_numbers</*flags=*/true>(columns[label_], add_labels);
   }
 
   void add_fields(std::span<const std::string_view> fields, Input& input, std::string_view row) {

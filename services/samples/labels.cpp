@@ -18,6 +18,18 @@ void Labels::add_value(double label, Input& input, std::string_view record) {
   values_.push_back(label);
 }
 
+bool Labels::try_to_add(std::span<const double> labels) {
+  std::vector<double> values = values_;
+  for (const double label : labels) {
+    if (!values.empty() && (label == values.front() || label == values.back())) continue;
+    if (!std::isfinite(label) || values.size() == 2) return false;
+    values.push_back(label);
+  }
+  values_ = std::move(values);
+  for (const double label : labels) is_first_.push_back(label == values_.front() ? 1 : 0);
+  return true;
+}
+
 std::vector<signed char> Labels::signs(const Group& group) && {
   std::vector<double> all = group.borrow_all_gather(values_).joined();
   std::ranges::sort(all);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,9 @@ class Labels {
       add_value(label, input, record);
     is_first_.push_back(label == values_.front() ? 1 : 0);
   }
+
+  /// Returns false, and adds none, if it would reject one.
+  [[nodiscard]] bool try_to_add(std::span<const double> labels);
 
   /// Collective. 1 or -1 for each row.
   [[nodiscard]] std::vector<signed char> signs(const Group& group) &&;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "files/permissions.hpp"
+#include "job/implied_queries.hpp"
 #include "sql/planner.hpp"
 #include "tables/columns.hpp"
 
@@ -100,6 +101,14 @@ void check_against_results(Engine& engine, const job::Stage& last, ResultColumns
   }
 }
 
+/// Loading DuckDB can take longer than the job, so it is not asked about a query that only passes on a
+/// stage's rows or Parquet files, unless something about those looks wrong.
+bool is_plainly_right(const job::Stage& stage, const job::Query& query) {
+  if (query.text != job::copying_query || query.tables.size() != 1 || query.tables[0].name != "input")
+    return false;
+  return !can_see_tables(stage, query) || tables::looks_like_parquet(query.tables[0]);
+}
+
 /// Returns the explanation, and the columns of the result.
 std::pair<std::vector<std::string>, tables::Schema> preview(Engine& engine, job::Query query, bool explains) {
   EmptyResults surroundings;
@@ -126,8 +135,9 @@ void preview_queries(job::Plan& plan, bool explains) {
   for (job::Stage& last : plan.stages) {
     const job::QueryStep* step = job::query_of(last);
     if (step == nullptr || !step->gives_result()) continue;
-    if (!engine) engine.emplace(tables::Database::Limits{.memory_bytes = preview_memory_bytes});
     const job::Stage& stage = plan.stages[*last.refined_by];
+    if (!explains && is_plainly_right(stage, step->query)) continue;
+    if (!engine) engine.emplace(tables::Database::Limits{.memory_bytes = preview_memory_bytes});
     auto& explanation = std::get<job::Chain>(last.work).query->query.explanation;
     try {
       if (can_see_tables(stage, step->query)) {

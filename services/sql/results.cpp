@@ -1,6 +1,6 @@
 #include "sql/results.hpp"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "files/blank_rows.hpp"
-#include "records/lanes.hpp"
+#include "records/number_text.hpp"
 #include "records/writer.hpp"
 
 namespace shoal::sql {
@@ -18,23 +18,8 @@ using Result = job::Query::Result;
 
 char delimiter_of(Result format) { return format == Result::tsv ? '\t' : ','; }
 
-/// `out` has room for twice the text and two quotes. An empty text is quoted, to tell it from NULL.
-char* write_field(std::string_view text, char delimiter, char* out) {
-  const auto is_special = [&](char byte) {
-    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r' || byte == '\0';
-  };
-  if (!text.empty() && std::ranges::none_of(text, is_special)) return std::ranges::copy(text, out).out;
-  *out++ = '"';
-  for (const char byte : text) {
-    if (byte == '\0')
-      fail(Fault::failed,
-           "the result has a NUL character, which CSV cannot hold; write JSON Lines or Parquet");
-    if (byte == '"') *out++ = '"';
-    *out++ = byte == '\n' ? hidden_line_feed : byte;
-  }
-  *out++ = '"';
-  return out;
-}
+/// GCC 12's ranges::copy would go byte by byte.
+char* append(std::string_view text, char* out) { return out + text.copy(out, text.size()); }
 
 /// Calls `write(texts, row, out)` for each row, with room for twice its texts and `extra_bytes`.
 template <class Write>
@@ -56,33 +41,18 @@ void write_rows(tables::Connection& connection, const std::string& sql, std::siz
   writer.flush();
 }
 
-/// `out` is padded. Each step halves the numbers in a word, until each byte holds a digit.
-char* write_integer(std::int64_t value, char* out) {
-  auto word = static_cast<std::uint64_t>(value);
-  if (word >= 100'000'000) return fmt::format_to(out, FMT_COMPILE("{}"), value);
-  word = word / 10'000 | word % 10'000 << 32;
-  const std::uint64_t hundreds = word * 10'486 >> 20 & 0x0000007F0000007F;
-  word = hundreds | (word - 100 * hundreds) << 16;
-  const std::uint64_t tens = word * 103 >> 10 & 0x000F000F000F000F;
-  word = tens | (word - 10 * tens) << 8;
-  const int zeros = std::min(std::countr_zero(word) / 8, 7);
-  records::store(out, word >> 8 * zeros | 0x3030303030303030);
-  return out + 8 - zeros;
-}
-
 /// Several times quicker than DuckDB's cast to text.
 void write_integers(tables::Connection& connection, const std::string& sql, std::size_t count, char delimiter,
                     Sink& sink) {
-  constexpr std::size_t most_field_bytes = 21;
   records::Writer writer(sink);
   const auto write = [&](duckdb_data_chunk chunk, std::size_t rows) {
     std::vector<tables::Values<std::int64_t>> columns;
     while (columns.size() < count) columns.emplace_back(chunk, columns.size());
     for (std::size_t row = 0; row < rows; ++row) {
-      char* out = writer.reserve(count * most_field_bytes);
+      char* out = writer.reserve(count * (records::most_number_bytes + 1));
       char* const start = out;
       for (const auto& values : columns) {
-        if (!values.is_null(row)) out = write_integer(values[row], out);
+        if (!values.is_null(row)) out = records::write_number(values[row], out);
         *out++ = delimiter;
       }
       out[-1] = '\n';
@@ -120,7 +90,7 @@ char* write_finite_json(std::string_view json, char* out) {
     };
     if (is("nan") || is("inf")) {
       const std::string_view text = is("nan") ? R"("nan")" : is_negative ? R"("-inf")" : R"("inf")";
-      out = std::ranges::copy(text, out).out;
+      out = append(text, out);
       i = std::min(json.find_first_of(",]}", i), json.size()) - 1;
       continue;
     }
@@ -157,11 +127,11 @@ void write_json_lines(tables::Connection& connection, const std::string& sql, co
   write_rows(connection, tables::select_from(sql, columns.size(), tables::listed(values)), extra_bytes, sink,
              [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
                for (std::size_t i = 0; i < keys.size(); ++i) {
-                 out = std::ranges::copy(keys[i], out).out;
+                 out = append(keys[i], out);
                  const auto value = texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]);
-                 out = may_be_infinite[i] ? write_finite_json(value, out) : std::ranges::copy(value, out).out;
+                 out = may_be_infinite[i] ? write_finite_json(value, out) : append(value, out);
                }
-               return std::ranges::copy(std::string_view("}\n"), out).out;
+               return append("}\n", out);
              });
 }
 
@@ -200,6 +170,23 @@ void write_parquet(tables::Session& session, const std::string& sql, const table
 }
 
 }  // namespace
+
+char* write_field(std::string_view text, char delimiter, char* out) {
+  const auto is_special = [&](char byte) {
+    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r' || byte == '\0';
+  };
+  if (!text.empty() && std::ranges::none_of(text, is_special)) return append(text, out);
+  *out++ = '"';
+  for (const char byte : text) {
+    if (byte == '\0')
+      fail(Fault::failed,
+           "the result has a NUL character, which CSV cannot hold; write JSON Lines or Parquet");
+    if (byte == '"') *out++ = '"';
+    *out++ = byte == '\n' ? hidden_line_feed : byte;
+  }
+  *out++ = '"';
+  return out;
+}
 
 files::Rows rows_of_result(const tables::Schema& columns, Result format) {
   if (format != Result::csv && format != Result::tsv) return {};

@@ -5,6 +5,10 @@
 
 namespace shoal::sql {
 
+/// Writes a field of CSV, and returns its end. `out` has room for twice the text and two quotes. An empty
+/// text is quoted, to tell it from NULL.
+char* write_field(std::string_view text, char delimiter, char* out);
+
 /// The header that goes above a result's rows, if its format has one.
 files::Rows rows_of_result(const tables::Schema& columns, job::Query::Result format);
 

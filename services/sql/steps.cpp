@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "executor/query.hpp"
+#include "records/batch_format.hpp"
+#include "sql/column_result.hpp"
 #include "sql/results.hpp"
 
 namespace shoal::sql {
@@ -166,6 +168,8 @@ class FragmentRun {
       return relations_.at(relation_name(id));
     });
     const Route route = fragment_.route;
+    if (route == Route::result && sink.format() == records::column_batches)
+      return write_column_batches(session_.connection, sql, fragment_.columns, *partitions);
     if (route == Route::result && task_.query.result != job::Query::Result::typed)
       return write_result(session_, sql, fragment_.columns, task_.query.result, sink);
     if (route == Route::result && index_ == 0)

@@ -198,13 +198,14 @@ GraphBuilder::~GraphBuilder() = default;
 
 void GraphBuilder::add_edges(std::span<const Edge> edges) {
   State& state = *state_;
-  supersteps::IdRange range = state.range;
+  // Apart, since comparing an edge's ends with each other would be a branch that nothing can predict.
+  supersteps::IdRange sources = state.range;
+  supersteps::IdRange targets = state.range;
   for (const Edge& edge : edges) {
-    const VertexId less = std::min(edge.source, edge.target);
-    const VertexId greater = std::max(edge.source, edge.target);
-    range = {std::min(range.least, less), std::max(range.greatest, greater)};
+    sources.add(edge.source);
+    targets.add(edge.target);
   }
-  state.range = range;
+  state.range = {std::min(sources.least, targets.least), std::max(sources.greatest, targets.greatest)};
   state.widen_for_range();
   std::visit([&](auto& links) { state.add_links(links, edges); }, state.all_links);
 }

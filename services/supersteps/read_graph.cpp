@@ -9,16 +9,40 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "records/column_batch.hpp"
 #include "records/cursor.hpp"
 #include "records/short_number.hpp"
 #include "shoal/gang.hpp"
 #include "shoal/graph.hpp"
+#include "supersteps/columns.hpp"
 #include "supersteps/fields.hpp"
 
 namespace shoal {
 namespace {
 
 using supersteps::column_named;
+using supersteps::holds_integers;
+using supersteps::with_numbers;
+
+/// Calls `set(value, number)` for each of `values`, with the column's numbers from the row `first` on.
+template <class Value, class Set>
+void set_from_column(const Column& column, std::size_t first, std::span<Value> values, Set set) {
+  with_numbers(column, [&](auto numbers) {
+    for (std::size_t i = 0; i < values.size(); ++i) set(values[i], numbers[first + i]);
+    return true;
+  });
+}
+
+/// Passes on a value for each of so many rows, a few at a time. `fill(first, values)` sets them.
+template <class Value, class Fill>
+void take_in_batches(std::size_t rows, const std::function<void(std::span<const Value>)>& take, Fill fill) {
+  std::array<Value, records::batch_records> values;
+  for (std::size_t first = 0; first < rows; first += values.size()) {
+    const std::span batch(values.data(), std::min(values.size(), rows - first));
+    fill(first, batch);
+    take(batch);
+  }
+}
 
 /// Splits the records of lines or a table, and rejects those that are malformed.
 class GraphText {
@@ -28,6 +52,8 @@ class GraphText {
       fail(Fault::invalid, "a graph cannot be read from fixed-size records; give lines, a table or a view");
     }
     supersteps::require_named_columns(shape_);
+    // Nobody comments out a row of a query's result, whose first column may hold any text.
+    has_comments_ = !has_columns() || records::column_source_of(input) == nullptr;
   }
 
   /// A table of one column, or whose header is a comment, holds lines with another name.
@@ -49,7 +75,7 @@ class GraphText {
       reject(
           "this is a Matrix Market file, whose line of sizes would be taken for an edge; remove both lines");
     }
-    if (is_comment(record)) return fields_;
+    if (has_comments_ && is_comment(record)) return fields_;
     if (shape_.delimiter) supersteps::split_row(record, *shape_.delimiter, fields_);
     if (fields_.size() <= 1) supersteps::split_line(record, fields_);
     if (has_columns() && fields_.size() != shape_.columns.size()) {
@@ -80,6 +106,7 @@ class GraphText {
 
   Input& input_;
   const Input::Shape& shape_;
+  bool has_comments_;
   std::string_view record_;
   std::vector<std::string_view> fields_;
 };
@@ -98,6 +125,30 @@ class EdgeText {
   /// False for a comment or a blank line.
   bool read(std::string_view record, Edge& edge) {
     return read_short(record, edge) || read_plain(record, edge) || read_any(record, edge);
+  }
+
+  /// False, with nothing taken, unless all rows are good edges.
+  bool read(std::size_t rows, std::span<const Column> columns,
+            const std::function<void(std::span<const Edge>)>& take) const {
+    const auto are_weights = [](auto numbers) {
+      return std::ranges::all_of(numbers, [](auto number) { return number >= 0 && std::isfinite(number); });
+    };
+    const bool has_weights = weighted_ && weight_ < columns.size();
+    if (!text_.has_columns() || std::max(source_, target_) >= columns.size() ||
+        !holds_integers(columns[source_]) || !holds_integers(columns[target_]) ||
+        (has_weights && !with_numbers(columns[weight_], are_weights))) {
+      return false;
+    }
+    take_in_batches(rows, take, [&](std::size_t first, std::span<Edge> edges) {
+      set_from_column(columns[source_], first, edges,
+                      [](Edge& edge, auto id) { edge.source = static_cast<VertexId>(id); });
+      set_from_column(columns[target_], first, edges,
+                      [](Edge& edge, auto id) { edge.target = static_cast<VertexId>(id); });
+      if (!has_weights) return;
+      set_from_column(columns[weight_], first, edges,
+                      [](Edge& edge, auto weight) { edge.weight = supersteps::as_printed(weight); });
+    });
+    return true;
   }
 
  private:
@@ -190,11 +241,12 @@ class EdgeText {
   bool takes_three_ = true;
 };
 
-/// Passes on what `read(record, value)` finds in each line.
+/// Passes on what `read(record, value)` finds in each line that `take_columns` leaves.
 template <class Value, class Read>
-void read_graph_text(Input& input, const std::function<void(std::span<const Value>)>& take, Read read) {
+void read_graph_text(Input& input, const TakeColumns& take_columns,
+                     const std::function<void(std::span<const Value>)>& take, Read read) {
   std::array<Value, records::batch_records> values;
-  input.read([&](const Block& block) {
+  read_columns(input, take_columns, [&](const Block& block) {
     records::for_each_batch(block.bytes, {}, [&](Records batch) {
       std::size_t count = 0;
       for (const std::string_view record : batch) count += read(record, values[count]) ? 1 : 0;
@@ -266,7 +318,9 @@ void read_edge_view(Input& input, bool weighted, const std::function<void(std::s
 void read_edges(Input& input, bool weighted, const std::function<void(std::span<const Edge>)>& take) {
   if (input.shape().element) return read_edge_view(input, weighted, take);
   EdgeText text(input, weighted);
-  read_graph_text(input, take, [&](std::string_view record, Edge& edge) { return text.read(record, edge); });
+  const auto take_columns = [&](std::size_t rows, auto columns) { return text.read(rows, columns, take); };
+  read_graph_text(input, take_columns, take,
+                  [&](std::string_view record, Edge& edge) { return text.read(record, edge); });
 }
 
 void read_vertices(Input& input, const std::function<void(std::span<const VertexId>)>& take) {
@@ -277,7 +331,15 @@ void read_vertices(Input& input, const std::function<void(std::span<const Vertex
   GraphText text(input);
   const std::size_t column =
       column_named(supersteps::column_names(input.shape()), {"id", "vertex"}).value_or(text.first_column());
-  read_graph_text(input, take, [&](std::string_view record, VertexId& id) {
+  const auto take_columns = [&](std::size_t rows, std::span<const Column> columns) {
+    if (!holds_integers(columns[column])) return false;
+    take_in_batches(rows, take, [&](std::size_t first, std::span<VertexId> ids) {
+      set_from_column(columns[column], first, ids,
+                      [](VertexId& id, auto number) { id = static_cast<VertexId>(number); });
+    });
+    return true;
+  };
+  read_graph_text(input, take_columns, take, [&](std::string_view record, VertexId& id) {
     if (text.split(record).size() <= column) return false;
     id = text.id(column);
     return true;

@@ -191,7 +191,7 @@ struct RowPacker::Builder {
 
   void add_text(std::string_view value) {
     add_length(value.size());
-    std::ranges::copy(value, text.extend(value.size()));
+    value.copy(text.extend(value.size()), value.size());
   }
 
   void add_texts(duckdb_vector vector, Rows chosen) {
@@ -265,7 +265,7 @@ void RowPacker::add(std::string_view value) {
   if (column.storage->kind == Storage::Kind::text) {
     column.add_text(value);
   } else {
-    std::ranges::copy(value, column.values.extend(value.size()));
+    value.copy(column.values.extend(value.size()), value.size());
   }
   flush_if_full();
 }
@@ -307,7 +307,7 @@ void fill_vector(duckdb_vector vector, const Storage& storage, msg::TableRows::C
 
   std::size_t child_rows = storage.kind == array ? rows * storage.width : rows;
   if (storage.kind == fixed) {
-    std::ranges::copy(values, static_cast<kj::byte*>(DUCKDB(vector_get_data)(vector)));
+    std::copy_n(values.begin(), values.size(), static_cast<kj::byte*>(DUCKDB(vector_get_data)(vector)));
   } else if (storage.kind == text) {
     fill_texts(static_cast<duckdb_string_t*>(DUCKDB(vector_get_data)(vector)), column);
   } else if (storage.kind == list) {

@@ -95,6 +95,21 @@ void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::u
   if (!table.types.empty() && !is_json) refuse("types");
 }
 
+bool looks_like_parquet(const job::Table& table) try {
+  if (!table.values.empty() || !table.types.empty() || format_of_files(table.input) != "parquet")
+    return false;
+  const auto listing = files::list_input(table.input, {}, 1, table_formats());
+  const files::FileList list(listing.bytes);
+  for (std::uint32_t i = 0; i < list.size(); ++i) {
+    files::InputFile file(list[i].path, list[i].stamp);
+    constexpr std::string_view mark = "PAR1";
+    if (file.size() < mark.size() || file.peek(file.size() - mark.size()) != mark) return false;
+  }
+  return list.size() != 0;
+} catch (const Error&) {
+  return false;
+}
+
 std::unique_ptr<Source> make_source(const Source::Setup& setup) {
   const std::string& format = setup.settled.format;
   if (is_csv(format)) return make_csv_source(setup);

@@ -146,6 +146,10 @@ std::unique_ptr<Source> make_parquet_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_record_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_typed_source(const Source::Setup& setup);
 
+/// True if the table's files can be listed and end as Parquet does, and it states nothing that Parquet has no
+/// use for. It does not load DuckDB.
+bool looks_like_parquet(const job::Table& table);
+
 /// For listing: the built-in formats, and `parquet`, whose files only DuckDB reads.
 const FormatRegistry& table_formats();
 

@@ -120,6 +120,67 @@ TEST_CASE("a query's whole numbers of every length reach a graph unchanged") {
         site.output_of({"sql", "SELECT id || chr(9) || id AS line FROM (" + ids + ") ORDER BY id"}));
 }
 
+TEST_CASE("a query's columns give the same answers and errors as their text") {
+  Site site;
+  // Rows that go through a shuffle are text.
+  const auto check = [&](std::string_view name, std::string_view columns, const std::string& part) {
+    CAPTURE(columns);
+    const auto run = [&](std::string_view exchange) {
+      const auto input = fmt::format("{{ from = 'q', exchange = '{}' }}", exchange);
+      return site.try_run(
+          stage("q", {fmt::format("sql = \"SELECT {} FROM range(300) t(i)\"", columns)}) +
+          algorithm(name,
+                    name == "wcc" ? fmt::format("inputs = {{ edges = {0}, vertices = {0} }}", input) : input,
+                    name == "sssp" ? "source = 0" : "", 1));
+    };
+    const auto direct = run("forward");
+    const auto as_text = run("rebalance");
+    CHECK(direct.status == as_text.status);
+    CHECK(direct.out == as_text.out);
+    for (const auto& ran : {direct, as_text}) CHECK_MENTIONS(ran.status == 0 ? ran.out : ran.err, part);
+  };
+  check("wcc", "(i + 9007199254740993)::UBIGINT src, -i::FLOAT dst, 1000 + i id", "\n9007199254740993\t0\n");
+  check("wcc", "i a, nullif(i, 250) b", R"(at "250,": "" is not a vertex)");
+  check("wcc", "i a, if(i = 250, 0.5, i)::DOUBLE b", R"(at "250,0.5": "0.5" is not a vertex)");
+  check("wcc", "i a, (9223372036854775558::UBIGINT + i::UBIGINT) b",
+        R"("9223372036854775808" is not a vertex)");
+  check("wcc", "i a, true b", R"("true" is not a vertex)");
+  check("sssp", "'x' note, i + 1 dst, i::VARCHAR src, 0.1::FLOAT weight", "\n1\t0.1\n");
+  check("sssp", "NULL note, i + 1 dst, i src, 0.1::FLOAT weight", "\n1\t0.1\n");
+  check("sssp", "i a, i b, 249 - i c", R"(at "250,250,-1": the weight -1 is negative)");
+  check("sssp", "i a, i b, 'inf'::DOUBLE c", R"(the weight "inf" is not a number)");
+  const auto* fit = "logistic_regression";
+  check(fit, "i / 7 x, i % 3 = 0 AS label, i % 5 y, i > 9 z", "bias\t");
+  check(fit, "i % 2 AS label, nullif(i, 250) x", R"(at "0,": "" in column "x" is not a number)");
+  check(fit, "i % 2 AS label, if(i = 250, 'nan'::DOUBLE, i) x", R"("nan" in column "x" is not a number)");
+  check(fit, "(i // 125 / 10)::FLOAT AS label, i x",
+        "the label is 0.2, but there are already two, 0 and 0.1");
+}
+
+TEST_CASE("each edge of a Parquet file reaches one rank, and a file that is none is refused at once") {
+  const auto site = either_site();
+  std::string lines;
+  for (int i = 0; i < 70'000; ++i) lines += fmt::format("{} {}\n", i % 997, i % 1009 * (i % 13));
+  site->run(stage("edges", {"sql = 'SELECT i % 997 a, i % 1009 * (i % 13) b FROM range(70000) t(i)'",
+                            "output = { file = 'edges.parquet' }"}));
+  const auto ranks = values_in(site->run(algorithm("pagerank", "{ files = 'edges.parquet' }")));
+  const auto expected = values_in(site->run(algorithm("pagerank", saved_as("edges.txt", lines))));
+  CHECK(std::ranges::equal(ranks, expected, [](double a, double b) { return std::abs(a / b - 1) < 1e-7; }));
+
+  const auto refused =
+      site->try_run(algorithm("wcc", saved_as("cut.parquet", read_text("edges.parquet").substr(0, 999))));
+  CHECK(refused.status == 2);
+  CHECK_MENTIONS(refused.err, "cut.parquet");
+}
+
+TEST_CASE("a query's row is no comment, whatever text it starts with") {
+  Site site;
+  for (const std::string_view type : {"INTEGER", "VARCHAR"}) {
+    CHECK(site.run(stage("q", {fmt::format(R"(sql = "SELECT '#tag' note, 1::{} src, 2 dst")", type)}) +
+                   algorithm("wcc", "'q'")) == "1\t1\n2\t1\n");
+  }
+}
+
 TEST_CASE("a query reads an algorithm's answer as two columns") {
   Site site;
   CHECK(site.run(algorithm("wcc", saved_as("edges.txt", "1 2\n3 4\n4 5\n")) +

@@ -1,6 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "jobs.hpp"
+#include "records/batch_format.hpp"
 #include "support/errors.hpp"
 
 namespace shoal::test {
@@ -33,6 +36,28 @@ TEST_CASE("a gang operator's plain input is its first") {
   const auto plan = plan_of(stages({"name='a'; operator='walk'; input={files='x'}; tasks=3"}));
   CHECK(chain_of(plan.stages[1]).gang_call->inputs.at(0).name == "edges");
   CHECK(plan.stages[1].width == job::Width{.tasks = 3});
+}
+
+TEST_CASE("a query's result stays in columns if only gang operators read it, with no shuffle") {
+  const auto format_with = [](const std::string& other_reader) {
+    const auto plan = plan_of(stages(
+        {"name='q'; sql='SELECT 1'", "name='b'; operator='walk'; input='q'", "name='c'; " + other_reader}));
+    return chain_of(*std::ranges::find(plan.stages, "b", &job::Stage::name)).gang_call->inputs.at(0).records;
+  };
+  CHECK(format_with("operator='walk'; input={from='q', exchange='broadcast'}") == records::column_batches);
+  CHECK(format_with("sql='FROM input'; input='q'") == records::column_batches);
+  CHECK(format_with("operator='walk'; input={from='q', exchange='hash'}") == RecordFormat{});
+  CHECK(format_with("command='cat'; input='q'") == RecordFormat{});
+}
+
+TEST_CASE("Parquet is read in more tasks than a gang has ranks, unless its split is stated") {
+  const auto tasks_for = [](const std::string& keys) {
+    const auto plan = plan_of(stages({"name='a'; tasks=2; " + keys}));
+    return job::query_of(plan.stages.front())->query.tasks;
+  };
+  CHECK(tasks_for("operator='walk'; input={files='x.parquet'}") == 6);
+  CHECK(tasks_for("operator='walk'; input={files='x.parquet', split='file'}") == 2);
+  CHECK(tasks_for("command='cat'; input={files='x.parquet'}") == 2);
 }
 
 TEST_CASE("a gang that makes no sense is refused with the remedy") {
