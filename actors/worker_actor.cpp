@@ -297,6 +297,17 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
   executor.handle.link->send(protocol::encode(runtime_.arenas, assign, names_));
   executor.handle.link->send(lease);
   executor.lease = assign.lease.id;
+  if (executor::plans_for_several(stage->getStage())) warm_others(executor);
+}
+
+void WorkerActor::warm_others(const Executor& planner) {
+  auto wanted = planner.stage->getStage().getWork().getChain().getQuery().getTasks() - 1;
+  for (auto& [id, other] : executors_) {
+    if (wanted == 0 || other.lease || other.handle.pool != planner.handle.pool) continue;
+    if (other.stage && other.stage->getStage().getProgram().size() != 0) continue;
+    --wanted;
+    other.handle.link->send(other.stage = planner.stage);
+  }
 }
 
 void WorkerActor::carry_out(const worker::Signal& signal) { setup_.host->signal(signal); }

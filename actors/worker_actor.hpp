@@ -84,6 +84,7 @@ class WorkerActor {
   void on_report(Executor& executor, const Frame& frame);
   void on_card(Executor& executor, const Frame& frame);
   void on_roster(const Frame& frame);
+  void warm_others(const Executor& planner);
   void on_move(const Frame& frame);
   void lose_scheduler(std::string_view reason, bool refused);
   void end_lease(worker::ExecutorId executor, bool executor_gone) const;

@@ -61,10 +61,19 @@ class Executor {
       // What the last stage used must not count against the next one's memory. DuckDB uses it again.
       if (!warm_) ::malloc_trim(0);
       stage_ = frame;
+      if (plans_for_several(frame->getStage())) warm_up();
     } else if (frame->isSlot()) {
       slot_ = frame;
     } else {
       run_lease(frame);
+    }
+  }
+
+  void warm_up() {
+    try {
+      if (!refusal_ && !program_log_) repertoire_.queries(stage_->getStage(), link_, warm_);
+    } catch (const std::exception&) {
+      warm_.reset();  // A task that needs it will fail in the same way, and say why.
     }
   }
 

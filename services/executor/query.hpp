@@ -36,6 +36,14 @@ inline bool has_query(msg::Stage::Reader stage) {
   return stage.getWork().isChain() && stage.getWork().getChain().hasQuery();
 }
 
+/// The planning of a query that is sure to run in several tasks. Idle executors get its stage too, so that
+/// they load DuckDB meanwhile.
+inline bool plans_for_several(msg::Stage::Reader stage) {
+  if (!has_query(stage)) return false;
+  const auto query = stage.getWork().getChain().getQuery();
+  return query.getStep() == 0 && query.getTasks() > 1;
+}
+
 /// DuckDB spills into named files. They go in this folder within the scratch folder, which the worker removes
 /// if the executor dies.
 std::string spill_folder_name(msg::Stage::Reader stage, LeaseId lease);

@@ -26,6 +26,8 @@ class StepSource final : public executor::QuerySource, tables::Surroundings {
       : stage_(stage), link_(link), warm_(warm), step_(job::decode(stage.getWork().getChain().getQuery())) {
     const auto refinement = view(stage.getRefinement());
     if (!step_.plans()) plan_ = decode_plan(refinement.substr(files::rows_part(refinement).size()));
+    if (!warm_ && executor::plans_for_several(stage))
+      warm_ = std::make_shared<Engine>(tables::Database::Limits{1, least_memory_bytes});
   }
 
   void begin_lease(const Lease& lease, msg::Slot::Reader slot) override {

@@ -202,6 +202,7 @@ TEST_CASE("a malformed edge or row is named by its file and line") {
   check("wcc", "late.txt", tangled_edges(50'000) + "\n7 x\n1 2\n", 100'002, "\"x\" is not a vertex");
   check("wcc", "short.txt", "1 2\n3\n", 2, "\"3\" is not an edge");
   check("wcc", "huge.txt", "1 9223372036854775808\n", 1, "\"9223372036854775808\" is not a vertex");
+  check("wcc", "m.mtx", "%%MatrixMarket matrix\n4 4 1\n1 2 1\n", 1, "this is a Matrix Market file");
   check("wcc", "header.txt", "from to\n1 2\n", 1, "\"from\" is not a vertex");
   check("wcc", "gap.csv", "a,b\n1,2\n3,\n", 3, "\"\" is not a vertex");
   check("sssp", "below.txt", "1 2 1\n2 3 -1\n", 2, "the weight -1 is negative");
