@@ -310,7 +310,7 @@ void WorkerActor::warm_others(const Executor& planner) {
   }
 }
 
-void WorkerActor::carry_out(const worker::Signal& signal) { setup_.host->signal(signal); }
+void WorkerActor::carry_out(const worker::Signal& signal) const { setup_.host->signal(signal); }
 
 void WorkerActor::carry_out(const worker::CheckMemory& check) {
   if (setup_.host->exceeds(check)) core_.on_memory_exceeded(check.executor, commands_);

@@ -93,7 +93,7 @@ class WorkerActor {
   void dispatch();
   void carry_out(const worker::Spawn& spawn);
   void carry_out(const worker::Assign& assign);
-  void carry_out(const worker::Signal& signal);
+  void carry_out(const worker::Signal& signal) const;
   void carry_out(const worker::CheckMemory& check);
   void carry_out(const worker::ReportEnd& end);
 

@@ -45,8 +45,8 @@ bool WaitGraph::search() {
   involved_.assign(1, rank_);
   reached_.assign(size_, false);
   reached_[rank_] = true;
-  for (std::size_t next = 0; next < involved_.size(); ++next) {
-    const auto waiting = involved_[next];
+  for (std::size_t next = 0; next < involved_.size();) {
+    const auto waiting = involved_[next++];
     for (Rank other = 0; other < size_; ++other) {
       const auto heard = tallies_of(waiting)[other].heard;
       if (heard == not_awaited) continue;

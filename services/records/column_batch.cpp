@@ -79,11 +79,11 @@ char* BatchBuilder::extend(std::size_t bytes) {
 }
 
 ColumnBatch::ColumnBatch(std::string_view bytes, std::size_t columns)
-    : rows_(load<std::uint64_t>(take_part(bytes, batch_word_bytes).data())) {
+    : rows_(load<std::uint64_t>(take_part(bytes, batch_word_bytes))) {
   require_batch(rows_ != 0 && rows_ <= bytes.size());
   columns_.reserve(columns);
   while (columns_.size() < columns) {
-    const auto head = load<ColumnHead>(take_part(bytes, sizeof(ColumnHead)).data());
+    const auto head = load<ColumnHead>(take_part(bytes, sizeof(ColumnHead)));
     const auto values = take_part(bytes, head.bytes);
     if (head.kind == 0) texts_.push_back(fields_in(values, rows_));
     columns_.push_back(head.kind == 0 ? Column() : numbers_in(values, head.kind, rows_));

@@ -138,6 +138,7 @@ class Batcher {
 
   void add(duckdb_data_chunk chunk, std::size_t rows) {
     std::vector<tables::Texts> texts;
+    texts.reserve(text_columns_.size());
     for (const std::size_t column : text_columns_) texts.emplace_back(chunk, column);
     for (std::size_t first = 0; first < rows;) {
       const std::size_t most_rows =

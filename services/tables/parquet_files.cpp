@@ -28,7 +28,7 @@ std::vector<std::pair<std::string, Schema>> schemas_of(Connection& connection,
                                               "coalesce(num_children, 0)::VARCHAR FROM parquet_schema([{}])",
                                               listed(paths)))) {
     if (row[0] == "0") {
-      schemas.push_back({std::move(row[1]), {}});
+      schemas.push_back({row[1], {}});
       continue;
     }
     if (inner_fields == 0) {

@@ -88,7 +88,7 @@ class Simulation {
            std::ranges::none_of(leaving_, [](const auto* worker) { return worker->process().alive(); });
   }
 
-  WorkerMachine& add_worker(std::optional<std::string> name = {}) {
+  WorkerMachine& add_worker(const std::optional<std::string>& name = {}) {
     const WorkerId id{site_.workers.size() + 1};
     auto worker = std::make_unique<WorkerMachine>(site_, id, name.value_or(fmt::format("w{}", raw(id))),
                                                   1 + world_.below(2));
