@@ -55,7 +55,8 @@ class BlockJoiner final : public Sink {
   void put_block(const Block& block) override {
     constexpr std::size_t most_joined_bytes = 32 * kib;
     if (const auto size = block.bytes.size(); size <= most_joined_bytes) {
-      joined_.commit(std::copy(block.bytes.begin(), block.bytes.end(), joined_.reserve(size)));
+      char* const room = joined_.reserve(size);
+      joined_.commit(room + block.bytes.copy(room, size));
       return;
     }
     joined_.flush();
