@@ -28,7 +28,12 @@ list(JOIN layers " " layer_order)
 target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"
                                                  SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-shoal_test(sim sim shoal_actors)
+# It has a main of its own, and so does without doctest's.
+file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
+add_executable(test_sim ${sim_sources})
+target_include_directories(test_sim PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_sim PRIVATE shoal_actors)
+add_test(NAME sim COMMAND test_sim)
 # Its files share most of their headers.
 set_target_properties(test_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(test_sim PRIVATE -Og $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
