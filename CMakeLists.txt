@@ -53,11 +53,9 @@ add_executable(shoal services/cli/main.cpp)
 target_link_libraries(shoal PRIVATE caf stdc++ shoal_cli)
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
 
-# The program looks for DuckDB in lib/ beside its own folder.
-install(TARGETS shoal DESTINATION bin COMPONENT program)
-install(FILES ${duckdb_library} DESTINATION lib COMPONENT program)
-
 include(cmake/Sdk.cmake)
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 add_subdirectory(examples/algorithms)
 
 add_executable(bench_placement bench/placement.cpp)

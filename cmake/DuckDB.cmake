@@ -1,6 +1,6 @@
 # DuckDB's own build, which its makers publish on npm. The library comes without a header, and every C symbol
 # of an older release's header holds in it. Shoal loads it at run time, from lib/ beside bin/.
-set(SHOAL_DUCKDB_DIR "" CACHE PATH "A folder with libduckdb.so 2.0 and duckdb.h, to use instead of downloading them")
+set(SHOAL_DUCKDB_DIR "" CACHE PATH "A folder with DuckDB 2.0's libduckdb.so, duckdb.h and LICENSE, to save the download")
 
 function(shoal_fetch_from_npm package sha256 member destination)
   if(EXISTS ${destination})
@@ -36,6 +36,7 @@ else()
   endif()
   list(POP_FRONT bindings version sha256)
   shoal_fetch_from_npm(@duckdb/node-bindings-linux-${version} ${sha256} libduckdb.so ${duckdb_library})
+  shoal_fetch_from_npm(@duckdb/node-bindings-linux-${version} ${sha256} LICENSE ${duckdb_headers}/LICENSE)
   shoal_fetch_from_npm(duckdb@1.4.4 5bb967dcbcd517670ba5f169f238fb9d6787e53752c60ebe24386169d76941ed
                        src/duckdb/src/include/duckdb.h ${duckdb_headers}/duckdb.h)
 endif()
