@@ -40,7 +40,7 @@ shoal_layer(services/placement USES resources absl::function_ref absl::inlined_v
 set_target_properties(shoal_placement PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(shoal_placement PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 shoal_layer(services/scheduler USES blocks job placement)
-shoal_layer(services/worker USES resources wire)
+shoal_layer(services/worker USES executor resources)
 shoal_layer(services/protocol USES scheduler worker)
 shoal_layer(services/store USES base SQLite::SQLite3)
 shoal_layer(services/simulator USES job placement pugixml)
