@@ -46,6 +46,17 @@ struct JobStatus {
     outputBytes @4 :UInt64;
     busyNanoseconds @5 :Int64;
     housekeeping @6 :Bool;  # It lists, samples or commits.
+    index @7 :UInt32;  # In the plan. Stages that will not run are left out.
+    inputs @8 :List(UInt32);  # The indexes of the stages that it reads or waits for.
+    startedUnixNanoseconds @9 :Int64;  # 0 until a task has started.
+    elapsedNanoseconds @10 :Int64;  # From then to the end of its last task, or to now if one runs.
+    inputBytes @11 :UInt64;
+    spilledBytes @12 :UInt64;  # By its operators.
+    peakMemoryBytes @13 :UInt64;  # Of any one task.
+    retries @14 :UInt32;  # Runs of its tasks, other than their first.
+    slowestTask @15 :UInt32;  # Of those that have succeeded, as for the next two.
+    slowestNanoseconds @16 :Int64;
+    meanNanoseconds @17 :Int64;
   }
 
   id @0 :UInt64;
@@ -59,6 +70,36 @@ struct JobStatus {
   submittedUnixNanoseconds @8 :Int64;
   elapsedNanoseconds @9 :Int64;  # Set when it ends.
   syncNanoseconds @10 :Int64;
+}
+
+struct Timeline {
+  # When and where a job's tasks have run.
+  enum Outcome { succeeded @0; running @1; failed @2; crashed @3; stopped @4; lost @5; }
+  struct Worker {
+    id @0 :UInt64;
+    name @1 :Text;
+  }
+  struct Run {
+    # Tasks that ran one after the other in one slot.
+    stage @0 :UInt32;  # Its index in the plan.
+    firstTask @1 :UInt32;
+    doneEnd @2 :UInt32;  # The tasks before this one succeeded, and `outcome` tells of it.
+    attempt @3 :UInt32;
+    worker @4 :UInt64;
+    startedUnixNanoseconds @5 :Int64;
+    nanoseconds @6 :Int64;
+    slowestNanoseconds @7 :Int64;
+    slowestTask @8 :UInt32;
+    outcome @9 :Outcome;
+    outputBytes @10 :UInt64;
+    peakMemoryBytes @11 :UInt64;
+    error @12 :Text;
+  }
+
+  status @0 :JobStatus;
+  workers @1 :List(Worker);
+  runs @2 :List(Run);  # In the order of their starts.
+  omittedRuns @3 :UInt64;  # Past the limit, the shortest are left out.
 }
 
 struct Node {
@@ -97,7 +138,14 @@ struct ReadPage {
 }
 
 struct Page {
+  struct Source {
+    stage @0 :Text;
+    task @1 :UInt32;
+    attempt @2 :UInt32;
+  }
+
   chunks @0 :List(Data);  # Text for logs, and whole blocks for output. None means that nothing more is stored.
   cursor @1 :UInt64;
   jobEnded @2 :Bool;
+  sources @3 :List(Source);  # For logs, one for each chunk.
 }

@@ -171,6 +171,12 @@ struct Report {
     arenasAllocated @1 :UInt32;
     blockBytesEncoded @2 :UInt64;
     blockBytesRead @3 :UInt64;
+    collectives @4 :UInt64;
+    groupMessages @5 :UInt64;
+    groupBytesShared @6 :UInt64;  # Sent to other ranks through shared memory.
+    groupBytesLinked @7 :UInt64;  # Sent to other ranks over the network.
+    groupWaitNanoseconds @8 :Int64;
+    operatorBytesSpilled @9 :UInt64;
   }
 
   lease @0 :Lease;
@@ -191,6 +197,11 @@ struct Report {
   counters @12 :Counters;
   partitionBytes @13 :List(UInt64);
   lesson @15 :Data;  # If set, the task failed because its query must be planned again, knowing this.
+  endedUnixNanoseconds @16 :Int64;  # By the worker's clock. The start is that less `busyNanoseconds`.
+  peakMemoryBytes @17 :UInt64;  # Of any one of its tasks.
+  slowestTask @18 :UInt32;  # Of those that have succeeded.
+  slowestNanoseconds @19 :Int64;
+  cutOffNanoseconds @20 :Int64;  # Instead of `busyNanoseconds`, where the executor could not report.
 }
 
 struct Log {

@@ -50,8 +50,8 @@ struct Message {
     wait @26 :UInt64;
     cancel @27 :UInt64;
     jobStatus @28 :Client.JobStatus;
-    listJobs @29 :Void;
-    jobs @30 :List(Client.JobStatus);  # Without their stages.
+    listJobs @29 :UInt32;  # 0 for all. Otherwise at most so many unfinished ones, running first, with their stages.
+    jobs @30 :List(Client.JobStatus);  # Without their stages, in a list of all.
     listNodes @31 :Void;
     nodes @32 :List(Client.Node);
     readPage @33 :Client.ReadPage;
@@ -73,8 +73,11 @@ struct Message {
     revokeUser @56 :Text;
     listUsers @57 :Void;
     users @58 :List(Client.User);
+    getTimeline @59 :UInt64;  # A job.
+    timeline @60 :Client.Timeline;
 
-    # A stored job's journal holds `report`, `lost`, `cancel`, `failure`, `moved`, `printed` and this.
+    # A stored job's journal holds `report`, `lost`, `cancel`, `failure`, `moved`, `printed` and these.
     width @41 :Control.Width;
+    interrupted @61 :Control.Report;  # A lease whose worker was lost.
   }
 }

@@ -14,7 +14,7 @@ void jobs_command(Arguments& arguments) {
   arguments.parse();
 
   const auto answer =
-      Client(access).ask(msg::Message::JOBS, [](msg::Message::Builder out) { out.setListJobs(); });
+      Client(access).ask(msg::Message::JOBS, [](msg::Message::Builder out) { out.setListJobs(0); });
   if (json) return print(jobs_json(answer->getJobs()));
   Table table;
   table.add({"ID", "NAME", "USER", "QUEUE", "STATE", "TIME"});

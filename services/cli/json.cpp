@@ -10,12 +10,6 @@
 namespace shoal::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
 template <class List, class Convert>
 Json array_of(List list, Convert convert) {
   Json array = Json::array();
@@ -25,7 +19,22 @@ Json array_of(List list, Convert convert) {
 
 double seconds_of(std::int64_t nanoseconds) { return to_seconds(Duration(nanoseconds)); }
 
-/// Memory is in bytes.
+Json stage_value(msg::JobStatus::Stage::Reader stage) {
+  return {{"name", view(stage.getName())},
+          {"tasks", stage.getTasks()},
+          {"done", stage.getDone()},
+          {"running", stage.getRunning()},
+          {"output_bytes", stage.getOutputBytes()},
+          {"busy_seconds", seconds_of(stage.getBusyNanoseconds())},
+          {"housekeeping", stage.getHousekeeping()}};
+}
+
+}  // namespace
+
+std::string dump(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts) {
   Json object = Json::object();
   for (const auto entry : amounts) {
@@ -50,16 +59,6 @@ Json job_value(msg::JobStatus::Reader job) {
   return object;
 }
 
-Json stage_value(msg::JobStatus::Stage::Reader stage) {
-  return {{"name", view(stage.getName())},
-          {"tasks", stage.getTasks()},
-          {"done", stage.getDone()},
-          {"running", stage.getRunning()},
-          {"output_bytes", stage.getOutputBytes()},
-          {"busy_seconds", seconds_of(stage.getBusyNanoseconds())},
-          {"housekeeping", stage.getHousekeeping()}};
-}
-
 Json node_value(msg::Node::Reader node) {
   Json labels = Json::object();
   for (const auto label : node.getLabels()) labels[label.getName().cStr()] = view(label.getValue());
@@ -81,8 +80,6 @@ Json queue_value(msg::Queue::Reader queue) {
           {"headroom", amounts_value(queue.getHeadroom())},
           {"max", amounts_value(queue.getMax())}};
 }
-
-}  // namespace
 
 std::string status_json(msg::JobStatus::Reader status) {
   Json object = job_value(status);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <schema/client.capnp.h>
 
 #include <string>
@@ -7,6 +8,17 @@
 
 /// What `--json` prints. Each text ends in LF.
 namespace shoal::cli {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& value);
+
+/// Memory is in bytes.
+Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts);
+/// Without its stages.
+Json job_value(msg::JobStatus::Reader job);
+Json node_value(msg::Node::Reader node);
+Json queue_value(msg::Queue::Reader queue);
 
 std::string status_json(msg::JobStatus::Reader status);
 std::string jobs_json(capnp::List<msg::JobStatus>::Reader jobs);
