@@ -12,6 +12,7 @@ install(FILES ${PROJECT_BINARY_DIR}/links/shoal DESTINATION bin COMPONENT progra
 
 install(FILES deploy/systemd/shoal-scheduler.service deploy/systemd/shoal-worker.service
         DESTINATION lib/systemd/system COMPONENT program)
+install(FILES deploy/slurm/workers.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/shoal COMPONENT program)
 
 set(licences ${CMAKE_INSTALL_DOCDIR}/licences)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
