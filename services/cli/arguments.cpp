@@ -6,12 +6,19 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/print.hpp"
 
 namespace shoal::cli {
+namespace {
+
+/// Leaves a command once it has declared what it takes.
+struct Declared : std::exception {};
+
+}  // namespace
 
 struct Arguments::Parser {
   struct Operand {
@@ -36,7 +43,19 @@ struct Arguments::Parser {
       const auto form = option->get_name(false, true) + " " + option->get_type_name();
       text += fmt::format("  {:<24} {}\n", form, option->get_description());
     }
-    return text;
+    text += "\nExamples:\n  ";
+    for (const char c : examples) text.append(1, c).append(c == '\n' ? 2 : 0, ' ');
+    return text + '\n';
+  }
+
+  [[nodiscard]] Syntax syntax() const {
+    Syntax syntax{.repeats_last_operand = rest != nullptr};
+    for (const auto* option : app.get_options())
+      syntax.options.push_back({option->get_name(), option->get_type_name(), option->get_description()});
+    for (const auto& single : singles) syntax.operands.push_back(single.value);
+    std::istringstream names(rest_value);
+    for (std::string name; names >> name;) syntax.operands.push_back(name);
+    return syntax;
   }
 
   [[noreturn]] void refuse(std::string_view problem) const {
@@ -102,6 +121,8 @@ struct Arguments::Parser {
 
   std::string command;
   std::string summary;
+  std::string_view examples;
+  bool only_declares = false;
   std::vector<std::string> words;
   CLI::App app;
   std::string required_usage;
@@ -110,15 +131,28 @@ struct Arguments::Parser {
   std::vector<std::string>* rest = nullptr;
 };
 
-Arguments::Arguments(std::string_view command, std::string_view summary, std::vector<std::string> words)
+Arguments::Arguments(std::string_view command, std::string_view summary, std::vector<std::string> words,
+                     std::string_view examples)
     : parser_(std::make_unique<Parser>()) {
   parser_->command = command;
   parser_->summary = summary;
+  parser_->examples = examples;
   parser_->words = std::move(words);
   parser_->app.allow_extras()->set_help_flag();
 }
 
 Arguments::~Arguments() = default;
+
+Syntax Arguments::syntax_of(void (*command)(Arguments&)) {
+  Arguments arguments({}, {}, {});
+  arguments.parser_->only_declares = true;
+  try {
+    command(arguments);
+  } catch (const Declared&) {
+    return arguments.parser_->syntax();
+  }
+  return {};
+}
 
 void Arguments::flag(const char* name, bool& into, const char* help) {
   parser_->app.add_flag_callback(name, [&into] { into = true; }, help);
@@ -159,6 +193,7 @@ void Arguments::operands(const char* value, std::vector<std::string>& into) {
 
 void Arguments::parse() {
   parser_->app.set_help_flag("-h,--help", "Print this help");
+  if (parser_->only_declares) throw Declared();
   parser_->take_operands(parser_->take_options());
 }
 

@@ -2,8 +2,8 @@
 
 #include "cli/arguments.hpp"
 
-/// Each is in the file of its name or its kin's, and in main.cpp's table. One that returns has succeeded; one
-/// that throws an `Error` exits with its fault.
+/// Each is in the file of its name or its kin's, and in command_table.cpp. One that returns has succeeded;
+/// one that throws an `Error` exits with its fault.
 namespace shoal::cli {
 
 void run_command(Arguments& arguments);
@@ -23,6 +23,7 @@ void explain_command(Arguments& arguments);
 
 void scheduler_command(Arguments& arguments);
 void worker_command(Arguments& arguments);
+void top_command(Arguments& arguments);
 void nodes_command(Arguments& arguments);
 void queues_command(Arguments& arguments);
 void reload_command(Arguments& arguments);
@@ -35,5 +36,6 @@ void user_revoke_command(Arguments& arguments);
 void user_list_command(Arguments& arguments);
 void simulate_command(Arguments& arguments);
 void import_yarn_command(Arguments& arguments);
+void completion_command(Arguments& arguments);
 
 }  // namespace shoal::cli

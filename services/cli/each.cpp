@@ -15,7 +15,7 @@ void each_command(Arguments& arguments) {
   std::optional<std::string> queue;
   arguments.operands("PROGRAM ARG", program);
   arguments.flag("-0,--null", nul_ended, "Items end in NUL, as from find -print0");
-  arguments.option("--queue", "NAME", queue, "The cluster's queue to run in");
+  arguments.option("--queue", "QUEUE", queue, "The cluster's queue to run in");
   Runner runner(arguments);
   arguments.parse();
 

@@ -21,6 +21,7 @@ void jobs_command(Arguments& arguments) {
   for (const auto job : answer->getJobs()) {
     table.add({std::to_string(job.getId()), job.getName(), job.getUser(), job.getQueue(),
                std::string(state_name(job)), format_duration(elapsed(job))});
+    table.mark_state(4);
   }
   print(table.text());
 }

@@ -46,6 +46,7 @@ void nodes_command(Arguments& arguments) {
   for (const auto node : answer->getNodes()) {
     table.add({node.getName(), std::string(state_name(node)), std::to_string(node.getLeases()),
                describe_use(node), describe_labels(node)});
+    table.mark_state(1);
   }
   print(table.text());
 }

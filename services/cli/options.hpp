@@ -13,6 +13,8 @@ namespace shoal::cli {
 class AccessOption {
  public:
   explicit AccessOption(Arguments& arguments);
+  /// As if `--access` had this value.
+  explicit AccessOption(std::optional<std::string> path) : path_(std::move(path)) {}
 
   /// Whether `--access` or SHOAL_ACCESS names a file.
   [[nodiscard]] bool given() const;

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "base/system.hpp"
+#include "base/text.hpp"
 #include "cli/interrupts.hpp"
 
 namespace shoal::cli {
@@ -56,6 +57,12 @@ void print(std::span<const std::string_view> pieces) {
 }
 
 void print(std::string_view text) { print({&text, 1}); }
+
+std::string on_one_line(std::string_view text) {
+  auto line = printable(text);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return line;
+}
 
 void print_message(std::string_view text) {
   while (!text.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct OutputClosed : Error {
 /// To standard output, in gathered writes. Throws `OutputClosed`, or an `Error` with another cause.
 void print(std::span<const std::string_view> pieces);
 void print(std::string_view text);
+
+/// Users' text with no control character, not even a tab or LF.
+std::string on_one_line(std::string_view text);
 
 /// To standard error. What cannot be written is dropped, as is what would block after an interrupt.
 void print_message(std::string_view text);

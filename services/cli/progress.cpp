@@ -1,32 +1,22 @@
 #include "cli/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/units.hpp"
 #include "blocks/fields.hpp"
 #include "cli/job_status.hpp"
 #include "cli/print.hpp"
 #include "cli/table.hpp"
+#include "cli/terminal.hpp"
 
 namespace shoal::cli {
 namespace {
 
 using StageStatus = msg::JobStatus::Stage::Reader;
-
-// A line that wrapped would take two rows, and erasing would miss one.
-constexpr std::string_view stop_wrapping = "\033[?7l";
-constexpr std::string_view resume_wrapping = "\033[?7h";
-
-bool can_move_cursor() {
-  const char* terminal = std::getenv("TERM");
-  return ::isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
 
 bool is_pipe(int fd) {
   struct stat facts{};
@@ -36,13 +26,6 @@ bool is_pipe(int fd) {
 bool in_background() {
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
   return foreground > 0 && foreground != ::getpgrp();
-}
-
-std::size_t usable_rows() {
-  constexpr std::size_t usual_rows = 24;
-  winsize size{};
-  const bool known = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 1;
-  return (known ? size.ws_row : usual_rows) - 1;
 }
 
 /// Where not all fit, only those that run.
@@ -56,15 +39,9 @@ std::vector<StageStatus> stages_to_show(msg::JobStatus::Reader status, std::size
   return stages;
 }
 
-std::string progress_bar(StageStatus stage) {
-  constexpr std::uint64_t width = 20;
-  const auto filled = stage.getTasks() == 0 ? 0 : width * stage.getDone() / stage.getTasks();
-  return fmt::format("[{:<{}}]", std::string(filled, '#'), width);
-}
-
 }  // namespace
 
-ProgressLines::ProgressLines() : enabled_(can_move_cursor()) {
+ProgressLines::ProgressLines() : enabled_(can_move_cursor(STDERR_FILENO)) {
   if (!enabled_) return;
   results_on_terminal_ = ::isatty(STDOUT_FILENO) == 1;
   results_in_pipe_ = is_pipe(STDOUT_FILENO);
@@ -76,10 +53,10 @@ void ProgressLines::draw(msg::JobStatus::Reader status) {
     drawn_lines_ = 0;  // The shell has written below them.
     return;
   }
-  const auto stages = stages_to_show(status, usable_rows());
+  const auto stages = stages_to_show(status, terminal_size(STDERR_FILENO).rows - 1);
   Table table;
   for (const auto stage : stages) {
-    table.add({std::string(view(stage.getName())), progress_bar(stage), done_of_all(stage),
+    table.add({std::string(view(stage.getName())), bar(stage.getDone(), stage.getTasks()), done_of_all(stage),
                stage.getRunning() > 0 ? fmt::format("{} running", stage.getRunning()) : "",
                stage.getOutputBytes() > 0 ? format_size(stage.getOutputBytes()) : ""});
   }

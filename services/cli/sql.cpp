@@ -106,7 +106,7 @@ void sql_command(Arguments& arguments) {
                    "Write CSV, TSV, JSON Lines or Parquet there, as its name says");
   arguments.flag("--overwrite", overwrite, "Let the query replace that file");
   arguments.flag("--explain", explain, "Print how the query would be divided, and why");
-  arguments.option("--queue", "NAME", queue, "The cluster's queue to run in");
+  arguments.option("--queue", "QUEUE", queue, "The cluster's queue to run in");
   Runner runner(arguments);
   arguments.parse();
 

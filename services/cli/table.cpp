@@ -1,9 +1,12 @@
 #include "cli/table.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "base/text.hpp"
+#include "cli/print.hpp"
+#include "cli/terminal.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -12,13 +15,19 @@ std::size_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
 }
 
+Colour colour_of_state(std::string_view state) {
+  if (state == "succeeded" || state == "up") return Colour::green;
+  if (state == "failed" || state == "lost") return Colour::red;
+  if (state == "cancelled" || state == "draining" || state == "drained") return Colour::yellow;
+  return state == "running" ? Colour::cyan : Colour::none;
+}
+
 }  // namespace
 
 void Table::add(std::vector<std::string> row) {
   widths_.resize(std::max(widths_.size(), row.size()));
   for (std::size_t column = 0; column < row.size(); ++column) {
-    auto& cell = row[column] = printable(row[column]);
-    std::ranges::replace_if(cell, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+    const auto& cell = row[column] = on_one_line(row[column]);
     widths_[column] = std::max(widths_[column], count_characters(cell));
     if (column < numeric_.size() && cell.find_first_not_of("-.0123456789e+") != std::string::npos)
       numeric_[column] = false;
@@ -35,11 +44,17 @@ std::string Table::text() const {
   constexpr std::size_t gap = 2;
   std::string text;
   for (const auto& row : rows_) {
+    const auto state = state_columns_.find(&row - rows_.data());
     std::size_t padding = 0;
     for (std::size_t column = 0; column < row.size(); ++column) {
       auto spare = widths_[column] - count_characters(row[column]);
       if (column < numeric_.size() && numeric_[column]) padding += std::exchange(spare, 0);
-      if (!row[column].empty()) text.append(std::exchange(padding, 0), ' ').append(row[column]);
+      if (!row[column].empty()) text.append(std::exchange(padding, 0), ' ');
+      if (state != state_columns_.end() && state->second == column) {
+        text += paint(row[column], colour_of_state(row[column]), STDOUT_FILENO);
+      } else {
+        text += row[column];
+      }
       padding += spare + gap;
     }
     text += '\n';

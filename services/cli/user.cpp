@@ -15,8 +15,8 @@ namespace {
 
 /// What `user add` and `user renew` take.
 struct UserOptions {
-  explicit UserOptions(Arguments& arguments) : access(arguments) {
-    arguments.operand("NAME", name);
+  UserOptions(Arguments& arguments, const char* operand) : access(arguments) {
+    arguments.operand(operand, name);
     arguments.option("--output", "FILE", output, "Where to write the user's access file");
     arguments.option("--unix-user", "ACCOUNT", account, "The account that the user's tasks run under");
     arguments.parse();
@@ -57,14 +57,14 @@ struct UserOptions {
 }  // namespace
 
 void user_add_command(Arguments& arguments) {
-  UserOptions options(arguments);
+  UserOptions options(arguments, "NAME");
   options.issue(&msg::Message::Builder::initAddUser);
   if (!options.account)
     print_message("with no --unix-user, the user can look at the cluster but not run jobs\n");
 }
 
 void user_renew_command(Arguments& arguments) {
-  UserOptions options(arguments);
+  UserOptions options(arguments, "USER");
   if (options.name != "admin") return options.issue(&msg::Message::Builder::initRenewUser);
   if (options.output || options.account)
     fail(Fault::invalid,
@@ -77,7 +77,7 @@ void user_renew_command(Arguments& arguments) {
 
 void user_revoke_command(Arguments& arguments) {
   std::string name;
-  arguments.operand("NAME", name);
+  arguments.operand("USER", name);
   AccessOption access(arguments);
   arguments.parse();
   Client(access).ask(msg::Message::DONE, [&](msg::Message::Builder out) { out.setRevokeUser(name); });

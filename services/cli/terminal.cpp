@@ -1,0 +1,40 @@
+#include "cli/terminal.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace shoal::cli {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+bool can_move_cursor(int fd) { return ::isatty(fd) == 1 && variable("TERM") != "dumb"; }
+
+TerminalSize terminal_size(int fd) {
+  winsize size{};
+  if (::ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 || size.ws_col == 0) return {};
+  return {size.ws_row, size.ws_col};
+}
+
+std::string paint(std::string_view text, Colour colour, int fd) {
+  if (colour == Colour::none || !variable("NO_COLOR").empty() || !can_move_cursor(fd))
+    return std::string(text);
+  return fmt::format("\033[{}m{}\033[0m", static_cast<int>(colour), text);
+}
+
+std::string bar(std::uint64_t part, std::uint64_t whole) {
+  constexpr std::uint64_t width = 20;
+  const auto filled = whole == 0 ? 0 : width * std::min(part, whole) / whole;
+  return fmt::format("[{:<{}}]", std::string(filled, '#'), width);
+}
+
+}  // namespace shoal::cli
