@@ -82,6 +82,9 @@ class FragmentRun {
           throw executor::Replan(error.what(), encode_lesson(table, *lesson));
       }
       const std::string_view message = error.what();
+      // DuckDB stops spilling at nine tenths of the room that the disk had.
+      if (message.find("failed to offload") != std::string_view::npos)
+        fail(Fault::failed, "cannot spill the query's data to the worker's folder: No space left on device");
       if (message.starts_with("Out of Memory")) blame_memory(message.substr(0, message.find('\n')));
       throw tables::without_query_text(error);
     }
