@@ -54,9 +54,15 @@ std::string quote(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return (c < ' ' && c != '\t' && c != '\n') || c == 0x7f; }, '?');
+  std::string safe;
+  safe.reserve(text.size());
+  while (!text.empty()) {
+    // Terminals also obey the second set of controls, in UTF-8 or as single bytes.
+    const auto [code, bytes] = first_character(text);
+    const bool controls = (code < ' ' && code != '\t' && code != '\n') || (code >= 0x7f && code <= 0x9f);
+    safe += controls ? "?" : text.substr(0, bytes);
+    text.remove_prefix(bytes);
+  }
   return safe;
 }
 

@@ -26,6 +26,7 @@ TEST_CASE("a long text is cut") {
 
 TEST_CASE("printable text keeps tabs and line feeds, and no other control character") {
   CHECK(printable("a\tb\n\x1b[0m\r\x7f é") == "a\tb\n?[0m?? é");
+  CHECK(printable("\xc2\x9bm \x9bm \xe9 ě") == "?m ?m \xe9 ě");
 }
 
 TEST_CASE("the nearest name is suggested, and otherwise all are listed") {
