@@ -7,14 +7,24 @@ target_link_libraries(test_support PUBLIC doctest::doctest shoal_base)
 # The first lets any standard type be printed. The second makes tests compile faster.
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_USE_STD_HEADERS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-# Makes one test program from the sources in a folder.
+# Makes one test program from the sources in a folder. With BY_FILE, each file is a test of its own to ctest.
 function(shoal_test name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg BY_FILE "" "")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_executable(test_${name} ${sources})
-    target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
-    add_test(NAME ${name} COMMAND test_${name})
+  if(NOT sources)
+    return()
   endif()
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support ${arg_UNPARSED_ARGUMENTS})
+  if(NOT arg_BY_FILE)
+    add_test(NAME ${name} COMMAND test_${name})
+    return()
+  endif()
+  foreach(source IN LISTS sources)
+    if(source MATCHES "/([a-z_0-9]+)_test\\.cpp$")
+      add_test(NAME ${name}_${CMAKE_MATCH_1} COMMAND test_${name} --source-file=*/${CMAKE_MATCH_1}_test.cpp)
+    endif()
+  endforeach()
 endfunction()
 
 get_property(layers GLOBAL PROPERTY SHOAL_LAYERS)
@@ -39,7 +49,7 @@ set_target_properties(test_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 
 target_compile_options(test_sim PRIVATE -Og $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # These run the program itself.
-shoal_test(cluster cluster shoal_wire nlohmann_json::nlohmann_json)
+shoal_test(cluster cluster BY_FILE shoal_wire nlohmann_json::nlohmann_json)
 # They take longer to optimise than to run.
 target_compile_options(test_cluster PRIVATE -Og)
 add_executable(probe programs/probe.cpp)
@@ -59,7 +69,7 @@ target_compile_definitions(test_cluster PRIVATE SHOAL_PROBE="$<TARGET_FILE:probe
 target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
                                                 SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-if(SHOAL_SANITIZE)
+if(sanitizer_reports)
   get_property(tests DIRECTORY PROPERTY TESTS)
   set_tests_properties(${tests} PROPERTIES FIXTURES_REQUIRED sanitizers)
   add_test(NAME no_sanitizer_reports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/collect ${sanitizer_reports})
