@@ -10,6 +10,18 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 file(CREATE_LINK ../${private_tree}/bin/shoal ${PROJECT_BINARY_DIR}/links/shoal SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/links/shoal DESTINATION bin COMPONENT program)
 
+# The program prints its completions, so they are made when it is installed.
+function(shoal_install_completion shell folder name)
+  set(script ${PROJECT_BINARY_DIR}/completions/${name})
+  install(CODE "execute_process(COMMAND [[$<TARGET_FILE:shoal>]] completion ${shell} OUTPUT_FILE [[${script}]]
+                                COMMAND_ERROR_IS_FATAL ANY)" COMPONENT program)
+  install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} COMPONENT program)
+endfunction()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/completions)
+shoal_install_completion(bash bash-completion/completions shoal)
+shoal_install_completion(zsh zsh/site-functions _shoal)
+shoal_install_completion(fish fish/vendor_completions.d shoal.fish)
+
 install(FILES deploy/systemd/shoal-scheduler.service deploy/systemd/shoal-worker.service
         DESTINATION lib/systemd/system COMPONENT program)
 install(FILES deploy/slurm/workers.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/shoal COMPONENT program)
