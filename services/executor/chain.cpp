@@ -10,6 +10,7 @@
 #include "executor/kept_results.hpp"
 #include "executor/recorder.hpp"
 #include "executor/roll_call.hpp"
+#include "executor/scratch_files.hpp"
 #include "executor/sinks.hpp"
 #include "executor/source.hpp"
 #include "files/codec.hpp"
@@ -95,6 +96,7 @@ class ChainRunner final : public StageRunner {
 
   void end_lease() override {
     for (auto& step : steps_) step.running.reset();
+    meter_task();
     facilities_.children.sweep();
     master_port_ = {};
     if (query_) query_->end_lease();
@@ -132,8 +134,14 @@ class ChainRunner final : public StageRunner {
     }
     // Each is dropped as soon as it has finished, which frees its memory for the next.
     for (auto& step : steps_) std::exchange(step.running, nullptr)->finish();
+    meter_task();
     facilities_.children.sweep();
     return result;
+  }
+
+  void meter_task() {
+    facilities_.meter.add({.peak_memory_bytes = std::exchange(commands_peak_bytes_, 0),
+                           .spilled_bytes = scratch_files_.take_closed_bytes()});
   }
 
   TaskResult replay_or_record(TaskIndex task, Sink& sink) {
@@ -159,7 +167,7 @@ class ChainRunner final : public StageRunner {
     step.context = {.tasks = stage_.getTasks(),
                     .input = files::decode(plan.getInput()),
                     .refinement = refinement_,
-                    .open_scratch = [] { return open_unnamed_file(scratch_folder_fd).release(); },
+                    .open_scratch = [this] { return scratch_files_.open(); },
                     .partitions = partitions_for_steps()};
     if (plan.isCall()) {
       step.make_operator = prepare_operator(plan.getCall(), facilities_.repertoire.operators);
@@ -190,7 +198,7 @@ class ChainRunner final : public StageRunner {
     if (!step.command) return step.make_operator(step.context, next);
     step.command->set_task(task, source_.sole_file(task));
     return std::make_unique<RunningCommand>(
-        RunningCommand::Setup{*step.command, step.context.input, has_input, step.title}, facilities_.children,
+        RunningCommand::Setup{*step.command, step.context.input, has_input, step.title, commands_peak_bytes_}, facilities_.children,
         TaskLog(facilities_.link, lease_, step.plan.getStage(), task), next);
   }
 
@@ -211,6 +219,8 @@ class ChainRunner final : public StageRunner {
   Lease lease_;
   msg::Slot::Reader slot_;
   MasterPort master_port_;
+  ScratchFiles scratch_files_;
+  std::uint64_t commands_peak_bytes_ = 0;
   std::deque<Step> steps_;
 };
 

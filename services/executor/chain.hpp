@@ -2,6 +2,7 @@
 
 #include "executor/children.hpp"
 #include "executor/executor.hpp"
+#include "executor/meter.hpp"
 
 namespace shoal::executor {
 
@@ -12,6 +13,7 @@ struct Facilities {
   blocks::BlockWriter& block_writer;
   Children& children;
   std::shared_ptr<void>& warm;
+  Meter& meter;
 };
 
 /// For a stage whose tasks pass a source through steps into a sink. `stage` must outlive the runner.

@@ -80,7 +80,7 @@ void RunningCommand::write_input(std::string_view bytes) {
     } else if (errno != EAGAIN && errno != EINTR) {
       throw_system_error("cannot write to the command");
     }
-    if (!bytes.empty() && input_.ours) serve_pipes(-1);
+    if (!bytes.empty() && input_.ours) serve_while_running();
   }
 }
 
@@ -100,7 +100,9 @@ bool RunningCommand::serve_pipes(int timeout_ms) {
     if (const auto text = read_from(errors_); !text.empty()) log_.add(text);
   }
   if (exited.revents != 0) {
-    checked(::waitpid(pid_, &wait_status_, 0), "cannot learn how the command ended");
+    rusage usage{};
+    checked(::wait4(pid_, &wait_status_, 0, &usage), "cannot learn how the command ended");
+    setup_.peak_bytes += peak_.bytes(usage);
     for (Fd* finished : {&exit_signal_, &output_.theirs, &errors_.theirs}) finished->reset();
   }
   return true;
@@ -119,7 +121,7 @@ std::string_view RunningCommand::read_from(Pipe& pipe) {
 void RunningCommand::run_to_end() {
   if (std::exchange(ended_, true)) return;
   input_.ours.reset();
-  while (exit_signal_) serve_pipes(-1);
+  while (exit_signal_) serve_while_running();
 
   // As in a shell's pipeline, the output ends when the last process has closed it.
   const bool succeeded = setup_.line.accepts(wait_status_);

@@ -2,6 +2,7 @@
 
 #include "executor/children.hpp"
 #include "executor/command_line.hpp"
+#include "executor/peak_memory.hpp"
 #include "executor/task_log.hpp"
 #include "records/buffer.hpp"
 #include "shoal/operator.hpp"
@@ -19,6 +20,8 @@ class RunningCommand final : public Sink {
     bool has_input;
     /// Such as `the command`; begins the message of a failure.
     std::string_view title;
+    /// Its peak of memory is added to this when it exits.
+    std::uint64_t& peak_bytes;
   };
 
   RunningCommand(const Setup& setup, Children& children, TaskLog log, Sink& next);
@@ -47,6 +50,7 @@ class RunningCommand final : public Sink {
   void write_input(std::string_view bytes);
   /// Waits until something can be done, and passes on output. Returns false if `timeout_ms` passed first.
   bool serve_pipes(int timeout_ms);
+  void serve_while_running() { serve_pipes(exit_signal_ ? peak_.sample(pid_) : -1); }
   /// Returns what could be read at once, and closes the pipe at its end.
   std::string_view read_from(Pipe& pipe);
   void run_to_end();
@@ -60,6 +64,7 @@ class RunningCommand final : public Sink {
   pid_t pid_ = 0;
   Fd exit_signal_;
   int wait_status_ = 0;
+  CommandPeak peak_;
   bool ended_ = false;
   records::Buffer received_;
   records::Buffer packed_;

@@ -38,8 +38,8 @@ std::optional<Error> become(const std::string& account) {
 
 class Executor {
  public:
-  Executor(const Repertoire& repertoire, std::optional<Error> refusal)
-      : repertoire_(repertoire), refusal_(std::move(refusal)) {}
+  Executor(const Repertoire& repertoire, const std::string& account)
+      : repertoire_(repertoire), refusal_(become(account)) {}
 
   [[noreturn]] void serve(bool as_program) {
     try {
@@ -139,16 +139,17 @@ class Executor {
     ::umask(stage.getEnvironment().getUmask());
     if (stage.getProgram().size() != 0 && !program_log_) hand_over({stage_, slot_, lease});
     runner_ = stage.getWork().isChain()
-                  ? make_chain_runner(stage, {repertoire_, link_, block_writer_, children_, warm_})
+                  ? make_chain_runner(stage, {repertoire_, link_, block_writer_, children_, warm_, meter_})
                   : make_housekeeper(stage, repertoire_.formats);
   }
 
   const Repertoire& repertoire_;
+  Meter meter_;  ///< Is made before the account changes.
   std::optional<Error> refusal_;
   WorkerLink link_{Fd(socket_fd), pool_fd};
   blocks::BlockWriter block_writer_{link_};
   Children children_;
-  Reporter reporter_{link_};
+  Reporter reporter_{link_, meter_};
   Watchdog watchdog_{socket_fd, reporter_, children_};
   std::optional<ProgramLog> program_log_;  ///< Set if this is a user's program.
   blocks::Frame stage_;
@@ -160,7 +161,7 @@ class Executor {
 }  // namespace
 
 void run(const Repertoire& repertoire, const std::string& account) {
-  Executor(repertoire, become(account)).serve(/*as_program=*/false);
+  Executor(repertoire, account).serve(/*as_program=*/false);
 }
 
 void take_over(const Repertoire& repertoire) {

@@ -55,8 +55,10 @@ std::uint64_t run_gang_rank(msg::Stage::Reader stage, const Lease& lease, msg::S
     groups::leave(group);
   } catch (const std::exception& error) {
     groups::abandon(group, error.what());
+    facilities.meter.add({.group = groups::activity_of(group)});
     throw;
   }
+  facilities.meter.add({.group = groups::activity_of(group)});
   return block_bytes_read;
 }
 

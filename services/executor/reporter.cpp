@@ -6,12 +6,31 @@
 #include "wire/lease_codec.hpp"
 
 namespace shoal::executor {
+namespace {
+
+void encode_usage(const Usage& usage, msg::Report::Builder report) {
+  report.setPeakMemoryBytes(usage.peak_memory_bytes);
+  auto counters = report.getCounters();
+  counters.setOperatorBytesSpilled(usage.spilled_bytes);
+  counters.setCollectives(usage.group.collectives);
+  counters.setGroupMessages(usage.group.messages);
+  counters.setGroupBytesShared(usage.group.shared_bytes);
+  counters.setGroupBytesLinked(usage.group.network_bytes);
+  counters.setGroupWaitNanoseconds(usage.group.waited.count());
+}
+
+Duration since_unix_epoch(Time past) {
+  return std::chrono::system_clock::now().time_since_epoch() - (Time::clock::now() - past);
+}
+
+}  // namespace
 
 void Reporter::begin(const Lease& lease, std::uint32_t measured_partitions) {
   const std::lock_guard lock(mutex_);
   lease_ = lease;
   measured_partitions_ = measured_partitions;
   done_end_ = claimed_end_ = lease.tasks.first;
+  meter_.begin_lease(lease.stage);
   since_ = Time::clock::now();
 }
 
@@ -23,11 +42,16 @@ void Reporter::restart_clock() {
 std::optional<TaskIndex> Reporter::claim() {
   const std::lock_guard lock(mutex_);
   if (silent_ || claimed_end_ >= lease_->tasks.end) return {};
+  claimed_at_ = Time::clock::now();
   return claimed_end_++;
 }
 
 void Reporter::add(TaskResult result) {
   const std::lock_guard lock(mutex_);
+  if (const auto time = Time::clock::now() - claimed_at_; time >= slowest_time_) {
+    slowest_task_ = done_end_;
+    slowest_time_ = time;
+  }
   ++done_end_;
   unreported_.entries.insert(unreported_.entries.end(), result.entries.begin(), result.entries.end());
   unreported_.output_bytes += result.output_bytes;
@@ -96,6 +120,7 @@ void Reporter::publish() {
 void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
   if (!unreported_.entries.empty()) publish();
   const auto now = noted_failure_ ? noted_failure_->second : Time::clock::now();
+  const auto usage = meter_.take();
   const auto counted = link_.arenas().counters();
   const auto& refinement = unreported_.refinement;
   const auto& steps = unreported_.steps;
@@ -116,6 +141,9 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
     report.setOutputBytes(unreported_.output_bytes);
     report.setChecksum(unreported_.checksum);
     report.setBusyNanoseconds((now - since_).count());
+    report.setEndedUnixNanoseconds(since_unix_epoch(now).count());
+    report.setSlowestTask(slowest_task_);
+    report.setSlowestNanoseconds(slowest_time_.count());
     report.setSyncNanoseconds(unreported_.sync.count());
     if (refinement) {
       report.getRefinement().setData(as_data(refinement->bytes));
@@ -137,12 +165,15 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
     counters.setArenasAllocated(counted.allocated - counted_.allocated);
     counters.setBlockBytesEncoded(unreported_.block_bytes_encoded);
     counters.setBlockBytesRead(unreported_.block_bytes_read);
+    encode_usage(usage, report);
   });
   counted_ = link_.arenas().counters();
   counted_.allocated = counted.allocated;
   lease_->tasks.first = done_end_;
   since_ = now;
   unreported_ = {};
+  slowest_task_ = 0;
+  slowest_time_ = {};
 }
 
 }  // namespace shoal::executor

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "executor/meter.hpp"
 #include "executor/stage_runner.hpp"
 
 namespace shoal::executor {
@@ -11,7 +12,7 @@ namespace shoal::executor {
 /// watchdog may step in at any moment.
 class Reporter {
  public:
-  explicit Reporter(WorkerLink& link) : link_(link) {}
+  Reporter(WorkerLink& link, Meter& meter) : link_(link), meter_(meter) {}
 
   /// Reports give the sizes of the first `measured_partitions`.
   void begin(const Lease& lease, std::uint32_t measured_partitions);
@@ -39,6 +40,7 @@ class Reporter {
   void report(Ending ending, const Error* error, WorkerId lost_holder);
 
   WorkerLink& link_;
+  Meter& meter_;
   std::mutex mutex_;
   bool silent_ = false;
   /// Its tasks are those not yet reported.
@@ -47,8 +49,12 @@ class Reporter {
   TaskIndex done_end_ = 0;
   TaskIndex claimed_end_ = 0;
   Time since_;
+  Time claimed_at_;
   std::optional<std::pair<Error, Time>> noted_failure_;
   TaskResult unreported_;
+  /// Of the unreported tasks.
+  TaskIndex slowest_task_ = 0;
+  Duration slowest_time_{};
   blocks::ArenaCounters counted_;
 };
 

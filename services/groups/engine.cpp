@@ -45,6 +45,14 @@ Engine::~Engine() {
   if (!ended()) end(std::make_exception_ptr(Error(Fault::failed, "it dropped its group")));
 }
 
+Activity Engine::activity() const {
+  return {.collectives = room_.collectives,
+          .messages = room_.traffic.eager_messages + room_.traffic.rendezvous_messages,
+          .shared_bytes = room_.shared_bytes,
+          .network_bytes = room_.traffic.network_bytes,
+          .waited = waiter_.waited()};
+}
+
 void Engine::post(Transfer& transfer) {
   if (++transfers_ % transfers_between_checks == 0) waiter_.check_sockets();
   transfer.probed = false;
@@ -113,9 +121,12 @@ bool Engine::progress() {
 }
 
 void Engine::step() {
-  if (progress() || waiter_.pause()) return;
-  look_for_faults(nullptr);
-  ::sched_yield();
+  if (!progress() && !waiter_.pause()) {
+    look_for_faults(nullptr);
+    ::sched_yield();
+  }
+  // The rank may work until its next call.
+  waiter_.stop_clock();
 }
 
 void Engine::step_blocked(const Schedule* call) {

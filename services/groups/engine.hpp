@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "groups/activity.hpp"
 #include "groups/peer.hpp"
 #include "groups/schedule.hpp"
 #include "groups/waiter.hpp"
@@ -28,6 +29,7 @@ class Engine {
   [[nodiscard]] Mailroom& room() { return room_; }
   [[nodiscard]] Peer& peer(Rank rank) { return *peers_[rank]; }
   [[nodiscard]] bool ended() const { return ending_ != nullptr; }
+  [[nodiscard]] Activity activity() const;
 
   /// Runs what may use the links, and ends the gang if that throws.
   void guarded(auto action) {

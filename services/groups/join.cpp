@@ -145,4 +145,6 @@ void abandon(const Group& world, const std::string& reason) noexcept {
   world.team().engine->end(std::make_exception_ptr(Error(Fault::failed, reason)));
 }
 
+Activity activity_of(const Group& world) { return world.team().engine->activity(); }
+
 }  // namespace shoal::groups

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "groups/activity.hpp"
 #include "shoal/group.hpp"
 
 namespace shoal::groups {
@@ -44,5 +45,7 @@ void leave(const Group& world);
 ///
 /// Both close every socket. The shared memory goes with the last `Group`, `Request` and `PoolBuffer`.
 void abandon(const Group& world, const std::string& reason) noexcept;
+
+Activity activity_of(const Group& world);
 
 }  // namespace shoal::groups

@@ -41,6 +41,8 @@ struct Mailroom {
   /// Overrules the measuring of whether neighbors run on other dies.
   std::optional<bool> dies_apart;
   GroupTraffic traffic;
+  std::uint64_t shared_bytes = 0;  ///< Sent to ranks on this worker.
+  std::uint64_t collectives = 0;
 };
 
 }  // namespace shoal::groups

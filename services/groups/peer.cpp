@@ -59,7 +59,7 @@ void Peer::send(Transfer& transfer) {
   const bool eager =
       data.bytes <= eager_bytes_ && (transfer.rather_copied || !lends(data)) && spend_credit(data.bytes);
   if (left_) fail_left(transfer);
-  if (connection_.pool.empty()) room_.traffic.network_bytes += data.bytes;
+  (connection_.pool.empty() ? room_.traffic.network_bytes : room_.shared_bytes) += data.bytes;
   if (!eager) return offer(transfer);
 
   ++room_.traffic.eager_messages;

@@ -90,6 +90,7 @@ void Schedule::start() {
          describe(signature_));
   engine.guarded([&] {
     if (signature_.collective()) {
+      ++engine.room().collectives;
       tag_ = team_.ledger.enter(signature_);
       engine.check_early(team_.context, tag_);
     }

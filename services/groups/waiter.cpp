@@ -49,6 +49,7 @@ bool Waiter::pause() {
   }
   const auto now = std::chrono::steady_clock::now();
   if (idle_polls_ == polls_without_clock) idle_since_ = stalled_at_ = now;
+  if (!timed_since_) timed_since_ = now;
   if (!crowded_ && now - idle_since_ < spin_time) return true;
   if (now - checked_at_ > 1ms) {
     checked_at_ = now;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <vector>
 
 #include "base/system.hpp"
@@ -23,7 +24,16 @@ class Waiter {
   Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
          Crowding crowding);
 
-  void reset() { idle_polls_ = skipped_polls_; }
+  void reset() {
+    idle_polls_ = skipped_polls_;
+    stop_clock();
+  }
+
+  /// Ends a wait. Only one that was long enough for `pause` to read the clock is timed.
+  void stop_clock() {
+    if (timed_since_) [[unlikely]] waited_ += Time::clock::now() - *std::exchange(timed_since_, std::nullopt);
+  }
+  [[nodiscard]] Duration waited() const { return waited_; }
 
   /// Lets a moment pass. Returns false once it is time to sleep.
   bool pause();
@@ -58,6 +68,8 @@ class Waiter {
   Time idle_since_;
   Time stalled_at_;
   Time checked_at_;
+  std::optional<Time> timed_since_;
+  Duration waited_{};
 };
 
 }  // namespace shoal::groups
