@@ -1,11 +1,9 @@
 #include "actors/daemons.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <pwd.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -53,28 +51,26 @@ void allow_all_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Fd make_scratch_folder(const std::string& worker_folder) {
-  const auto path = worker_folder + "/scratch";
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(path), error.message());
-  // Executors of any account make nameless files there.
-  checked(::chmod(path.c_str(), S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH),
-          "cannot use " + quote(path));
-  return Fd(checked(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "cannot open " + quote(path),
-                    Fault::invalid));
+/// The folder's own path, since the nursery keeps no descriptor.
+std::string temporary_folder() {
+  return std::filesystem::read_symlink(path_of(open_temporary_folder().get()));
 }
 
-std::unique_ptr<worker::Nursery> open_nursery() {
-  return std::make_unique<worker::Nursery>([](const std::string& account) {
-    executor::run(
-        {operators::built_in(), operators::built_in_gangs(), built_in_formats(), sql::make_query_source},
-        account);
-  });
+Premises open_premises(const std::string& folder, bool embedded) {
+  // A command may be one of many processes in its cgroup, and has no business moving itself.
+  Premises premises{
+      embedded ? std::nullopt : worker::claim_delegated_cgroup(), worker::Scratch(folder), {}, embedded};
+  premises.nursery = std::make_unique<worker::Nursery>(
+      [](const std::string& account) {
+        executor::run(
+            {operators::built_in(), operators::built_in_gangs(), built_in_formats(), sql::make_query_source},
+            account);
+      },
+      [&] { worker::clear_scratch(premises.scratch.path()); });
+  return premises;
 }
 
-WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer,
-                                 std::unique_ptr<worker::Nursery> nursery, Fd scratch_folder) {
+WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer& offer, Premises premises) {
   auto machine = worker::discover_machine();
   for (const auto& [resource, amount] : offer.resources) machine.resources[resource] = amount;
   TypeTable().enter(machine.resources);  // Throws if there are too many types.
@@ -83,20 +79,38 @@ WorkerActor::Setup set_up_worker(Runtime& runtime, std::string name, const Offer
   const auto feeder = runtime.spawn<FeederActor>(Home::loop, id, keeper);
   return {{id, std::move(name), {}, machine.resources, offer.labels},
           machine,
-          make_process_host(runtime, std::move(nursery), std::move(scratch_folder),
-                            amount_of(machine.resources, "memory"), keeper),
+          make_process_host(runtime, std::move(premises), amount_of(machine.resources, "memory"), keeper),
           keeper,
           feeder};
 }
 
-void drain(const Address<WorkerActor::Message>& worker, int signals, Duration time_limit) {
-  log::info("draining, for up to {}", format_duration(time_limit));
-  const auto drained = std::make_shared<Fd>(checked(::eventfd(0, EFD_CLOEXEC), "cannot drain"));
-  worker.send(WorkerActor::Drain{[drained] { ::eventfd_write(drained->get(), 1); }});
-  std::array<pollfd, 2> watched{{{drained->get(), POLLIN}, {signals, POLLIN}}};
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time_limit);
-  const timespec timeout{seconds.count(), (time_limit - seconds).count()};
-  TEMP_FAILURE_RETRY(::ppoll(watched.data(), watched.size(), &timeout, nullptr));
+/// Sends a request that calls back. Returns false if a signal or the time limit comes first.
+template <class Send>
+bool await_answer(int signals, std::optional<Duration> time_limit, Send send) {
+  const auto answered = std::make_shared<Fd>(checked(::eventfd(0, EFD_CLOEXEC), "cannot wait"));
+  send([answered] { ::eventfd_write(answered->get(), 1); });
+  std::array<pollfd, 2> watched{{{answered->get(), POLLIN}, {signals, POLLIN}}};
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time_limit.value_or(Duration{}));
+  const timespec timeout{seconds.count(), (time_limit.value_or(Duration{}) - seconds).count()};
+  TEMP_FAILURE_RETRY(::ppoll(watched.data(), watched.size(), time_limit ? &timeout : nullptr, nullptr));
+  return watched[0].revents != 0;
+}
+
+void serve_until_told(Runtime& runtime, const Address<WorkerActor::Message>& worker, int signals,
+                      const WorkerOptions& options) {
+  const auto drain = [&](std::optional<Duration> time_limit) {
+    return await_answer(signals, time_limit, [&](auto done) { worker.send(WorkerActor::Drain{done}); });
+  };
+  const auto idle = options.idle_time;
+  if (idle && await_answer(signals, {}, [&](auto done) {
+        worker.send_at(runtime.now() + *idle, WorkerActor::AwaitIdle{*idle, done});
+      })) {
+    log::info("draining, after {} with no task", format_duration(*idle));
+    if (drain({})) return;
+  }
+  if (take_signal(signals) != SIGTERM) return;
+  log::info("draining, for up to {}", format_duration(options.drain_time));
+  drain(options.drain_time);
 }
 
 void leave(const Address<WorkerActor::Message>& worker) {
@@ -123,7 +137,7 @@ std::unique_ptr<metrics::Endpoint> serve_metrics(const std::optional<wire::Addre
 void run_scheduler(const SchedulerOptions& options) {
   const auto signals = catch_stop_signals();
   allow_all_descriptors();
-  log::enable();
+  log::enable(options.json_log);
   SchedulerActor::Setup setup{.config_path = options.config_path};
   if (options.config_path) setup.config = job::read_cluster_config(*options.config_path);
   auto store = std::make_unique<store::Store>(options.folder);
@@ -131,7 +145,7 @@ void run_scheduler(const SchedulerOptions& options) {
   const wire::Address advertised{
       options.advertise.value_or(is_wildcard(options.listen) ? host_name() : options.listen.host),
       wire::local_address(socket.get()).port};
-  const auto keys = wire::open_scheduler_keys(options.folder, advertised);
+  const auto keys = wire::open_scheduler_keys(options.folder, advertised, options.worker_access_path);
   setup.registrar = {keys, store->users(), store->spared_workers()};
   setup.drained_workers = store->drained_workers();
   setup.epoch = store->next_epoch();
@@ -156,9 +170,14 @@ void run_scheduler(const SchedulerOptions& options) {
 
 void run_worker(const WorkerOptions& options) {
   const auto signals = catch_stop_signals();
-  auto nursery = open_nursery();
+  std::error_code error;
+  std::filesystem::create_directories(options.folder, error);
+  if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(options.folder), error.message());
+  auto premises = open_premises(options.folder, false);
   allow_all_descriptors();
-  log::enable();
+  log::enable(options.json_log);
+  log::info("stated memory is enforced by {}",
+            premises.cgroup ? "cgroups in " + premises.cgroup->folder : "watching processes");
   auto access = wire::load_access(options.access_path);
   if (identity_of(access.credentials).role != wire::Role::enrolment) {
     fail(Fault::invalid, "{} is not for workers; use the scheduler's worker.access",
@@ -168,8 +187,7 @@ void run_worker(const WorkerOptions& options) {
   auto data_socket = options.listen ? wire::listen_on(*options.listen) : Fd();
 
   auto& runtime = Runtime::start();
-  auto setup =
-      set_up_worker(runtime, name, options.offer, std::move(nursery), make_scratch_folder(options.folder));
+  auto setup = set_up_worker(runtime, name, options.offer, std::move(premises));
   const auto joiner =
       runtime.spawn<Joiner>(Home::loop, Joiner::Setup{std::move(access), name, std::move(data_socket),
                                                       options.advertise, setup.keeper, setup.feeder});
@@ -181,18 +199,17 @@ void run_worker(const WorkerOptions& options) {
   [[maybe_unused]] const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
   joiner.send(Joiner::Start{worker});
 
-  if (take_signal(signals.get()) == SIGTERM) drain(worker, signals.get(), options.drain_time);
+  serve_until_told(runtime, worker, signals.get(), options);
   log::info("leaving");
   leave(worker);
   ::_exit(0);
 }
 
 EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) {
-  auto nursery = open_nursery();
+  auto premises = open_premises(temporary_folder(), true);
   allow_all_descriptors();
-  auto scratch_folder = open_temporary_folder();
   auto& runtime = Runtime::start();
-  auto setup = set_up_worker(runtime, host_name(), offer, std::move(nursery), std::move(scratch_folder));
+  auto setup = set_up_worker(runtime, host_name(), offer, std::move(premises));
   const auto name = setup.offer.name;
   const auto cores = amount_of(setup.machine.resources, "cpu") / whole_unit;
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));

@@ -17,7 +17,9 @@ struct SchedulerOptions {
   wire::Address listen;
   std::optional<std::string> advertise;
   std::optional<std::string> config_path;
+  std::optional<std::string> worker_access_path;
   std::optional<wire::Address> metrics;
+  bool json_log = false;
 };
 
 /// What a worker offers, on top of what it finds on its machine.
@@ -36,6 +38,9 @@ struct WorkerOptions {
   std::optional<std::string> advertise;
   std::optional<wire::Address> metrics;
   Duration drain_time = std::chrono::seconds(30);
+  /// After this long with no task, it drains and exits.
+  std::optional<Duration> idle_time;
+  bool json_log = false;
 };
 
 /// These two end the process on SIGINT, SIGTERM or SIGHUP. On SIGTERM, a worker first drains, until its

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "base/log.hpp"
 #include "wire/sockets.hpp"
 
 namespace shoal::actors {
@@ -18,17 +19,24 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
       : runtime_(runtime),
         stream_(std::move(stream)),
         owner_(std::move(owner)),
-        reader_(runtime.arenas, settings.limit_bytes) {
+        reader_(runtime.arenas, settings.limit_bytes),
+        quota_(std::move(settings.quota)),
+        metered_(settings.metered) {
     reader_.place_with(std::move(settings.placer));
     wire::set_blocking(stream_->fd(), false);
     watch_ = runtime.watch(stream_->fd(), stream_, [this] { serve(); });
   }
+
+  ~SocketLink() override { charge(0); }
 
   void send(const Frame& frame) override {
     if (!watch_) return;
     const bool idle = writer_.backlog_bytes() == 0;
     writer_.push(frame);
     if (idle) runtime_.defer([self = shared_from_this()] { self->flush(); });
+    if (!metered_) return;
+    --unanswered_;
+    meter();
   }
 
   void close() override {
@@ -56,13 +64,38 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
       do {
         Frame frame;
         reading_ = reader_.read(*stream_, frame);
-        if (frame) owner_.on_received({shared_from_this(), std::move(frame)});
+        if (!frame) continue;
+        if (metered_) ++unanswered_;
+        owner_.on_received({shared_from_this(), std::move(frame)});
       } while (reading_ == Progress::done && (--frames > 0 || stream_->has_pending_input()));
     } catch (const Error& error) {
       return fail(error.what());
     }
     if (reading_ == Progress::closed) return fail(stream_->error());
     watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+    if (metered_) meter();
+  }
+
+  void charge(std::size_t bytes) {
+    if (quota_) quota_->bytes += bytes - std::exchange(charged_bytes_, bytes);
+  }
+
+  void meter() {
+    const auto before = charged_bytes_;
+    charge(reader_.pending_bytes() + writer_.backlog_bytes());
+    if (unanswered_ > Quota::max_unanswered)
+      return refuse(
+          fmt::format("a connection may have at most {} unanswered requests", Quota::max_unanswered));
+    if (charged_bytes_ > before && quota_->bytes > Quota::max_bytes)
+      refuse(fmt::format("the connections of one access file may hold at most {} in transit",
+                         format_size(Quota::max_bytes)));
+  }
+
+  void refuse(const std::string& reason) {
+    log::warning("a connection is closed: {}", reason);
+    writer_.push(blocks::failure_frame(runtime_.arenas, {Fault::unreachable, reason}));
+    writer_.flush(*stream_);
+    fail(reason);
   }
 
   void flush() {
@@ -74,6 +107,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
       return fail(stream_->error());
     }
     watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+    charge(metered_ ? reader_.pending_bytes() + writer_.backlog_bytes() : 0);
     if (writing_ != Progress::done) return;
     for (auto& action : std::exchange(on_drained_, {})) runtime_.defer(std::move(action));
   }
@@ -88,6 +122,8 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     ::shutdown(stream_->fd(), SHUT_WR);
     watch_.reset();
     writer_ = {};
+    charge(0);
+    quota_.reset();
     on_drained_.clear();
   }
 
@@ -96,6 +132,10 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   LinkOwner owner_;
   wire::FrameReader reader_;
   wire::FrameWriter writer_;
+  std::shared_ptr<Quota> quota_;
+  bool metered_;
+  std::size_t charged_bytes_ = 0;
+  std::int64_t unanswered_ = 0;
   Progress reading_ = Progress::done;
   Progress writing_ = Progress::done;
   std::vector<std::function<void()>> on_drained_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/quota.hpp"
 #include "actors/runtime.hpp"
 #include "wire/framing.hpp"
 
@@ -44,6 +45,9 @@ struct LinkOwner {
 struct LinkSettings {
   std::size_t limit_bytes = wire::max_frame_bytes;
   wire::FrameReader::Placer placer;
+  std::shared_ptr<Quota> quota;
+  /// The peer is a client, and the link closes if it asks or leaves unread more than the quota allows.
+  bool metered = false;
 };
 
 LinkPtr make_socket_link(Runtime& runtime, std::unique_ptr<wire::Stream> stream, LinkOwner owner,

@@ -1,6 +1,9 @@
 #include "actors/listener.hpp"
 
+#include <unistd.h>
+
 #include "base/log.hpp"
+#include "wire/framing.hpp"
 #include "wire/sockets.hpp"
 
 namespace shoal::actors {
@@ -55,10 +58,30 @@ void Listener::advance(std::uint64_t id) {
   handshakes_.erase(id);
   if (progress == Progress::closed) return;
   // By then the loop has let go of the descriptor, and another watch can have it.
-  runtime_.defer([this, stream] {
-    auto peer = (*stream)->peer();
-    deliver_({std::move(*stream), std::move(peer)});
-  });
+  runtime_.defer([this, stream] { admit(std::move(*stream)); });
+}
+
+void Listener::admit(std::unique_ptr<wire::TlsStream> stream) {
+  if (quotas_.size() >= next_tidying_size_) {
+    std::erase_if(quotas_, [](const auto& entry) { return entry.second.expired(); });
+    next_tidying_size_ = 2 * quotas_.size() + 1;
+  }
+  auto peer = stream->peer();
+  auto& known = quotas_[peer.serial];
+  // Under a low limit on descriptors, one caller must still leave most of them to the others.
+  const auto most = std::min<long>(Quota::max_links, ::sysconf(_SC_OPEN_MAX) / 2);
+  if (known.use_count() >= most) {
+    wire::FrameWriter writer;
+    writer.push(blocks::failure_frame(
+        runtime_.arenas,
+        {Fault::unreachable,
+         fmt::format("this access file has {} open connections, which is its limit", most)}));
+    writer.flush(*stream);
+    return;
+  }
+  const auto quota = known.expired() ? std::make_shared<Quota>() : known.lock();
+  known = quota;
+  deliver_({std::move(stream), std::move(peer), quota});
 }
 
 void Listener::on(Expire) {

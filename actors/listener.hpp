@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "actors/quota.hpp"
 #include "actors/runtime.hpp"
 #include "wire/tls.hpp"
 
@@ -11,6 +12,7 @@ namespace shoal::actors {
 struct Accepted {
   std::unique_ptr<wire::Stream> stream;
   wire::Identity peer;
+  std::shared_ptr<Quota> quota;
 };
 
 /// Accepts connections and takes them through their handshakes: many at once, capped in number and in time.
@@ -36,6 +38,7 @@ class Listener {
 
   void accept();
   void advance(std::uint64_t id);
+  void admit(std::unique_ptr<wire::TlsStream> stream);
 
   Runtime& runtime_;
   Address<Message> self_;
@@ -45,6 +48,9 @@ class Listener {
   std::unique_ptr<Watch> watch_;
   std::map<std::uint64_t, Handshake> handshakes_;  ///< Oldest first.
   std::uint64_t last_id_ = 0;
+  /// By certificate.
+  std::map<std::uint64_t, std::weak_ptr<Quota>> quotas_;
+  std::size_t next_tidying_size_ = 0;
   Alarm alarm_;
 };
 

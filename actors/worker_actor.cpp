@@ -38,6 +38,12 @@ void WorkerActor::on(Drain drain) {
     uplink_.link()->send(protocol::simple(runtime_.arenas, &msg::Message::Builder::setLeave));
 }
 
+void WorkerActor::on(AwaitIdle await) {
+  const Time now = runtime_.now();
+  const Time due = core_.idle_since().value_or(now) + await.time;
+  due <= now ? await.done() : self_.send_at(due, std::move(await));
+}
+
 void WorkerActor::on(Leave leave) {
   leaving_ = true;
   left_ = std::move(leave.done);
@@ -283,7 +289,7 @@ void WorkerActor::carry_out(const worker::Spawn& spawn) {
     ++totals_.executors_started;
   } catch (const Error& error) {
     log::warning("{}", error.what());
-    core_.on_exit(id, fmt::format("did not start: {}", error.what()), runtime_.now(), commands_);
+    core_.on_exit(id, {fmt::format("did not start: {}", error.what())}, runtime_.now(), commands_);
   }
 }
 
@@ -293,6 +299,7 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
   if (found == executors_.end()) return;
   auto& executor = found->second;
   const auto& [lease, stage] = frames.mapped();
+  setup_.host->prepare(assign, stage->getStage());
   if (std::exchange(executor.stage, stage) != stage) executor.handle.link->send(stage);
   executor.handle.link->send(protocol::encode(runtime_.arenas, assign, names_));
   executor.handle.link->send(lease);
@@ -313,7 +320,7 @@ void WorkerActor::warm_others(const Executor& planner) {
 void WorkerActor::carry_out(const worker::Signal& signal) const { setup_.host->signal(signal); }
 
 void WorkerActor::carry_out(const worker::CheckMemory& check) {
-  if (setup_.host->exceeds(check)) core_.on_memory_exceeded(check.executor, commands_);
+  if (setup_.host->exceeds_memory(check.executor)) core_.on_memory_exceeded(check.executor, commands_);
 }
 
 void WorkerActor::carry_out(const worker::ReportEnd& end) {

@@ -38,6 +38,11 @@ class WorkerActor {
   struct Drain {
     std::function<void()> done;
   };
+  /// `done` is called once it has had no lease for so long.
+  struct AwaitIdle {
+    Duration time{};
+    std::function<void()> done;
+  };
   /// Ends all executors, and takes no more work.
   struct Leave {
     std::promise<void> done;
@@ -50,13 +55,15 @@ class WorkerActor {
   };
   struct Wake {};
   struct Beat {};
-  using Message = std::variant<WarmUp, Join, Drain, Leave, Received, Closed, Exited, Inspect, Wake, Beat>;
+  using Message =
+      std::variant<WarmUp, Join, Drain, AwaitIdle, Leave, Received, Closed, Exited, Inspect, Wake, Beat>;
 
   WorkerActor(Runtime& runtime, Address<Message> self, Setup setup);
 
   void on(WarmUp warm_up);
   void on(Join join);
   void on(Drain drain);
+  void on(AwaitIdle await);
   void on(Leave leave);
   void on(const Received& received);
   void on(const Closed& closed);

@@ -1,5 +1,6 @@
 #include "base/log.hpp"
 
+#include <nlohmann/json.hpp>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -12,12 +13,16 @@ namespace shoal::log {
 namespace {
 
 std::unique_ptr<spdlog::logger> logger;
+bool json = false;
 
 }  // namespace
 
-void enable() {
+void enable(bool as_json) {
+  json = as_json;
   logger = std::make_unique<spdlog::logger>("shoal", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  logger->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  logger->set_pattern(
+      json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})" : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+      spdlog::pattern_time_type::utc);
 }
 
 void write(Level level, std::string_view line) {
@@ -25,7 +30,9 @@ void write(Level level, std::string_view line) {
   if (!logger) return;
   auto text = printable(line);
   std::ranges::replace(text, '\n', ' ');
-  logger->log(levels.at(static_cast<std::size_t>(level)), text);
+  logger->log(
+      levels.at(static_cast<std::size_t>(level)),
+      json ? nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) : text);
 }
 
 }  // namespace shoal::log

@@ -11,7 +11,7 @@ namespace shoal::log {
 enum class Level { info, warning, error };
 
 /// Until this is called nothing is logged, which suits commands and the embedded cluster.
-void enable();
+void enable(bool as_json);
 
 void write(Level level, std::string_view line);
 

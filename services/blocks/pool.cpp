@@ -43,10 +43,11 @@ void Pool::Space::give_back(int fd, std::uint64_t offset, std::uint64_t bytes) {
   free_[offset] = end;
 }
 
-Pool::Pool(std::uint64_t capacity_bytes, Fd spill_file)
+Pool::Pool(std::uint64_t capacity_bytes, Fd spill_file, bool populate)
     : memfd_(make_memfd(round_up(capacity_bytes, segment_bytes))),
       spill_file_(std::move(spill_file)),
       mapping_(memfd_.get()),
+      populate_(populate),
       memory_(round_up(capacity_bytes, segment_bytes)),
       disk_(std::uint64_t{1} << 62) {}
 
@@ -76,8 +77,11 @@ ExtentPtr Pool::take_memory(std::size_t min_bytes, bool bulk) {
       self->memory_.give_back(self->memfd(), extent->offset, extent->bytes);
     }
   };
-  return {new Extent{taken.offset, bytes, mapping_.at(taken.offset, bytes).data(), bulk && !taken.huge},
-          recycle};
+  const auto memory = mapping_.at(taken.offset, bytes);
+  const bool cold = bulk && !taken.huge;
+  if (populate_ && cold) use_huge_pages(memory);
+  if (populate_) ::fallocate(memfd(), 0, static_cast<off_t>(taken.offset), static_cast<off_t>(bytes));
+  return {new Extent{taken.offset, bytes, memory.data(), cold && !populate_}, recycle};
 }
 
 ExtentPtr Pool::take_disk(std::size_t min_bytes) {

@@ -33,7 +33,9 @@ struct PoolUsage {
 /// map, and a spill file. Any thread may drop an extent.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  Pool(std::uint64_t capacity_bytes, Fd spill_file);
+  /// Pages are charged to the cgroup of whoever touches them first. With `populate` that is this process, so
+  /// that blocks do not count against the limit of the task that writes them.
+  Pool(std::uint64_t capacity_bytes, Fd spill_file, bool populate = false);
 
   [[nodiscard]] int memfd() const { return memfd_.get(); }
   [[nodiscard]] int spill_fd() const { return spill_file_.get(); }
@@ -70,6 +72,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Fd memfd_;
   Fd spill_file_;
   Mapping mapping_;
+  bool populate_;
 
   mutable std::mutex mutex_;
   Space memory_;

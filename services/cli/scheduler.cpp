@@ -14,7 +14,10 @@ void scheduler_command(Arguments& arguments) {
   arguments.option("--advertise", "HOST", advertise,
                    "The host that access files name; by default, that of --listen");
   arguments.option("--config", "FILE", options.config_path, "The cluster.toml, with queues and profiles");
+  arguments.option("--worker-access", "FILE", options.worker_access_path,
+                   "Where it keeps worker.access; by default, in --dir");
   arguments.option("--metrics", "HOST:PORT", metrics, "Serve /metrics there");
+  arguments.flag("--json", options.json_log, "Log one JSON object a line");
   arguments.parse();
 
   options.listen = wire::parse_address(listen.value_or("127.0.0.1:7400"));

@@ -12,6 +12,7 @@ void worker_command(Arguments& arguments) {
   std::optional<std::string> advertise;
   std::optional<std::string> metrics;
   std::optional<std::string> drain_time;
+  std::optional<std::string> idle_time;
   AccessOption access(arguments);
   arguments.required_option("--dir", "DIR", options.folder,
                             "Where it keeps its own files, and spills blocks");
@@ -23,6 +24,8 @@ void worker_command(Arguments& arguments) {
   arguments.option("--metrics", "HOST:PORT", metrics, "Serve /metrics there");
   arguments.option("--drain-time", "TIME", drain_time,
                    "How long it may drain after SIGTERM; by default, 30s");
+  arguments.option("--idle-exit", "TIME", idle_time, "Drain and exit after this long with no task");
+  arguments.flag("--json", options.json_log, "Log one JSON object a line");
   arguments.parse();
 
   options.access_path = access.path();
@@ -31,6 +34,7 @@ void worker_command(Arguments& arguments) {
   if (advertise) options.advertise = wire::parse_host(*advertise);
   if (metrics) options.metrics = wire::parse_address(*metrics);
   if (drain_time) options.drain_time = parse_duration(*drain_time);
+  if (idle_time) options.idle_time = parse_duration(*idle_time);
   actors::run_worker(options);
 }
 

@@ -12,6 +12,6 @@ std::string make_checkpoint_folder(msg::Stage::Reader stage);
 
 /// Those of all stages of the job. What cannot be removed stays, since the job's result does not depend on
 /// it.
-void remove_checkpoints(msg::Stage::Reader any_stage);
+void remove_checkpoints(const std::string& job_folder, std::uint64_t job_token);
 
 }  // namespace shoal::executor

@@ -13,6 +13,9 @@ inline constexpr int socket_fd = 3;
 inline constexpr int pool_fd = 4;
 inline constexpr int scratch_folder_fd = 5;
 
+/// What an executor exits with after a signal to stop, as a shell would after SIGTERM.
+inline constexpr int stopped_status = 143;
+
 /// All that an executor can run, besides commands.
 struct Repertoire {
   OperatorRegistry operators;

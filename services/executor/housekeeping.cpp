@@ -24,7 +24,7 @@ class Housekeeper final : public StageRunner {
 
  private:
   TaskResult discard(capnp::List<msg::StagedOutput>::Reader outputs) const {
-    remove_checkpoints(stage_);
+    remove_checkpoints(stage_.getEnvironment().getFolder(), stage_.getToken());
     if (stage_.getJobSucceeded() && stage_.getEnvironment().hasKeeping()) remove_kept_results(stage_);
     std::optional<Error> failure;
     for (const auto staged : outputs) {

@@ -9,6 +9,7 @@
 
 #include "base/log.hpp"
 #include "base/signals.hpp"
+#include "executor/executor.hpp"
 
 namespace shoal::executor {
 namespace {
@@ -52,7 +53,7 @@ void Watchdog::watch() {
     log::warning("the worker is gone: {}", error.what());
   }
   children_.end_for_good();
-  ::_exit(0);
+  ::_exit(signalled.revents == 0 ? 0 : stopped_status);
 }
 
 }  // namespace shoal::executor

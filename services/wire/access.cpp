@@ -24,8 +24,8 @@ Authority open_authority(const std::string& path) {
 
 std::string holder_name(Role role) { return role == Role::admin ? "admin" : "worker"; }
 
-std::string access_path(const SchedulerKeys& keys, Role role) {
-  return fmt::format("{}/{}.access", keys.folder, holder_name(role));
+const std::string& access_path(const SchedulerKeys& keys, Role role) {
+  return role == Role::admin ? keys.admin_path : keys.enrolment_path;
 }
 
 std::uint64_t& serial_for(SchedulerKeys& keys, Role role) {
@@ -68,9 +68,12 @@ void SchedulerKeys::renew(Role role) {
   serial_for(*this, role) = identity_of(access.credentials).serial;
 }
 
-SchedulerKeys open_scheduler_keys(const std::string& folder, const Address& advertised) {
-  SchedulerKeys keys{
-      .authority = open_authority(folder + "/authority.key"), .folder = folder, .advertised = advertised};
+SchedulerKeys open_scheduler_keys(const std::string& folder, const Address& advertised,
+                                  const std::optional<std::string>& worker_access_path) {
+  SchedulerKeys keys{.authority = open_authority(folder + "/authority.key"),
+                     .admin_path = folder + "/admin.access",
+                     .enrolment_path = worker_access_path.value_or(folder + "/worker.access"),
+                     .advertised = advertised};
   keys.credentials = keys.authority.issue({Role::scheduler, "scheduler"});
   // Scripts wait for admin.access, so it comes last.
   for (const Role role : {Role::enrolment, Role::admin}) {

@@ -36,6 +36,11 @@ class FrameReader {
   /// the frame is malformed or over the limit.
   Progress read(Stream& stream, blocks::Frame& frame);
 
+  /// The size of the frame that has begun to arrive.
+  [[nodiscard]] std::size_t pending_bytes() const {
+    return part_ == Part::sizes ? 0 : std::size_t{sizes_.message_bytes} + sizes_.attachment_bytes;
+  }
+
  private:
   enum class Part { sizes, message, attachment };
 

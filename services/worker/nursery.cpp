@@ -53,9 +53,18 @@ int fork_executor(const Order& order, const Nursery::Main& main) {
   return answer;
 }
 
+void outlive_executors() {
+  // Until one is reaped, no other process can have its number.
+  for (siginfo_t exited{}; ::waitid(P_ALL, 0, &exited, WEXITED | WNOWAIT) == 0;) {
+    kill_session(exited.si_pid);
+    ::waitpid(exited.si_pid, nullptr, 0);
+  }
+}
+
 // An exception must not unwind into the worker's code, of which this process has a copy.
 // NOLINTNEXTLINE(bugprone-exception-escape)
-[[noreturn]] void serve(int socket, const Nursery::Main& main) noexcept {
+[[noreturn]] void serve(int socket, const Nursery::Main& main,
+                        const std::function<void()>& clean_up) noexcept {
   ::setsid();
   ::prctl(PR_SET_NAME, "shoal-nursery");
   ::dup2(socket, worker_fd);
@@ -66,7 +75,7 @@ int fork_executor(const Order& order, const Nursery::Main& main) {
   }
   for (;;) {
     Order order;
-    if (TEMP_FAILURE_RETRY(::recvmsg(worker_fd, &order.header, MSG_WAITALL)) <= 0) ::_exit(0);
+    if (TEMP_FAILURE_RETRY(::recvmsg(worker_fd, &order.header, MSG_WAITALL)) <= 0) break;
     int answer = 0;
     if (order.body.reap == 0) {
       answer = fork_executor(order, main);
@@ -75,16 +84,19 @@ int fork_executor(const Order& order, const Nursery::Main& main) {
     }
     ::send(worker_fd, &answer, sizeof answer, MSG_NOSIGNAL);
   }
+  outlive_executors();
+  clean_up();
+  ::_exit(0);
 }
 
 }  // namespace
 
-Nursery::Nursery(const Main& main) {
+Nursery::Nursery(const Main& main, const std::function<void()>& clean_up) {
   auto [ours, theirs] = make_socket_pair();
   pid_ = checked(::fork(), "cannot start executors");
   if (pid_ == 0) {
     ours.reset();
-    serve(theirs.get(), main);
+    serve(theirs.get(), main, clean_up);
   }
   socket_ = std::move(ours);
 }

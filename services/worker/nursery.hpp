@@ -16,8 +16,9 @@ class Nursery {
   /// Runs in each executor, with its account and the descriptors of executor/executor.hpp, and never returns.
   using Main = std::function<void(const std::string& account)>;
 
-  /// Make it before any thread starts.
-  explicit Nursery(const Main& main);
+  /// Make it before any thread starts. The process calls `clean_up` once the worker and all executors are
+  /// gone, even if the worker was killed.
+  Nursery(const Main& main, const std::function<void()>& clean_up);
   /// Returns once the process is gone.
   ~Nursery();
   Nursery(const Nursery&) = delete;

@@ -24,6 +24,12 @@ constexpr Amount least_pool_bytes = 16 * mib;
 
 Amount stated_memory(const Assignment& assignment) { return amount_of(assignment.resources, "memory"); }
 
+ReportEnd out_of_memory(const Assignment& assignment) {
+  return {{},
+          Ending::failed,
+          fmt::format("it used more than its {} of memory", format_size(stated_memory(assignment)))};
+}
+
 }  // namespace
 
 Supervisor::Supervisor(Machine machine) : machine_(std::move(machine)) {
@@ -85,7 +91,9 @@ void Supervisor::start(Work work, Time now, Commands& out) {
 
   std::string gpus;
   for (const auto index : work.gpus) gpus += (gpus.empty() ? "" : ",") + machine_.gpu_ids[index];
-  out.emplace_back(Assign{id, lease, std::move(gpus), operator_memory(resources)});
+  const auto stated = stated_memory(work.assignment);
+  out.emplace_back(Assign{id, lease, std::move(gpus), operator_memory(resources),
+                          stated > 0 ? stated + executor_allowance_bytes : 0});
   executors_.at(id).program = program;
   executors_.at(id).program_gpus = work.gpus;
   executors_.at(id).last_stage = lease.stage;
@@ -163,16 +171,20 @@ void Supervisor::end_work(Executor& executor, Time now) {
   for (const auto index : work.gpus) gpu_use_[index] -= each;
   promised_memory_ -= stated_memory(work.assignment);
   disowned_ -= work.disowned ? 1 : 0;
-  executor.idle_since = now;
+  executor.idle_since = last_work_ = now;
 }
 
-void Supervisor::on_exit(ExecutorId id, std::string_view how, Time now, Commands& out) {
+void Supervisor::on_exit(ExecutorId id, const Exit& exit, Time now, Commands& out) {
   auto executor = std::move(executors_.extract(id).mapped());
   if (!executor.work) return;
+  // A machine that shuts down, or Slurm, signals all processes at once. That is no fault of the task's.
+  if (exit.told_to_stop && !executor.work->verdict)
+    executor.work->verdict = {{}, Ending::stopped, "another process told its executor to stop"};
+  if (exit.exceeded_memory) executor.work->verdict = out_of_memory(executor.work->assignment);
   if (!executor.work->disowned) {
     const auto who = executor.program.empty() ? "its executor" : "the program " + quote(executor.program);
     auto end =
-        executor.work->verdict.value_or(ReportEnd{{}, Ending::crashed, fmt::format("{} {}", who, how)});
+        executor.work->verdict.value_or(ReportEnd{{}, Ending::crashed, fmt::format("{} {}", who, exit.how)});
     end.lease = executor.work->assignment.lease;
     out.emplace_back(std::move(end));
   }
@@ -183,8 +195,7 @@ void Supervisor::on_exit(ExecutorId id, std::string_view how, Time now, Commands
 void Supervisor::on_memory_exceeded(ExecutorId id, Commands& out) {
   auto& executor = executors_.at(id);
   if (!executor.work) return;
-  const auto limit = format_size(stated_memory(executor.work->assignment));
-  executor.work->verdict = {{}, Ending::failed, fmt::format("it used more than its {} of memory", limit)};
+  executor.work->verdict = out_of_memory(executor.work->assignment);
   executor.leaving = true;
   out.emplace_back(Signal{id, true});
 }
@@ -236,9 +247,7 @@ void Supervisor::on_time(Time now, Commands& out) {
       work->verdict = {{}, Ending::failed, "it reached its time limit of " + limit};
       dismiss(id, executor, now, out);
     }
-    if (const auto stated = stated_memory(work->assignment); check_memory && stated > 0) {
-      out.emplace_back(CheckMemory{id, stated + executor_allowance_bytes});
-    }
+    if (check_memory && stated_memory(work->assignment) > 0) out.emplace_back(CheckMemory{id});
   }
 }
 
@@ -251,6 +260,10 @@ std::optional<Time> Supervisor::next_wakeup() const {
     next = std::min(next, due.value_or(Time::max()));
   }
   return next == Time::max() ? std::nullopt : std::optional(next);
+}
+
+std::optional<Time> Supervisor::idle_since() const {
+  return leases().empty() ? std::optional(last_work_) : std::nullopt;
 }
 
 std::vector<Lease> Supervisor::leases() const {

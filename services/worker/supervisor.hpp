@@ -31,21 +31,27 @@ struct Assign {
   Lease lease;
   std::string gpus;                ///< For `CUDA_VISIBLE_DEVICES`.
   std::uint64_t memory_bytes = 0;  ///< For its operators.
+  std::uint64_t limit_bytes = 0;   ///< For its processes together, if the stage states its memory.
 };
 struct Signal {
   ExecutorId executor{};
   bool force = false;  ///< SIGKILL, and otherwise SIGTERM.
 };
-/// Asks for `on_memory_exceeded` if the executor's processes hold more than this.
+/// Asks for `on_memory_exceeded` if the executor's processes have gone past their limit.
 struct CheckMemory {
   ExecutorId executor{};
-  std::uint64_t limit_bytes = 0;
 };
 /// Ends a lease that no executor will report on.
 struct ReportEnd {
   Lease lease;
   Ending ending = Ending::stopped;
   std::string cause;
+};
+
+struct Exit {
+  std::string how;  ///< Such as `was killed by signal 9`.
+  bool exceeded_memory = false;
+  bool told_to_stop = false;
 };
 
 using Command = std::variant<Spawn, Assign, Signal, CheckMemory, ReportEnd>;
@@ -63,8 +69,8 @@ class Supervisor {
   /// Returns true if the report is to be passed on. An executor that reports what it was not given is killed.
   bool on_report(ExecutorId id, const Lease& reported, TaskIndex done_end, Ending ending, Time now,
                  Commands& out);
-  /// `how` is such as `was killed by signal 9`. The executor's reports have all come in by now.
-  void on_exit(ExecutorId id, std::string_view how, Time now, Commands& out);
+  /// The executor's reports have all come in by now.
+  void on_exit(ExecutorId id, const Exit& exit, Time now, Commands& out);
   void on_memory_exceeded(ExecutorId id, Commands& out);
 
   void stop(LeaseId lease, Time now, Commands& out);
@@ -78,6 +84,8 @@ class Supervisor {
 
   /// With the tasks that remain.
   [[nodiscard]] std::vector<Lease> leases() const;
+  /// When its last lease ended, unless it has one.
+  [[nodiscard]] std::optional<Time> idle_since() const;
   [[nodiscard]] std::size_t executors() const { return executors_.size(); }
   /// What blocks may take of the memory, beside what running tasks have been promised.
   [[nodiscard]] std::uint64_t pool_budget_bytes() const;
@@ -125,6 +133,7 @@ class Supervisor {
   std::vector<Amount> gpu_use_;
   Amount promised_memory_ = 0;
   Time next_memory_check_;
+  Time last_work_;
   std::uint64_t last_executor_ = 0;
 };
 

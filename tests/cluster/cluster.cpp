@@ -45,7 +45,7 @@ void Cluster::start_scheduler() {
   });
 }
 
-std::string Cluster::add_worker(const Words& flags) {
+std::string Cluster::add_worker(const Words& flags, Setup setup) {
   auto name = fmt::format("w{}", workers_.size());
   Worker& added = workers_[name];
   Words arguments{"worker", "--access", aside("state/worker.access"), "--name", name, "--dir", aside(name)};
@@ -53,7 +53,8 @@ std::string Cluster::add_worker(const Words& flags) {
   for (const char* amount : {"cpu=1", "memory=2GiB", "gpu=0"})
     arguments.insert(arguments.end(), {"--resource", amount});
   arguments.insert(arguments.end(), flags.begin(), flags.end());
-  added.process = start(arguments, {.variables = {"WORKER_SECRET=1"}});
+  setup.variables.emplace_back("WORKER_SECRET=1");
+  added.process = start(arguments, std::move(setup));
   until(name + " joins", [&] {
     require_running(*added.process);
     return node_state(name) == "up";

@@ -17,7 +17,7 @@ class Cluster : public Site {
   ~Cluster() override;
 
   /// Returns its name once it is up. It offers one core and 2 GiB, unless `flags` say otherwise.
-  std::string add_worker(const Words& flags = {});
+  std::string add_worker(const Words& flags = {}, Setup setup = {});
   Process& worker(const std::string& name) { return *workers_.at(name).process; }
 
   /// Returns once it answers. A second start is on the same folder and port.
@@ -36,6 +36,10 @@ class Cluster : public Site {
   [[nodiscard]] std::string node_state(const std::string& name) const;
   [[nodiscard]] std::size_t running_tasks(const std::string& id) const;
 
+  [[nodiscard]] const Port& scheduler_metrics_port() const { return metrics_port_; }
+  [[nodiscard]] const Port& worker_metrics_port(const std::string& name) const {
+    return workers_.at(name).metrics_port;
+  }
   [[nodiscard]] Metrics scheduler_metrics() const { return Metrics(metrics_port_); }
   [[nodiscard]] Metrics worker_metrics(const std::string& name) const {
     return Metrics(workers_.at(name).metrics_port);

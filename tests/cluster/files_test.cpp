@@ -61,7 +61,8 @@ TEST_CASE("a worker sorts more than its memory, and keeps no spilled file") {
   CHECK(cluster.worker_metrics(name).sum("shoal_block_bytes_copied_total", "disk") > 0);
   until("the blocks are dropped",
         [&] { return cluster.worker_metrics(name).sum("shoal_pool_bytes", "spilled") == 0; });
-  CHECK(entries_of(cluster.aside(name + "/scratch")).empty());
+  const auto folder = cluster.aside(name);
+  CHECK(entries_of(folder + '/' + entries_of(folder).at(0) + "/spill").empty());
 }
 
 TEST_CASE("a folder, a file and the terminal all get tasks' bytes in task order") {

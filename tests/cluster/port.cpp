@@ -31,14 +31,19 @@ Port::Port() : holder_(tcp_socket()) {
   number_ = wire::local_address(holder_.get()).port;
 }
 
-std::string Port::exchange(std::string_view request) const {
-  const Fd socket = tcp_socket();
+Fd Port::connect() const {
+  Fd socket = tcp_socket();
   constexpr timeval patience{.tv_sec = 60};
   checked(::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience),
           "cannot set a limit");
   const auto daemon = loopback(number_);
   checked(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&daemon), sizeof daemon),
           "cannot connect");
+  return socket;
+}
+
+std::string Port::exchange(std::string_view request) const {
+  const Fd socket = connect();
   checked(::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL), "cannot send");
   std::string answer;
   for (std::array<char, 4096> buffer{};;) {

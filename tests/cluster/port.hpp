@@ -16,6 +16,7 @@ class Port {
 
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(number_); }
 
+  [[nodiscard]] Fd connect() const;
   /// Sends bytes in the clear, and returns all that comes back until the daemon hangs up.
   [[nodiscard]] std::string exchange(std::string_view request) const;
 

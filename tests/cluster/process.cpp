@@ -69,7 +69,7 @@ void until(std::string_view what, const std::function<bool()>& condition) {
 
 Process::Process(Words arguments, const Setup& setup) : out_(memory_file()), err_(memory_file()) {
   const Fd input = memory_file(setup.input);
-  arguments.insert(arguments.begin(), SHOAL_PROGRAM);
+  arguments.insert(arguments.begin(), setup.program.begin(), setup.program.end());
   auto variables = environment_with(setup.variables);
   pid_ = launch(
       {.arguments = pointers_to(arguments).data(),

@@ -30,6 +30,8 @@ struct Setup {
   /// Where these streams go, instead of being kept.
   std::optional<int> out_fd;
   std::optional<int> err_fd;
+  /// What stands before the arguments.
+  Words program = {SHOAL_PROGRAM};
 };
 
 /// One run of the shoal program. If it is still running at the end, it is killed with its descendants.

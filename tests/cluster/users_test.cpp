@@ -82,6 +82,31 @@ TEST_CASE_FIXTURE(SharedCluster, "a user's tasks run under the user's account, a
   CHECK(shoal({"user", "add", "di", "--output", aside("ana")}).status == 2);
 }
 
+TEST_CASE_FIXTURE(SharedCluster,
+                  "a worker that is not root runs only its own account's and the admin's tasks") {
+  Setup setup;
+  if (::geteuid() == 0) {
+    output_of({"drain", "w0"});
+    std::filesystem::create_directory(aside("w1"));
+    std::filesystem::permissions(aside("w1"), std::filesystem::perms::all);
+    std::filesystem::permissions(aside("state"), std::filesystem::perms{0711});
+    std::filesystem::permissions(aside("state/worker.access"), std::filesystem::perms{0644});
+    // By its descriptor, since that account may have no way into the build folder.
+    setup.program = {
+        "sh", "-c",
+        R"(exec 3<"$0" setpriv --reuid=nobody --regid=nogroup --clear-groups /proc/self/fd/3 "$@")",
+        SHOAL_PROGRAM};
+  }
+  add_worker({}, setup);
+  const auto job = stage("who", {shell("id -un")});
+  output_of({"user", "add", "cy", "--output", aside("cy"), "--unix-user", "daemon"});
+  const auto foreign = submit_as("cy", job);
+  CHECK(run(job) == task_account() + "\n");
+  CHECK(output_of(as("ana", {"run", job_file(job)})) == task_account() + "\n");
+  CHECK(job_state(foreign) == "queued");
+  CHECK_MENTIONS(output_of({"explain", foreign}), "account");
+}
+
 TEST_CASE_FIXTURE(SharedCluster, "revoking a user ends open connections, and lasts through a restart") {
   const auto run = start(as("ana", {"run", job_file(stage("endless", {shell(hold("held"))}))}));
   await_marks("held", 1);

@@ -25,9 +25,10 @@ class WorkerMachine::Host final : public actors::ExecutorHost {
     Executor& executor = *machine_.executors_.at(signal.executor);
     signal.force ? executor.exit() : executor.terminate();
   }
-  [[nodiscard]] bool exceeds(const worker::CheckMemory& /*check*/) const override { return false; }
+  void prepare(const worker::Assign& /*assign*/, msg::Stage::Reader /*stage*/) override {}
+  [[nodiscard]] bool exceeds_memory(worker::ExecutorId /*executor*/) const override { return false; }
   void kill_orphans(worker::ExecutorId /*executor*/) override {}
-  std::string reap(worker::ExecutorId /*executor*/) override { return "has crashed"; }
+  worker::Exit reap(worker::ExecutorId /*executor*/) override { return {"has crashed"}; }
   void remove_scratch(const std::string& /*name*/) override {}
 
  private:

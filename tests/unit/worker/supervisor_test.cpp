@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Supervised, "a task past its time limit gets SIGTERM, then SIG
   CHECK_FALSE(take<Signal>().at(0).force);
   pass(10s);
   CHECK(take<Signal>().at(0).force);
-  core.on_exit(assign.executor, "was killed", now, out);
+  core.on_exit(assign.executor, {"was killed"}, now, out);
   const auto end = take<ReportEnd>().at(0);
   CHECK(end.ending == Ending::failed);
   CHECK(test::contains(end.cause, "time limit"));
@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(Supervised, "stated memory is watched, and is taken from the p
   pass(1s);
   CHECK(take<CheckMemory>().at(0).executor == assign.executor);
   core.on_memory_exceeded(assign.executor, out);
-  core.on_exit(assign.executor, "was killed", now, out);
+  core.on_exit(assign.executor, {"was killed"}, now, out);
   CHECK(test::contains(take<ReportEnd>().at(0).cause, "memory"));
   CHECK(core.pool_budget_bytes() == 4 * gib);
 }
@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(Supervised, "stated memory is watched, and is taken from the p
 TEST_CASE_FIXTURE(Supervised, "a crash is reported for the tasks that were not reported before") {
   const auto assign = start();
   REQUIRE(core.on_report(assign.executor, assign.lease, 4, Ending::none, now, out));
-  core.on_exit(assign.executor, "was killed by signal 11", now, out);
+  core.on_exit(assign.executor, {"was killed by signal 11"}, now, out);
   const auto end = take<ReportEnd>().at(0);
   CHECK(end.ending == Ending::crashed);
   CHECK(end.lease.tasks == TaskRange{4, 10});
@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Supervised, "a lease waits for the room that a stopped one sti
   start({.resources = {{"memory", 2 * gib}}});
   offer({.resources = {{"memory", 2 * gib}}});
   CHECK(take<Assign>().empty());
-  core.on_exit(old.executor, "has left", now, out);
+  core.on_exit(old.executor, {"has left"}, now, out);
   CHECK(take<Assign>().size() == 1);
 }
 
