@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include <csignal>
 #include <list>
@@ -36,6 +37,8 @@ class CrowdedCluster : public Cluster {
 };
 
 std::string refusal_on(wire::Channel& channel) {
+  constexpr timeval patience{.tv_sec = 60};
+  ::setsockopt(channel.stream().fd(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   for (;;) {
     if (const auto frame = channel.receive(); frame->isFailure()) return frame->getFailure().getMessage();
   }

@@ -34,10 +34,10 @@ TEST_CASE("a daemon's log is one JSON object a line, whatever the names in it") 
 TEST_CASE("a worker with --idle-exit stays while it works, and leaves its blocks to another") {
   Cluster cluster(0);
   const auto id = cluster.submit(
-      stage("early", {shell("echo x >> ran; sleep 1.2; echo kept"), R"(labels = { side = "near" })"}) +
+      stage("early", {shell("echo x >> ran; sleep 3.5; echo kept"), R"(labels = { side = "near" })"}) +
       stage("late", {R"(input = "early")", shell("cat"), R"(labels = { side = "far" })"}));
   const auto worker = cluster.start({"worker", "--access", cluster.aside("state/worker.access"), "--dir",
-                                     cluster.aside("w"), "--label", "side=near", "--idle-exit", "1s"});
+                                     cluster.aside("w"), "--label", "side=near", "--idle-exit", "3s"});
   until("it drains", [&] { return contains(worker->err(), "draining"); });
   CHECK_FALSE(worker->has_exited());
   cluster.add_worker({"--label", "side=far"});
