@@ -180,6 +180,7 @@ void KeeperActor::on(Inspect inspect) {
   figures.block_bytes_spilled = totals_.block_bytes_spilled;
   figures.block_bytes_loaded = totals_.block_bytes_loaded;
   figures.pools = usage();
+  figures.pool_budget_bytes = budget_bytes_;
   inspect.figures.set_value(figures);
 }
 

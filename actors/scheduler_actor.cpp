@@ -306,8 +306,9 @@ void SchedulerActor::on(Beat) {
 }
 
 void SchedulerActor::on(Inspect inspect) {
-  inspect.figures.set_value(
-      metrics::SchedulerFigures{arenas_.counters(), core_.counters(), core_.cluster().allocator.snapshot()});
+  inspect.figures.set_value(metrics::SchedulerFigures{.arenas = arenas_.counters(),
+ .counters = core_.counters(), .snapshot = core_.cluster().allocator.snapshot(), .epoch = setup_.epoch,
+ .recovering = core_.is_recovering(), .rounds = rounds_, .store = archive_.figures()});
 }
 
 void SchedulerActor::on(Flush) {
@@ -326,6 +327,7 @@ void SchedulerActor::on(Round) {
   if (core_.ends_recovery_at(now)) hear_testimonies();
   core_.run_round(now, commands_);
   carry_out();
+  rounds_.add(runtime_.now() - now);
   round_alarm_.set(core_.next_wakeup(), self_, Wake{});
 }
 

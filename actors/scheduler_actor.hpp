@@ -131,6 +131,7 @@ class SchedulerActor {
   std::set<LinkPtr> unstored_workers_;
   SnapshotAnswer nodes_;
   SnapshotAnswer queues_;
+  Histogram rounds_;
   bool round_due_ = false;
   Alarm round_alarm_;
   Alarm flush_alarm_;

@@ -206,11 +206,7 @@ void WorkerActor::on_report(Executor& executor, const Frame& frame) {
     executor.enrolled.reset();
     end_lease(id, false);
   }
-  const auto counters = report.getCounters();
-  totals_.executor_reports_encoded += counters.getReportsEncoded();
-  totals_.executor_arenas_allocated += counters.getArenasAllocated();
-  totals_.block_bytes_encoded += counters.getBlockBytesEncoded();
-  totals_.block_bytes_read += counters.getBlockBytesRead();
+  totals_.add(report.getCounters());
 }
 
 void WorkerActor::end_lease(worker::ExecutorId executor, bool executor_gone) const {

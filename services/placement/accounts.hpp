@@ -147,6 +147,8 @@ struct alignas(cache_line_bytes) Demand : Contender {
   /// When the gathering for a stint began, and then when its tasks started; see lending.hpp.
   std::optional<Time> stint_start;
   Duration stint_length{};
+  /// The first round after it was added, until its wait has been asked for.
+  std::optional<Time> first_round;
   std::string name;
 
   /// How many tasks must be placed at once.

@@ -15,7 +15,8 @@ std::vector<QueueSnapshot> snapshot_queues(const FairTree& tree) {
                       .used = queue->used,
                       .guarantee = queue->guarantee,
                       .max = queue->max,
-                      .headroom = tree.headroom(*queue)});
+                      .headroom = tree.headroom(*queue),
+ .starved = queue->starved_since.has_value()});
     for (const Queue* above = queue.get(); above->depth > 0; above = above->above()) {
       QueueSnapshot& total = queues[above->index - 1];
       total.jobs += queue->jobs;
@@ -53,6 +54,8 @@ struct Allocator::Parts {
   Time next_review = Time::min();
   std::uint64_t reviewed_grants = 0;
   Alarm alarm;
+  /// Added since the last round, and perhaps removed again.
+  std::vector<DemandId> new_demands;
 
   /// Every event calls this.
   Ledger& changing() {
@@ -70,6 +73,14 @@ struct Allocator::Parts {
     }
     const bool resized = ledger.nodes.take_resized();
     if (std::exchange(reconfigured, false) || resized) ledger.tree.rescale(ledger.nodes.capacity());
+  }
+
+  void date_new_demands() {
+    for (const DemandId id : new_demands) {
+      if (ledger.tree.demands.contains(id) && ledger.tree.demands[id].running == 0)
+        ledger.tree.demands[id].first_round = ledger.now;
+    }
+    new_demands.clear();
   }
 
   void place(Decisions& out) {
@@ -166,6 +177,7 @@ DemandId Allocator::add_demand(JobHandle job, const DemandSpec& spec) {
   demand.name = spec.name;
   demand.time_limit = spec.time_limit.value_or(Duration{});
   demand.preemptible = spec.preemptible;
+  parts_->new_demands.push_back(demand.id);
   return demand.id;
 }
 
@@ -206,6 +218,7 @@ void Allocator::run_round(Time now, Decisions& out) {
   parts.ledger.now = now;
   if (std::exchange(parts.unplaced_change, false)) {
     parts.snapshot.reset();
+    parts.date_new_demands();
     parts.refresh();
     parts.place(out);
   }
@@ -219,6 +232,16 @@ std::optional<Time> Allocator::next_wakeup() const {
   const Time due = parts_->review_due();
   if (due == Time::max() || !parts_->anything_waits()) return {};
   return std::max(due, parts_->ledger.now);
+}
+
+std::optional<Duration> Allocator::take_first_wait(DemandId demand) {
+  const auto since = std::exchange(parts_->ledger.tree.demands[demand].first_round, std::nullopt);
+  if (!since) return {};
+  return parts_->ledger.now - *since;
+}
+
+const std::string& Allocator::queue_of(SlotId slot) const {
+  return parts_->ledger.nodes.slots[slot].demand->queue->config.path;
 }
 
 std::optional<std::string> Allocator::why_impossible(const DemandSpec& spec, std::uint32_t tasks) const {

@@ -62,6 +62,11 @@ class Allocator {
   /// When a round is due even if nothing else happens. Ask after each round.
   [[nodiscard]] std::optional<Time> next_wakeup() const;
 
+  /// Ask after a grant: how long ago the demand was added. Each demand answers once, and an adopted one never.
+  std::optional<Duration> take_first_wait(DemandId demand);
+  /// The path of the leaf that is charged for it.
+  [[nodiscard]] const std::string& queue_of(SlotId slot) const;
+
   /// Why no present node could hold such a task even when idle, naming the resource or label; or nothing if
   /// one could. For a gang, `tasks` of them must fit at once.
   [[nodiscard]] std::optional<std::string> why_impossible(const DemandSpec& spec,

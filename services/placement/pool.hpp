@@ -37,6 +37,7 @@ class Pool {
   [[gnu::always_inline]] T& operator[](Id id) { return at(id); }
   [[gnu::always_inline]] const T& operator[](Id id) const { return at(id); }
 
+  [[nodiscard]] bool contains(Id id) const { return raw(id) < live_.size() && live_[raw(id)] != 0; }
   [[nodiscard]] std::size_t size() const { return live_.size() - unused_.size(); }
 
   /// Calls `visit(id, object)` in the order of the ids.
@@ -56,7 +57,7 @@ class Pool {
   using Page = std::array<T, page_size>;
 
   [[gnu::always_inline]] T& at(Id id) const {
-    assert(raw(id) < live_.size() && live_[raw(id)] != 0);
+    assert(contains(id));
     return (*pages_[raw(id) / page_size])[raw(id) % page_size];
   }
 

@@ -22,6 +22,8 @@ struct QueueSnapshot {
   std::uint32_t jobs = 0;
   std::uint64_t running_slots = 0;
   std::uint64_t waiting_tasks = 0;
+  /// A leaf with a task that would fit in a guarantee, while others have borrowed the room.
+  bool starved = false;
 };
 
 struct NodeSnapshot {

@@ -5,6 +5,14 @@
 #include "job/validate.hpp"
 
 namespace shoal::scheduler {
+namespace {
+
+/// A task that asks for its query to be planned again has not failed.
+bool tells_of_failure(const Report& report) {
+  return (report.ending == Ending::failed && report.lesson.empty()) || report.ending == Ending::crashed;
+}
+
+}  // namespace
 
 template <class Change>
 void Scheduler::update(JobId job, Commands& out, Change change) {
@@ -81,11 +89,15 @@ void Scheduler::lose_worker(WorkerId worker, Commands& out) {
     return;
   }
   out.emplace_back(WorkerGone{worker});
+  const auto leases_before = cluster_.slot_owners.size();
   for (const auto& [id, run] : jobs_) run->on_worker_lost(worker, out);
+  // Each lease was running one task.
+  counters_.tasks_lost += leases_before - cluster_.slot_owners.size();
+  const bool drained = cluster_.find(worker)->state == Worker::State::drained;
+  ++(drained ? counters_.workers_left : counters_.workers_lost);
   cluster_.remove(worker);
   health_.forget(worker);
   set_aside_.erase(worker);
-  ++counters_.workers_lost;
   update_all(out, [](JobRun&) {});
 }
 
@@ -129,9 +141,7 @@ void Scheduler::finish_drains(Commands& out) {
 void Scheduler::weigh(const Report& report, Commands& out) {
   const WorkerId worker = report.lease.worker;
   const bool succeeded = report.done_end > report.lease.tasks.first;
-  const bool failed =
-      (report.ending == Ending::failed && report.lesson.empty()) || report.ending == Ending::crashed;
-  if (!(succeeded || failed) || !health_.blames(worker, succeeded)) return;
+  if (!(succeeded || tells_of_failure(report)) || !health_.blames(worker, succeeded)) return;
   // However bad things are, most workers stay.
   if (cluster_.find(worker)->state != Worker::State::up ||
       2 * (set_aside_.size() + 1) > cluster_.worker_count())
@@ -157,8 +167,27 @@ bool Scheduler::on_report(const Report& report, Commands& out) {
     if (counts && run.tests_worker(report.lease.stage.index)) weigh(report, out);
   });
   ++counters_.reports;
-  if (counts) counters_.tasks_done += report.done_end - report.lease.tasks.first;
+  if (counts) count_attempts(report);
   return counts;
+}
+
+void Scheduler::count_attempts(const Report& report) {
+  const auto done = report.done_end - report.lease.tasks.first;
+  const auto failed = tells_of_failure(report) && report.done_end < report.lease.tasks.end ? 1U : 0U;
+  counters_.tasks_done += done;
+  counters_.tasks_failed += failed;
+  if (report.lease.attempt > 0) counters_.tasks_retried += done + failed;
+  if (report.ending == Ending::input_lost) ++counters_.tasks_lost;
+}
+
+void Scheduler::count_lease(const placement::Grant& grant) {
+  ++counters_.leases;
+  if (const auto wait = cluster_.allocator.take_first_wait(grant.demand))
+    counters_of(grant.slot).first_waits.add(*wait);
+}
+
+Counters::Queue& Scheduler::counters_of(placement::SlotId slot) {
+  return counters_.queues[cluster_.allocator.queue_of(slot)];
 }
 
 void Scheduler::on_card(const Card& card, Commands& out) {
@@ -209,7 +238,7 @@ void Scheduler::run_round(Time now, Commands& out) {
     for (const auto& grant : decisions_.grants) {
       const auto [job, stage] = cluster_.demand_owners.at(grant.demand);
       if (jobs_.at(job)->on_grant(stage, grant, decisions_.grants.size(), out)) {
-        ++counters_.leases;
+        count_lease(grant);
       } else {
         cluster_.allocator.release(grant.slot);
         unused = true;
@@ -217,7 +246,8 @@ void Scheduler::run_round(Time now, Commands& out) {
     }
     for (const auto& preemption : decisions_.preemptions) {
       const auto owner = cluster_.slot_owners.find(preemption.slot);
-      if (owner != cluster_.slot_owners.end())
+      if (owner == cluster_.slot_owners.end()) continue;
+      ++counters_of(preemption.slot).preemptions;
         jobs_.at(owner->second.first)->preempt(owner->second.second, out);
     }
     for (const auto& grant : decisions_.grants) {
@@ -254,6 +284,16 @@ std::string Scheduler::explain(JobId job) const {
 Counters Scheduler::counters() const {
   auto counters = counters_;
   for (const auto& [id, run] : jobs_) ++counters.jobs.at(raw(run->state()));
+  auto& [up, draining, drained, set_aside, lost] = counters.workers;
+  const auto snapshot = cluster_.allocator.snapshot();
+  for (const auto& node : snapshot->nodes) {
+    const Worker& worker = cluster_.at(node.id);
+    ++(worker.state == Worker::State::up         ? up
+       : set_aside_.contains(worker.offer.id)    ? set_aside
+       : worker.state == Worker::State::draining ? draining
+                                                 : drained);
+  }
+  lost = cluster_.lost().size();
   return counters;
 }
 

@@ -87,6 +87,9 @@ class Scheduler {
   void finish_drains(Commands& out);
   void weigh(const Report& report, Commands& out);
   void take_back_workers(Time now);
+  void count_attempts(const Report& report);
+  void count_lease(const placement::Grant& grant);
+  Counters::Queue& counters_of(placement::SlotId slot);
 
   Cluster cluster_;
   Jobs admitted_;
