@@ -22,11 +22,12 @@ TEST_CASE("a shuffled byte is encoded once, read in place, and crosses a link at
   const auto bytes = static_cast<double>(join_lines(numbers_below(numbers)).size());
   Cluster cluster;
   cluster.run(shuffle_job(numbers));
-  CHECK(over_workers(cluster, "shoal_block_bytes_encoded_total") == bytes);
-  CHECK(over_workers(cluster, "shoal_block_bytes_read_total") == bytes);
-  const auto copied = over_workers(cluster, "shoal_block_bytes_copied_total");
+  CHECK(over_workers(cluster, "shoal_block_encoded_bytes_total") == bytes);
+  CHECK(over_workers(cluster, "shoal_block_read_bytes_total") == bytes);
+  const auto copied = over_workers(cluster, "shoal_block_sent_bytes_total");
   CHECK(copied > 0);
   CHECK(copied < bytes);
+  CHECK(over_workers(cluster, "shoal_block_spilled_bytes_total") == 0);
 }
 
 TEST_CASE("inside one worker a shuffled byte is never copied, and its segments are recycled") {
@@ -35,7 +36,8 @@ TEST_CASE("inside one worker a shuffled byte is never copied, and its segments a
     return cluster.worker_metrics("w0").sum(name, label);
   };
   for (int run = 0; run < 3; ++run) cluster.run(shuffle_job(2'000'000), {"--overwrite"});
-  CHECK(pool("shoal_block_bytes_copied_total") == 0);
+  CHECK(pool("shoal_block_sent_bytes_total") == 0);
+  CHECK(pool("shoal_block_spilled_bytes_total") == 0);
   CHECK(pool("shoal_segments_recycled_total") > 0);
 }
 

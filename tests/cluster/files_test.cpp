@@ -58,7 +58,7 @@ TEST_CASE("a worker sorts more than its memory, and keeps no spilled file") {
   Cluster cluster(0);
   const auto name = cluster.add_worker({"--resource", "cpu=2", "--resource", "memory=64MiB"});
   CHECK(sorts_fixed_records(cluster, 100 * mib / fixed_bytes));
-  CHECK(cluster.worker_metrics(name).sum("shoal_block_bytes_copied_total", "disk") > 0);
+  CHECK(cluster.worker_metrics(name).sum("shoal_block_spilled_bytes_total") > 0);
   until("the blocks are dropped",
         [&] { return cluster.worker_metrics(name).sum("shoal_pool_bytes", "spilled") == 0; });
   const auto folder = cluster.aside(name);

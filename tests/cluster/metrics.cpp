@@ -8,13 +8,17 @@
 
 namespace shoal::test {
 
-Metrics::Metrics(const Port& port) {
-  const auto answer = port.exchange("GET /metrics HTTP/1.0\r\n\r\n");
+std::string http_get(const Port& port, std::string_view target) {
+  const auto answer = port.exchange(fmt::format("GET {} HTTP/1.0\r\n\r\n", target));
   const auto headers_end = answer.find("\r\n\r\n");
   if (headers_end == std::string::npos || !contains(answer.substr(0, answer.find('\r')), " 200 ")) {
-    fail(Fault::failed, "/metrics answered: {}", answer);
+    fail(Fault::failed, "{} answered: {}", target, answer);
   }
-  for (const auto& line : lines_of(answer.substr(headers_end + 4))) {
+  return answer.substr(headers_end + 4);
+}
+
+Metrics::Metrics(const Port& port) : text_(http_get(port, "/metrics")) {
+  for (const auto& line : lines_of(text_)) {
     if (line.empty() || line.starts_with('#')) continue;
     const auto blank = line.rfind(' ');
     series_[line.substr(0, blank)] = std::stod(line.substr(blank + 1));

@@ -8,11 +8,15 @@
 
 namespace shoal::test {
 
+/// The body of the answer to a GET. Throws unless its status is 200.
+std::string http_get(const Port& port, std::string_view target);
+
 /// One reading of a daemon's /metrics.
 class Metrics {
  public:
   explicit Metrics(const Port& port);
 
+  [[nodiscard]] const std::string& text() const { return text_; }
   /// By the whole series, such as `shoal_jobs{state="running"}`.
   [[nodiscard]] const std::map<std::string, double>& series() const { return series_; }
 
@@ -21,6 +25,7 @@ class Metrics {
   [[nodiscard]] double sum(std::string_view name, std::string_view label = {}) const;
 
  private:
+  std::string text_;
   std::map<std::string, double> series_;
 };
 

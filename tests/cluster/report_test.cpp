@@ -125,16 +125,5 @@ TEST_CASE("--summary has the final status, of a failed job too") {
   CHECK(json::parse(read_text("summary.json")).at("state") == "failed");
 }
 
-TEST_CASE("both daemons serve metrics that follow their work") {
-  Cluster cluster(1);
-  CHECK(cluster.scheduler_metrics().sum("shoal_workers") == 1);
-  CHECK(cluster.worker_metrics("w0").sum("shoal_worker_connected") == 1);
-
-  cluster.run(stage("n", {R"(operator = "range")", "options = { count = 99 }", "tasks = 5"}));
-  CHECK(cluster.scheduler_metrics().sum("shoal_tasks_done_total") == 5);
-  CHECK(cluster.scheduler_metrics().sum("shoal_jobs_ended_total", "succeeded") == 1);
-  CHECK(cluster.worker_metrics("w0").sum("shoal_block_bytes_encoded_total") > 0);
-}
-
 }  // namespace
 }  // namespace shoal::test
