@@ -13,6 +13,7 @@ constexpr Duration gathering_time = std::chrono::milliseconds(100);
 void Archive::add(store::Change change) {
   if (!store_) return;
   batch_.push_back(std::move(change));
+  ++figures_.backlog;
   schedule();
 }
 
@@ -48,11 +49,16 @@ void Archive::flush() {
   due_.reset();
   writing_ = true;
   ++commits_;
-  store_->send(StoreActor::Write{std::exchange(batch_, {}), [this, actions = std::exchange(actions_, {})] {
-                                   writing_ = false;
-                                   for (const auto& action : actions) action();
-                                   flush();
-                                 }});
+  auto done = [this, actions = std::exchange(actions_, {}), changes = batch_.size(), start = runtime_.now()] {
+    writing_ = false;
+    // With no change, it only keeps the actions in their turn.
+    if (changes != 0) figures_.commits.add(runtime_.now() - start);
+    figures_.changes_stored += changes;
+    figures_.backlog -= changes;
+    for (const auto& action : actions) action();
+    flush();
+  };
+  store_->send(StoreActor::Write{std::exchange(batch_, {}), std::move(done)});
 }
 
 }  // namespace shoal::actors

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/store_actor.hpp"
+#include "metrics/store_figures.hpp"
 
 namespace shoal::actors {
 
@@ -27,6 +28,9 @@ class Archive {
   [[nodiscard]] std::uint64_t next_commit() const { return commits_; }
   void flush();
 
+  /// All but the size.
+  [[nodiscard]] const metrics::StoreFigures& figures() const { return figures_; }
+
  private:
   void schedule();
 
@@ -38,6 +42,7 @@ class Archive {
   std::optional<Time> due_;
   std::uint64_t commits_ = 0;
   bool writing_ = false;
+  metrics::StoreFigures figures_;
 };
 
 }  // namespace shoal::actors

@@ -121,15 +121,16 @@ void leave(const Address<WorkerActor::Message>& worker) {
 }
 
 template <class Actor>
+metrics::Figures inspect(const Address<typename Actor::Message>& actor) {
+  typename Actor::Inspect request;
+  auto figures = request.figures.get_future();
+  actor.send(std::move(request));
+  return figures.get();
+}
+
 std::unique_ptr<metrics::Endpoint> serve_metrics(const std::optional<wire::Address>& address,
-                                                 const Address<typename Actor::Message>& actor) {
-  if (!address) return nullptr;
-  return std::make_unique<metrics::Endpoint>(*address, [actor] {
-    typename Actor::Inspect request;
-    auto figures = request.figures.get_future();
-    actor.send(std::move(request));
-    return figures.get();
-  });
+                                                 std::function<metrics::Figures()> read) {
+  return address ? std::make_unique<metrics::Endpoint>(*address, std::move(read)) : nullptr;
 }
 
 }  // namespace
@@ -156,7 +157,12 @@ void run_scheduler(const SchedulerOptions& options) {
   JobDesk::check_recoverable(runtime.arenas, setup.config, start.jobs);
   setup.store = runtime.spawn<StoreActor>(Home::pool, std::move(store));
   const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, std::move(setup));
-  [[maybe_unused]] const auto metrics = serve_metrics<SchedulerActor>(options.metrics, scheduler);
+  [[maybe_unused]] const auto metrics = serve_metrics(options.metrics, [scheduler, folder = options.folder] {
+    auto figures = inspect<SchedulerActor>(scheduler);
+    // Here, since the loop must not wait for the disk.
+    std::get<metrics::SchedulerFigures>(figures).store.size_bytes = store::size_bytes(folder);
+    return figures;
+  });
   scheduler.send(std::move(start));
   runtime.spawn<Listener>(Home::loop, std::move(socket), wire::TlsContext(keys.credentials), scheduler)
       .send(Listener::Resume{});
@@ -196,7 +202,8 @@ void run_worker(const WorkerOptions& options) {
     joiner.send_at(runtime.now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
   };
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
-  [[maybe_unused]] const auto metrics = serve_metrics<WorkerActor>(options.metrics, worker);
+  [[maybe_unused]] const auto metrics =
+      serve_metrics(options.metrics, [worker] { return inspect<WorkerActor>(worker); });
   joiner.send(Joiner::Start{worker});
 
   serve_until_told(runtime, worker, signals.get(), options);

@@ -307,8 +307,12 @@ void SchedulerActor::on(Beat) {
 
 void SchedulerActor::on(Inspect inspect) {
   inspect.figures.set_value(metrics::SchedulerFigures{.arenas = arenas_.counters(),
- .counters = core_.counters(), .snapshot = core_.cluster().allocator.snapshot(), .epoch = setup_.epoch,
- .recovering = core_.is_recovering(), .rounds = rounds_, .store = archive_.figures()});
+                                                      .counters = core_.counters(),
+                                                      .snapshot = core_.cluster().allocator.snapshot(),
+                                                      .epoch = setup_.epoch,
+                                                      .recovering = core_.is_recovering(),
+                                                      .rounds = rounds_,
+                                                      .store = archive_.figures()});
 }
 
 void SchedulerActor::on(Flush) {

@@ -12,8 +12,8 @@ namespace shoal {
 struct Histogram {
   static constexpr auto bounds = [] {
     using namespace std::chrono_literals;
-    return std::to_array<Duration>(
-        {10us, 30us, 100us, 300us, 1ms, 3ms, 10ms, 30ms, 100ms, 300ms, 1s, 3s, 10s, 30s, 2min, 10min, 1h, 6h});
+    return std::to_array<Duration>({10us, 30us, 100us, 300us, 1ms, 3ms, 10ms, 30ms, 100ms, 300ms, 1s, 3s, 10s,
+                                    30s, 2min, 10min, 1h, 6h});
   }();
 
   /// Each has those up to its bound that no earlier one has. The last has no bound.

@@ -198,8 +198,8 @@ class ChainRunner final : public StageRunner {
     if (!step.command) return step.make_operator(step.context, next);
     step.command->set_task(task, source_.sole_file(task));
     return std::make_unique<RunningCommand>(
-        RunningCommand::Setup{*step.command, step.context.input, has_input, step.title, commands_peak_bytes_}, facilities_.children,
-        TaskLog(facilities_.link, lease_, step.plan.getStage(), task), next);
+        RunningCommand::Setup{*step.command, step.context.input, has_input, step.title, commands_peak_bytes_},
+        facilities_.children, TaskLog(facilities_.link, lease_, step.plan.getStage(), task), next);
   }
 
   msg::Stage::Reader stage_;

@@ -22,8 +22,8 @@ std::uint64_t ScratchFiles::take_closed_bytes() {
 
 void ScratchFiles::drop_closed() {
   std::erase_if(files_, [this](const File& file) {
-    struct stat held {};
-    struct stat given {};
+    struct stat held{};
+    struct stat given{};
     ::fstat(file.held.get(), &held);
     // The number may name another file by now.
     if (::fstat(file.given, &given) == 0 && given.st_dev == held.st_dev && given.st_ino == held.st_ino)

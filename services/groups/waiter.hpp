@@ -31,7 +31,8 @@ class Waiter {
 
   /// Ends a wait. Only one that was long enough for `pause` to read the clock is timed.
   void stop_clock() {
-    if (timed_since_) [[unlikely]] waited_ += Time::clock::now() - *std::exchange(timed_since_, std::nullopt);
+    if (timed_since_) [[unlikely]]
+      waited_ += Time::clock::now() - *std::exchange(timed_since_, std::nullopt);
   }
   [[nodiscard]] Duration waited() const { return waited_; }
 

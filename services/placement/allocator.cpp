@@ -16,7 +16,7 @@ std::vector<QueueSnapshot> snapshot_queues(const FairTree& tree) {
                       .guarantee = queue->guarantee,
                       .max = queue->max,
                       .headroom = tree.headroom(*queue),
- .starved = queue->starved_since.has_value()});
+                      .starved = queue->starved_since.has_value()});
     for (const Queue* above = queue.get(); above->depth > 0; above = above->above()) {
       QueueSnapshot& total = queues[above->index - 1];
       total.jobs += queue->jobs;

@@ -62,7 +62,8 @@ class Allocator {
   /// When a round is due even if nothing else happens. Ask after each round.
   [[nodiscard]] std::optional<Time> next_wakeup() const;
 
-  /// Ask after a grant: how long ago the demand was added. Each demand answers once, and an adopted one never.
+  /// Ask after a grant: how long ago the demand was added. Each demand answers once, and an adopted one
+  /// never.
   std::optional<Duration> take_first_wait(DemandId demand);
   /// The path of the leaf that is charged for it.
   [[nodiscard]] const std::string& queue_of(SlotId slot) const;

@@ -248,7 +248,7 @@ void Scheduler::run_round(Time now, Commands& out) {
       const auto owner = cluster_.slot_owners.find(preemption.slot);
       if (owner == cluster_.slot_owners.end()) continue;
       ++counters_of(preemption.slot).preemptions;
-        jobs_.at(owner->second.first)->preempt(owner->second.second, out);
+      jobs_.at(owner->second.first)->preempt(owner->second.second, out);
     }
     for (const auto& grant : decisions_.grants) {
       update(cluster_.demand_owners.at(grant.demand).job, out, [](JobRun&) {});

@@ -13,6 +13,8 @@
 namespace shoal::store {
 namespace {
 
+std::string database_path(const std::string& folder) { return folder + "/state.sqlite"; }
+
 Fd lock_folder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -113,8 +115,18 @@ auto read_page(Rows rows, Cursor from, std::size_t limit_bytes, Read read) {
 
 }  // namespace
 
+std::uint64_t size_bytes(const std::string& folder) {
+  std::uint64_t total = 0;
+  for (const char* suffix : {"", "-wal"}) {
+    std::error_code absent;
+    if (const auto bytes = std::filesystem::file_size(database_path(folder) + suffix, absent); !absent)
+      total += bytes;
+  }
+  return total;
+}
+
 Store::Store(const std::string& folder)
-    : lock_(lock_folder(folder)), database_(open_database(folder + "/state.sqlite")) {}
+    : lock_(lock_folder(folder)), database_(open_database(database_path(folder))) {}
 
 Store::~Store() = default;
 

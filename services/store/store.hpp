@@ -46,6 +46,9 @@ struct LogFilter {
   std::optional<TaskIndex> task;
 };
 
+/// That of the files of the store in this folder. Any thread may ask.
+std::uint64_t size_bytes(const std::string& folder);
+
 class Database;
 
 /// The scheduler's durable state. One thread at a time may use it. Every failure is an `Error` that names

@@ -39,8 +39,9 @@ std::string halves_preempted_after(std::string_view time) {
 
 /// A sort that outgrows the workers' memory, and a gang on both of them.
 void move_data(Cluster& cluster) {
-  cluster.run(stage("numbers", {"operator = 'range'", "options = { count = 5000000 }", "tasks = 4"}) +
-              stage("sorted", {"input = 'numbers'", "operator = 'sort'", "tasks = 2", "output = { dir = 'out' }"}));
+  cluster.run(
+      stage("numbers", {"operator = 'range'", "options = { count = 5000000 }", "tasks = 4"}) +
+      stage("sorted", {"input = 'numbers'", "operator = 'sort'", "tasks = 2", "output = { dir = 'out' }"}));
   write_text("edges", "1 2\n2 3\n3 4\n4 1\n");
   cluster.run(stage("ranks", {"input = { files = 'edges' }", "operator = 'pagerank'", "tasks = 4",
                               "options = { iterations = 100 }"}));
@@ -63,7 +64,8 @@ void compete(Cluster& cluster, const Prometheus& prometheus) {
   const std::string needs = "resources = { cpu = 1, gpu = 1, memory = '16MiB' }";
   cluster.submit(stage("borrow", {"tasks = 8", shell(hold("borrow")), needs}));
   await_marks("borrow", 4);
-  cluster.submit("queue = 'other'\n" + stage("own", {"tasks = 100000", "command = ['sleep', '0.05']", needs}));
+  cluster.submit("queue = 'other'\n" +
+                 stage("own", {"tasks = 100000", "command = ['sleep', '0.05']", needs}));
   until("the starving is seen", [&] { return prometheus.has_been_positive("shoal_queue_starved"); });
   write_text(cluster.config_path(), halves_preempted_after("10ms"));
   cluster.output_of({"reload"});

@@ -76,7 +76,8 @@ TEST_CASE("the manual lists exactly the metrics that exist, and the alerts use n
 
 TEST_CASE("failed, retried and lost attempts are each counted once") {
   Cluster cluster(1);
-  cluster.run(stage("flaky", {"tasks = 3", "retries = 2", shell("[ $SHOAL_TASK != 1 ] || ((SHOAL_ATTEMPT == 2))")}));
+  cluster.run(
+      stage("flaky", {"tasks = 3", "retries = 2", shell("[ $SHOAL_TASK != 1 ] || ((SHOAL_ATTEMPT == 2))")}));
   CHECK(of_scheduler(cluster, "shoal_tasks_done_total") == 3);
   CHECK(of_scheduler(cluster, "shoal_tasks_failed_total") == 2);
   CHECK(of_scheduler(cluster, "shoal_tasks_retried_total") == 2);
@@ -131,8 +132,8 @@ TEST_CASE("a sort's spill is counted by the byte") {
 TEST_CASE("ranks' traffic is counted by its way") {
   Cluster cluster(2);
   write_text("edges", "1 2\n2 3\n3 1\n");
-    cluster.run(stage("ranks", {"input = { files = 'edges' }", "operator = 'pagerank'", "tasks = 4",
-                                "options = { iterations = 20 }", "resources = { cpu = 0.5 }"}));
+  cluster.run(stage("ranks", {"input = { files = 'edges' }", "operator = 'pagerank'", "tasks = 4",
+                              "options = { iterations = 20 }", "resources = { cpu = 0.5 }"}));
   const auto worker = cluster.worker_metrics("w0");
   CHECK(worker.sum("shoal_group_collectives_total") >= 2 * 20);
   CHECK(worker.sum("shoal_group_messages_total") >= worker.sum("shoal_group_collectives_total"));

@@ -24,7 +24,8 @@ std::string write_scrape_config(const std::string& folder, const std::map<std::s
   nlohmann::json config{{"global", {{"scrape_interval", "250ms"}}}};
   for (const auto& [name, targets] : jobs) {
     const nlohmann::json group{{"targets", targets}};
-    config["scrape_configs"].push_back({{"job_name", name}, {"static_configs", nlohmann::json::array({group})}});
+    config["scrape_configs"].push_back(
+        {{"job_name", name}, {"static_configs", nlohmann::json::array({group})}});
   }
   auto path = folder + "/prometheus.yml";
   write_text(path, config.dump());
