@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -137,6 +139,10 @@ void RunningCommand::run_to_end() {
     if (const auto text = read_from(errors_); !text.empty()) log_.add(text);
   }
   if (succeeded) return next_.end_bytes();
+  // Whoever stops a whole worker may have signalled the command first. Then the watchdog steps in meanwhile.
+  if (WIFSIGNALED(wait_status_) ? WTERMSIG(wait_status_) == SIGTERM
+                                : WEXITSTATUS(wait_status_) == 128 + SIGTERM)
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
 
   const auto item = setup_.line.item();
   const auto ending = log_.ending();
