@@ -160,8 +160,8 @@ void KeeperActor::on(wire::Trust trust) {
 
 void KeeperActor::on(Accepted accepted) {
   if (accepted.peer.role != wire::Role::worker || !trust_.admits(accepted.peer.serial)) return;
-  peers_[make_socket_link(runtime_, std::move(accepted.stream), self_, {.limit_bytes = max_fetch_bytes})] =
-      accepted.peer.serial;
+  peers_[make_socket_link(runtime_, std::move(accepted.stream), self_,
+                          {.limit_bytes = max_fetch_bytes, .quota = accepted.quota})] = accepted.peer.serial;
 }
 
 void KeeperActor::on(const Received& received) {

@@ -61,7 +61,7 @@ void SchedulerActor::on(const Start& start) {
 }
 
 void SchedulerActor::on(Accepted accepted) {
-  LinkSettings settings;
+  LinkSettings settings{.quota = accepted.quota, .metered = is_client(accepted.peer)};
   if (accepted.peer.role == wire::Role::enrolment) settings.limit_bytes = max_enrolment_bytes;
   on(Connected{make_socket_link(runtime_, std::move(accepted.stream), self_, settings), accepted.peer});
 }
