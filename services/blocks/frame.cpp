@@ -108,9 +108,12 @@ Frame Frame::open(Arenas::Buffer buffer) {
     frame.body_ = std::make_shared<Body>(std::move(buffer));
     // The limit refuses a message that points at the same bytes many times.
     const auto& segment = frame.body_->segment;
-    capnp::SegmentArrayMessageReader checker({&segment, 1}, {.traversalLimitInWords = 2 * segment.size()});
-    static_cast<void>(checker.getRoot<msg::Message>().totalSize());
-    read_through(capnp::toDynamic(frame.body_->root));
+    const capnp::ReaderOptions limited{.traversalLimitInWords = 2 * segment.size()};
+    capnp::SegmentArrayMessageReader as_sent({&segment, 1}, limited);
+    static_cast<void>(as_sent.getRoot<msg::Message>().totalSize());
+    // Only a reader that knows the types charges for a list whose elements take no room.
+    capnp::SegmentArrayMessageReader as_typed({&segment, 1}, limited);
+    read_through(capnp::toDynamic(as_typed.getRoot<msg::Message>()));
     return frame;
   } catch (const kj::Exception& problem) {
     fail(Fault::failed, "a message is malformed: {}", problem.getDescription().cStr());

@@ -1,5 +1,6 @@
 #include "blocks/frame.hpp"
 
+#include <capnp/any.h>
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -95,6 +96,17 @@ TEST_CASE("a message that is cut anywhere is refused when it is opened") {
 TEST_CASE("a message that points at itself is refused") {
   // A struct of one pointer, at an offset of -1 words.
   CHECK(refusal_to_open({"\xfc\xff\xff\xff\0\0\x01\0", 8}).starts_with("a message is malformed"));
+}
+
+TEST_CASE("a few bytes that claim a huge list of empty elements are refused") {
+  const Frame frame = Frame::encode(Arenas(), 0, [](msg::Message::Builder out) {
+    out.initNodes(0);
+    capnp::AnyStruct::Builder(std::move(out))
+        .getPointerSection()[0]
+        .initAsAnyList(capnp::ElementSize::VOID, 1U << 20);
+  });
+  CHECK(frame.bytes().size() < 64);
+  CHECK(refusal_to_open(frame.bytes().substr(sizeof(FrameSizes))).starts_with("a message is malformed"));
 }
 
 TEST_CASE("a block is built around its payload, and refused if it is cut") {
