@@ -23,10 +23,14 @@ std::string encode_first_row(const FirstRow& row) {
 FirstRow decode_first_row(std::string_view encoded) {
   const auto words = aligned_copy(encoded);
   if (capnp::expectedSizeInWordsFromPrefix(words) != words.size()) return {};
-  capnp::FlatArrayMessageReader message(words);
-  const auto in = message.getRoot<msg::FirstRow>();
-  const auto text = in.getText().asChars();
-  return {in.getRowBytes(), in.getPieceBytes(), {text.begin(), text.end()}};
+  try {
+    capnp::FlatArrayMessageReader message(words);
+    const auto in = message.getRoot<msg::FirstRow>();
+    const auto text = in.getText().asChars();
+    return {in.getRowBytes(), in.getPieceBytes(), {text.begin(), text.end()}};
+  } catch (const kj::Exception&) {
+    return {};
+  }
 }
 
 std::size_t FirstRowFinder::take(std::string_view bytes) {

@@ -30,6 +30,8 @@ std::string_view take_part(std::string_view& rest, std::size_t bytes) {
 template <class Value>
 std::span<const Value> values_in(std::string_view bytes, std::size_t count) {
   require_batch(bytes.size() == count * sizeof(Value));
+  if constexpr (std::is_same_v<Value, bool>)
+    require_batch(std::ranges::all_of(bytes, [](unsigned char byte) { return byte <= 1; }));
   return {reinterpret_cast<const Value*>(bytes.data()), count};
 }
 

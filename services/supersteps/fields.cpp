@@ -22,10 +22,11 @@ void skip_blanks(std::string_view& text) {
 }
 
 std::string_view bare(std::string_view field) {
-  skip_blanks(field);
-  while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
-  const bool quoted = field.size() >= 2 && field.front() == '"' && field.back() == '"';
-  return quoted ? bare(field.substr(1, field.size() - 2)) : field;
+  for (;; field = field.substr(1, field.size() - 2)) {
+    skip_blanks(field);
+    while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
+    if (field.size() < 2 || field.front() != '"' || field.back() != '"') return field;
+  }
 }
 
 /// `from_chars` takes no plus sign.

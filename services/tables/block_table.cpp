@@ -88,6 +88,7 @@ struct BlockScan {
       for (std::size_t i = 0; i < columns.size(); ++i) {
         // A query that only counts asks for a column that does not exist.
         if (columns[i] >= table.storage_.size()) continue;
+        if (columns[i] >= rows.getColumns().size()) fail(Fault::failed, "a block has too few columns");
         const auto column = rows.getColumns()[columns[i]];
         if (column.getRows() != rows.getRows() || rows.getRows() > vector_rows)
           fail(Fault::failed, "a block's columns have the wrong length");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -143,6 +144,55 @@ void fill_texts(duckdb_string_t* out, msg::TableRows::Column::Reader column) {
     }
     next += length;
   }
+}
+
+/// At every level, since a list's vector takes room for as many rows as its elements claim.
+void require_sizes(const Storage& storage, msg::TableRows::Column::Reader column) {
+  using enum Storage::Kind;
+  const std::size_t rows = column.getRows();
+  const auto children = column.getChildren();
+  const bool has_lengths = storage.kind == text || storage.kind == list;
+  const std::size_t value_bytes = storage.kind == fixed ? storage.width
+                                  : has_lengths         ? sizeof(std::uint32_t)
+                                                        : 0;
+  const auto validity_bytes = column.getValidity().size();
+  require_sound(column.getValues().size() == rows * value_bytes &&
+                children.size() == storage.children.size() &&
+                (validity_bytes == 0 || validity_bytes == round_up(rows, 64) / 8));
+
+  std::size_t child_rows = storage.kind == array ? rows * storage.width : rows;
+  if (storage.kind == list) {
+    const auto lengths = lengths_of(column);
+    child_rows = std::accumulate(lengths.begin(), lengths.end(), std::size_t{0});
+  }
+  for (unsigned i = 0; i < children.size(); ++i) {
+    require_sound(children[i].getRows() == child_rows);
+    require_sizes(storage.children[i], children[i]);
+  }
+}
+
+void fill_checked(duckdb_vector vector, const Storage& storage, msg::TableRows::Column::Reader column) {
+  using enum Storage::Kind;
+  if (const auto validity = column.getValidity(); validity.size() != 0) {
+    DUCKDB(vector_ensure_validity_writable)(vector);
+    std::memcpy(DUCKDB(vector_get_validity)(vector), validity.begin(), validity.size());
+  }
+  if (storage.kind == fixed) {
+    const auto values = column.getValues();
+    std::copy_n(values.begin(), values.size(), static_cast<kj::byte*>(DUCKDB(vector_get_data)(vector)));
+  } else if (storage.kind == text) {
+    fill_texts(static_cast<duckdb_string_t*>(DUCKDB(vector_get_data)(vector)), column);
+  } else if (storage.kind == list) {
+    auto* entry = static_cast<duckdb_list_entry*>(DUCKDB(vector_get_data)(vector));
+    std::size_t child_rows = 0;
+    for (const auto length : lengths_of(column))
+      *entry++ = {std::exchange(child_rows, child_rows + length), length};
+    DUCKDB(list_vector_reserve)(vector, child_rows);
+    DUCKDB(list_vector_set_size)(vector, child_rows);
+  }
+  const auto children = column.getChildren();
+  for (unsigned i = 0; i < children.size(); ++i)
+    fill_checked(child_of(vector, storage, i), storage.children[i], children[i]);
 }
 
 std::string_view only_segment(capnp::MessageBuilder& message) {
@@ -290,38 +340,8 @@ void RowPacker::flush() {
 }
 
 void fill_vector(duckdb_vector vector, const Storage& storage, msg::TableRows::Column::Reader column) {
-  using enum Storage::Kind;
-  const std::size_t rows = column.getRows();
-  const auto values = column.getValues();
-  const auto children = column.getChildren();
-  const bool has_lengths = storage.kind == text || storage.kind == list;
-  const std::size_t value_bytes = storage.kind == fixed ? storage.width
-                                  : has_lengths         ? sizeof(std::uint32_t)
-                                                        : 0;
-  require_sound(values.size() == rows * value_bytes && children.size() == storage.children.size());
-  if (const auto validity = column.getValidity(); validity.size() != 0) {
-    require_sound(validity.size() == round_up(rows, 64) / 8);
-    DUCKDB(vector_ensure_validity_writable)(vector);
-    std::memcpy(DUCKDB(vector_get_validity)(vector), validity.begin(), validity.size());
-  }
-
-  std::size_t child_rows = storage.kind == array ? rows * storage.width : rows;
-  if (storage.kind == fixed) {
-    std::copy_n(values.begin(), values.size(), static_cast<kj::byte*>(DUCKDB(vector_get_data)(vector)));
-  } else if (storage.kind == text) {
-    fill_texts(static_cast<duckdb_string_t*>(DUCKDB(vector_get_data)(vector)), column);
-  } else if (storage.kind == list) {
-    auto* entry = static_cast<duckdb_list_entry*>(DUCKDB(vector_get_data)(vector));
-    child_rows = 0;
-    for (const auto length : lengths_of(column))
-      *entry++ = {std::exchange(child_rows, child_rows + length), length};
-    DUCKDB(list_vector_reserve)(vector, child_rows);
-    DUCKDB(list_vector_set_size)(vector, child_rows);
-  }
-  for (unsigned i = 0; i < children.size(); ++i) {
-    require_sound(children[i].getRows() == child_rows);
-    fill_vector(child_of(vector, storage, i), storage.children[i], children[i]);
-  }
+  require_sizes(storage, column);
+  fill_checked(vector, storage, column);
 }
 
 std::string encode_schema(const Schema& schema) {
@@ -348,7 +368,11 @@ void open_rows(std::string_view payload, const std::function<void(msg::TableRows
   const auto segment = kj::arrayPtr(reinterpret_cast<const capnp::word*>(payload.data()),
                                     payload.size() / sizeof(capnp::word));
   capnp::SegmentArrayMessageReader message(kj::arrayPtr(&segment, 1), files::unlimited_reads);
-  use(message.getRoot<msg::TableRows>());
+  try {
+    use(message.getRoot<msg::TableRows>());
+  } catch (const kj::Exception& problem) {
+    fail(Fault::failed, "a block of rows is malformed: {}", problem.getDescription().cStr());
+  }
 }
 
 }  // namespace shoal::tables

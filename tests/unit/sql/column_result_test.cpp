@@ -105,5 +105,11 @@ TEST_CASE("a batch that is cut short, or has other columns, is refused") {
   for (const std::size_t columns : {2, 4}) CHECK(refuses(whole.size(), columns));
 }
 
+TEST_CASE("a batch whose boolean is neither 0 nor 1 is refused") {
+  std::string batch = Batches("SELECT true").payloads.at(0);
+  batch[batch.size() - 8] = 2;
+  CHECK_THROWS_AS(records::ColumnBatch(batch, 1), Error);
+}
+
 }  // namespace
 }  // namespace shoal::sql

@@ -22,6 +22,9 @@ TEST_CASE("a row is split at delimiters outside quotes") {
   CHECK(fields == Fields{"1", "2", R"(a;""b"";c)", "", ""});
   split_row(R"("never closed,1)", ',', fields);
   CHECK(fields.size() == 1);
+  const std::string quotes(2'000'000, '"');
+  split_row(quotes, ',', fields);
+  CHECK(fields == Fields{""});
 }
 
 TEST_CASE("a line is split at blanks or one comma, up to a comment") {
