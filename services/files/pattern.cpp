@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 #include <memory>
 #include <set>
@@ -152,6 +153,8 @@ class Walk {
 }  // namespace
 
 void for_each_match(const std::string& pattern, const std::function<bool(Match)>& visit) {
+  if (pattern.size() >= PATH_MAX)
+    fail(Fault::invalid, "{} is too long; a pattern has less than {} bytes", quote(pattern), PATH_MAX);
   reject_descriptor_path(pattern);
   if (pattern.empty() || pattern.find('\0') != std::string::npos || !Walk(visit).run(pattern)) {
     std::error_code ignored;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "job/names.hpp"
 #include "job/resource_names.hpp"
 
 namespace shoal::job {
@@ -34,8 +35,8 @@ QueuePolicy read_queue_policy(const TomlValue& value) {
 void check_queue_table(const TomlValue& table) {
   const std::string& path = table.key();
   if (!is_queue_path(path)) {
-    table.where().refuse(R"({} is not a queue name; write one like "research" or "research.vision")",
-                         quote(path));
+    table.where().refuse(R"({} is not a queue name; write one like "research" or "research.vision", {})",
+                         quote(path), queue_path_rule);
   }
   for (const TomlValue& value : table.entries()) {
     if (value.kind() != TomlValue::Kind::table) continue;
@@ -101,6 +102,8 @@ void check_queue_tree(const TomlValue& tables, std::span<const QueueConfig> queu
 }
 
 std::vector<QueueConfig> read_queue_tables(const TomlValue& tables) {
+  if (tables.entries().size() > max_queues)
+    tables.entries()[max_queues].where().refuse("a cluster may have {} queues", max_queues);
   std::vector<QueueConfig> queues;
   for (const TomlValue& table : tables.entries()) queues.push_back(read_queue_table(table));
   std::ranges::stable_sort(queues, {},
@@ -145,12 +148,12 @@ NamedResources read_amounts(const TomlValue& table) {
 bool is_queue_path(std::string_view path) {
   constexpr std::ptrdiff_t most_levels = 32;
   return !path.empty() && !path.starts_with('.') && !path.ends_with('.') &&
-         path.find("..") == std::string_view::npos && path == printable(path) &&
+         path.find("..") == std::string_view::npos && fits_as_name(path) &&
          std::ranges::count(path, '.') < most_levels;
 }
 
 ClusterConfig read_cluster_config(const std::string& path) {
-  return cluster_config_from(TomlValue::read(path, 4 * mib));
+  return cluster_config_from(TomlValue::read(path, max_cluster_config_bytes));
 }
 
 ClusterConfig cluster_config_from(const TomlValue& file) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <climits>
 #include <filesystem>
 #include <map>
 
@@ -116,6 +117,7 @@ std::string read_path(const TomlValue& value, const Parameters& parameters) {
   if (value.kind() != TomlValue::Kind::text) value.refuse_as_not("a path in quotes");
   std::string path = parameters.expand(value);
   if (path.empty()) value.where().refuse("{} is empty; give a path", quote(value.key()));
+  if (path.size() >= PATH_MAX) value.refuse_as_not(fmt::format("a path of less than {} bytes", PATH_MAX));
   // As an output, each of these would quietly make a folder of that name.
   const std::string_view first = std::string_view(path).substr(0, path.find('/'));
   if (first == "~") {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "files/names.hpp"
 #include "files/pattern.hpp"
+#include "job/job_file.hpp"
 
 namespace shoal::job {
 namespace {
@@ -83,6 +84,10 @@ void convert_input(Job& job, JobStageIndex index, std::size_t position) {
     if (upstream->exchange == Exchange::gather || upstream->exchange == Exchange::broadcast)
       converted.exchange = upstream->exchange;
     job.stages.push_back(arranger(job, owner, input));
+  }
+  if (job.stages.size() > max_job_stages) {
+    input.where.refuse(R"(a job may have {} stages, counting each input that is Parquet or has a "key")",
+                       max_job_stages);
   }
   job.stages[index].inputs[position] = {converted, input.where, {.name = input.table.name}};
 }

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
 #include "job/implied_queries.hpp"
+#include "job/names.hpp"
 #include "job/parameters.hpp"
 #include "job/query_keys.hpp"
 #include "job/resource_names.hpp"
@@ -19,14 +20,10 @@
 namespace shoal::job {
 namespace {
 
-/// Names appear in tables, logs and metrics.
 std::string read_name(const TomlValue& value) {
-  constexpr std::size_t longest = 200;
   const std::string& name = value.text();
-  if (name.empty() || name.size() > longest ||
-      std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
-    value.refuse_as_not(fmt::format("a name of 1 to {} bytes with no control characters", longest));
-  }
+  if (name.empty() || !fits_as_name(name))
+    value.refuse_as_not(fmt::format("a name of 1 to {} bytes with no control characters", max_name_bytes));
   return name;
 }
 
@@ -288,7 +285,7 @@ Job read_job(const std::string& path, std::span<const std::string> settings) {
   const TomlValue top = TomlValue::read(path, max_job_file_bytes);
   top.allow_keys({"name", "queue", "priority", "params", "stage"});
 
-  Job job{.name = printable(std::filesystem::path(path).stem().string())};
+  Job job{.name = as_name(std::filesystem::path(path).stem().string())};
   if (const TomlValue* name = top.find("name")) job.name = read_name(*name);
   if (const TomlValue* queue = top.find("queue")) job.queue = read_name(*queue);
   const Parameters parameters(top.find("params"), settings);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "job/draft.hpp"
 
 namespace shoal::job {
@@ -19,6 +20,10 @@ PlanBuilder::PlanBuilder(const Job& job)
 
 StageIndex PlanBuilder::add(Stage stage) {
   const auto index = static_cast<StageIndex>(plan_.stages.size());
+  if (index == max_physical_stages) {
+    fail(Fault::invalid, "the job needs more than {} physical stages, of which a query takes {}; split it",
+         max_physical_stages, query_rounds + 2);
+  }
   const std::string wanted = stage.name;
   while (!name_uses_.emplace(stage.name, 1).second)
     stage.name = fmt::format("{}#{}", wanted, ++name_uses_[wanted]);

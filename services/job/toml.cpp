@@ -7,6 +7,7 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "job/toml_limits.hpp"
 
 namespace shoal::job {
 namespace {
@@ -91,7 +92,8 @@ class TomlConverter {
       }
     } else if (const auto* array = node.as_array()) {
       value.kind_ = Kind::list;
-      for (const auto& child : *array) value.children_.push_back(convert(child, key, file));
+      for (const auto& child : *array)
+        value.children_.push_back(convert(child, key.substr(0, inherited_key_bytes), file));
     } else if (node.is_string()) {
       set_scalar(Kind::text, node.as_string());
     } else if (node.is_integer()) {
@@ -137,6 +139,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& file) {
   if (text.find('\0') != std::string_view::npos) {
     whole.refuse("the file holds NUL bytes, so it is UTF-16 or not text at all; save it as UTF-8");
   }
+  check_toml_limits(text, whole);
   try {
     TomlValue top = TomlConverter(text).convert(toml::parse(text), "", whole);
     top.where_ = whole;

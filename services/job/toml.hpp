@@ -12,6 +12,9 @@
 
 namespace shoal::job {
 
+/// Keeps a long key from being copied whole for each element of a long list.
+inline constexpr std::size_t inherited_key_bytes = 64;
+
 /// A value in a TOML file, which knows its key and its line. Each getter throws an `invalid` error that
 /// cites them if the value is of another kind. toml++ stays out of this header, for compile time.
 class TomlValue {
@@ -24,7 +27,7 @@ class TomlValue {
   static TomlValue parse(std::string_view text, const std::string& file);
 
   [[nodiscard]] Kind kind() const { return kind_; }
-  /// Its key in its table. A list's elements have the list's.
+  /// Its key in its table. A list's elements have the start of the list's, for messages.
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const Location& where() const { return where_; }
 

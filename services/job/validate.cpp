@@ -5,9 +5,19 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "job/names.hpp"
 
 namespace shoal::job {
 namespace {
+
+/// A fused stage has the names of all its parts.
+constexpr std::size_t max_fused_name_bytes = max_steps * max_name_bytes;
+
+void require_name(std::string_view name, std::size_t max_bytes = max_name_bytes) {
+  if (!fits_as_name(name, max_bytes))
+    fail(Fault::invalid, "{} is not a name of up to {} bytes with no control characters", quote(name),
+         max_bytes);
+}
 
 /// Checks one stage, given that those before it are sound.
 class StageCheck {
@@ -44,6 +54,7 @@ class StageCheck {
 
   void check(const QueryStep& step, const Chain& chain) const {
     require(std::holds_alternative<std::vector<BlockInput>>(chain.source), "a query lists its own files");
+    require(step.query.tasks <= max_query_tasks, "its query has too many tasks");
     if (step.plans()) return require(std::holds_alternative<ToRefinement>(chain.sink), "a planning refines");
     require(stage_.width.rule == Width::Rule::planned && stage_.refined_by &&
                 is_earlier_planning(*stage_.refined_by) && step.number <= query_rounds + 1,
@@ -92,9 +103,12 @@ class StageCheck {
 
   void check_settings() const {
     for (const auto& [name, amount] : stage_.resources) {
+      require_name(name);
       require(!name.empty() && amount >= 0 && amount <= max_amount,
               "an amount of a resource is out of range");
     }
+    require_name(stage_.name, max_fused_name_bytes);
+    require_name(stage_.profile);
     require(stage_.retries <= max_retries, "it has too many retries");
     require(!stage_.time_limit || *stage_.time_limit > Duration::zero(), "its time limit must be positive");
     require(!stage_.gang || (std::holds_alternative<Chain>(stage_.work) && query_of(stage_) == nullptr &&
@@ -110,6 +124,7 @@ class StageCheck {
     if (chain.gang_call) check(*chain.gang_call, chain);
     require(chain.steps.size() <= max_steps, "it has too many steps");
     for (const Step& step : chain.steps) {
+      require_name(step.stage, max_fused_name_bytes);
       if (const auto* command = std::get_if<Command>(&step.action)) check(*command);
     }
     if (chain.rows_as_text) {
@@ -203,6 +218,8 @@ void validate(const Plan& plan) {
     fail(Fault::invalid, "the plan has {} physical stages, but may have 1 to {}", plan.stages.size(),
          max_physical_stages);
   }
+  require_name(plan.name);
+  require_name(plan.queue);
   std::set<std::string_view> names;
   for (StageIndex index = 0; index < plan.stages.size(); ++index) {
     const std::string& name = plan.stages[index].name;

@@ -1,5 +1,7 @@
 #include "protocol/plan_codec.hpp"
 
+#include <capnp/dynamic.h>
+
 #include "base/error.hpp"
 #include "files/codec.hpp"
 
@@ -21,6 +23,25 @@ Enum plan_enum_up_to(Enum last, Wire wire) {
 /// A list of empty structs takes no room in a message, so its length is checked before anything is built.
 void check_plan_list(std::size_t size, std::size_t most, std::string_view what) {
   if (size > most) fail(Fault::invalid, "the plan has {} {}; the most is {}", size, what, most);
+}
+
+/// Adds up the lengths of all lists, which bound the memory of the decoded plan as the message's size does
+/// not.
+void count_plan_items(const capnp::DynamicValue::Reader& value, std::size_t& items) {
+  if (value.getType() == capnp::DynamicValue::LIST) {
+    const auto list = value.as<capnp::DynamicList>();
+    items += list.size();
+    if (items > max_plan_items)
+      fail(Fault::invalid, "the plan's lists have more than {} items in all; split the job", max_plan_items);
+    if (!list.getSchema().getElementType().isStruct()) return;
+    for (const auto element : list) count_plan_items(element, items);
+  } else if (value.getType() == capnp::DynamicValue::STRUCT) {
+    const auto fields = value.as<capnp::DynamicStruct>();
+    for (const auto field : fields.getSchema().getFields()) {
+      const auto type = field.getType();
+      if ((type.isList() || type.isStruct()) && fields.has(field)) count_plan_items(fields.get(field), items);
+    }
+  }
 }
 
 template <class Number>
@@ -249,6 +270,8 @@ job::Plan decode_plan(msg::Plan::Reader in) {
   job::Plan plan{.name = in.getName().cStr(), .queue = in.getQueue().cStr(), .priority = in.getPriority()};
   const auto stages = in.getStages();
   check_plan_list(stages.size(), job::max_physical_stages, "stages");
+  std::size_t items = 0;
+  count_plan_items(capnp::toDynamic(in), items);
   for (const auto stage : stages) plan.stages.push_back(decode_stage(stage));
   return plan;
 }

@@ -14,6 +14,9 @@
 /// the stages fit together is for `job::validate`.
 namespace shoal::protocol {
 
+/// Stages, steps, inputs, arguments, variables and so on, in all.
+inline constexpr std::size_t max_plan_items = 4'000'000;
+
 void encode(const job::Plan& plan, msg::Plan::Builder out);
 job::Plan decode_plan(msg::Plan::Reader in);
 

@@ -7,6 +7,7 @@
 #include <istream>
 
 #include "base/text.hpp"
+#include "job/toml.hpp"
 
 namespace shoal::simulator {
 namespace {
@@ -24,9 +25,9 @@ class TextBuffer : public std::streambuf {
 
 class TreeBuilder final : public nlohmann::json::json_sax_t {
  public:
-  TreeBuilder(const Source& source, const TextBuffer& buffer) : source_(source), buffer_(buffer) {}
-
-  [[nodiscard]] const JsonValue& result() const { return top_.children.front(); }
+  TreeBuilder(const Source& source, const TextBuffer& buffer,
+              const std::function<void(const JsonValue&)>& visit)
+      : source_(source), buffer_(buffer), visit_(visit) {}
 
   bool null() override { return add(Kind::null, {}); }
   bool boolean(bool value) override { return add(Kind::scalar, fmt::format("{}", value)); }
@@ -61,28 +62,44 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   /// The parser has read one character past a number.
   [[nodiscard]] job::Location here() const { return source_.at(buffer_.position() - 1); }
 
-  bool add(Kind kind, std::string scalar) {
+  JsonValue& append(Kind kind, std::string scalar) {
+    constexpr std::size_t most_values = 2'000'000;
+    if (++held_values_ > most_values) here().refuse("one JSON object holds more than {} values", most_values);
     JsonValue& parent = *open_.back();
-    parent.children.push_back(
-        {kind, parent.kind == Kind::object ? key_ : parent.key, here(), std::move(scalar)});
+    auto key = parent.kind == Kind::object ? key_ : parent.key.substr(0, job::inherited_key_bytes);
+    return parent.children.emplace_back(JsonValue{kind, std::move(key), here(), std::move(scalar)});
+  }
+
+  bool visit_if_whole() {
+    if (open_.back() != &top_ || top_.children.empty()) return true;
+    visit_(top_.children.front());
+    top_.children.clear();
+    held_values_ = 0;
     return true;
+  }
+
+  bool add(Kind kind, std::string scalar) {
+    append(kind, std::move(scalar));
+    return visit_if_whole();
   }
 
   bool open(Kind kind) {
     constexpr std::size_t deepest = 64;
     if (open_.size() > deepest) here().refuse("the JSON is nested more than {} deep", deepest);
-    add(kind, {});
-    open_.push_back(&open_.back()->children.back());
+    const bool holds_top_values = kind == Kind::list && open_.size() == 1;
+    open_.push_back(holds_top_values ? &top_ : &append(kind, {}));
     return true;
   }
 
   bool close() {
     open_.pop_back();
-    return true;
+    return visit_if_whole();
   }
 
   const Source& source_;
   const TextBuffer& buffer_;
+  const std::function<void(const JsonValue&)>& visit_;
+  std::size_t held_values_ = 0;
   JsonValue top_;
   std::vector<JsonValue*> open_{&top_};
   std::string key_;
@@ -131,10 +148,9 @@ void for_each_json(const Source& source, const std::function<void(const JsonValu
   TextBuffer buffer(source.text());
   std::istream stream(&buffer);
   while (source.text().find_first_not_of(white_space, buffer.position()) != std::string_view::npos) {
-    TreeBuilder builder(source, buffer);
+    TreeBuilder builder(source, buffer, visit);
     nlohmann::json::sax_parse(stream, &builder, nlohmann::json::input_format_t::json, /*strict=*/false,
                               /*ignore_comments=*/true);
-    visit(builder.result());
   }
 }
 

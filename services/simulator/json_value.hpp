@@ -15,7 +15,7 @@ struct JsonValue {
   enum class Kind { null, scalar, list, object };
 
   Kind kind = Kind::null;
-  std::string key;  ///< A list's elements have the list's.
+  std::string key;  ///< A list's elements have the start of the list's, for messages.
   job::Location where;
   std::string scalar;
   std::vector<JsonValue> children;
@@ -30,7 +30,8 @@ struct JsonValue {
   [[nodiscard]] const JsonValue* find(std::string_view name) const;
 };
 
-/// Visits each of the values that follow one another in the file.
+/// Visits each of the values that follow one another in the file. For a list among them it visits each
+/// element instead, so that only one is in memory.
 void for_each_json(const Source& source, const std::function<void(const JsonValue&)>& visit);
 
 }  // namespace shoal::simulator

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "job/names.hpp"
 #include "simulator/traces.hpp"
 #include "simulator/yarn_names.hpp"
 
@@ -17,7 +18,12 @@ Duration sls_time(const JsonValue& value) {
 
 std::string sls_text(const JsonValue& object, std::string_view key, std::string_view otherwise) {
   const JsonValue* const value = object.find(key);
-  return std::string(value == nullptr || trimmed(value->text()).empty() ? otherwise : trimmed(value->text()));
+  if (value == nullptr || trimmed(value->text()).empty()) return std::string(otherwise);
+  if (!job::fits_as_name(trimmed(value->text()))) {
+    value->where.refuse(R"("{}" must be a name of up to {} bytes with no control characters)", key,
+                        job::max_name_bytes);
+  }
+  return std::string(trimmed(value->text()));
 }
 
 std::uint32_t sls_count(const JsonValue& object, std::string_view key, std::uint32_t most) {
@@ -66,6 +72,9 @@ std::vector<Stage> sls_stages(const JsonValue& tasks, const ClusterConfig& confi
       return other.demand.name == type && other.demand.resources == resources;
     });
     if (stage == stages.end()) {
+      constexpr std::size_t most_stages = 1000;
+      if (stages.size() == most_stages)
+        task.where.refuse("a job's containers have {} types and sizes at most", most_stages);
       stage =
           stages.insert(stage, {.demand = {type, std::move(resources)}, .step = type == "reduce" ? 1U : 0U});
     }
@@ -98,6 +107,7 @@ bool add_sls_job(const JsonValue& object, Scenario& scenario) {
   if ((scenario.jobs.size() + copies * tasks->list().size()) > most_jobs && copies > 1) {
     object.where.refuse(R"("job.count" makes too many jobs and tasks to hold; lower it)");
   }
+  if (scenario.jobs.size() >= most_jobs) object.where.refuse("a scenario has {} jobs at most", most_jobs);
   for (std::uint32_t copy = 1; copy <= copies; ++copy) {
     job.name = copies == 1 ? name : fmt::format("{}.{}", name, copy);
     scenario.jobs.push_back(job);
@@ -110,11 +120,7 @@ bool add_sls_job(const JsonValue& object, Scenario& scenario) {
 void read_sls(const Source& source, Scenario& scenario) {
   const std::size_t first = scenario.jobs.size();
   std::size_t left_out = 0;
-  for_each_json(source, [&](const JsonValue& value) {
-    const auto objects =
-        value.kind == JsonValue::Kind::list ? std::span(value.children) : std::span(&value, 1);
-    for (const JsonValue& object : objects) left_out += add_sls_job(object, scenario) ? 0 : 1;
-  });
+  for_each_json(source, [&](const JsonValue& object) { left_out += add_sls_job(object, scenario) ? 0 : 1; });
   if (left_out > 0)
     scenario.notes.push_back(fmt::format("left out {} of the trace's jobs, which have no tasks", left_out));
 

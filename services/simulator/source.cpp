@@ -14,9 +14,7 @@
 namespace shoal::simulator {
 namespace {
 
-constexpr std::size_t most_source_bytes = gib;
-
-std::string unpack(std::string_view packed, files::Compression compression) {
+std::string unpack(std::string_view packed, files::Compression compression, std::size_t max_bytes) {
   const auto unpacker = files::make_unpacker(compression);
   std::vector<char> buffer(256 * kib);
   std::string text;
@@ -29,8 +27,8 @@ std::string unpack(std::string_view packed, files::Compression compression) {
     if (!complete && room.size() == buffer.size() && packed.size() == offered) {
       fail(Fault::invalid, "it is cut short");
     }
-    if (text.size() > most_source_bytes) {
-      fail(Fault::invalid, "it holds more than {}", format_size(most_source_bytes));
+    if (text.size() > max_bytes) {
+      fail(Fault::invalid, "it holds more than {}", format_size(max_bytes));
     }
   }
   return text;
@@ -38,11 +36,11 @@ std::string unpack(std::string_view packed, files::Compression compression) {
 
 }  // namespace
 
-Source::Source(const std::string& path)
-    : whole_{std::make_shared<const std::string>(path)}, text_(read_file(path, most_source_bytes)) {
+Source::Source(const std::string& path, std::size_t max_bytes)
+    : whole_{std::make_shared<const std::string>(path)}, text_(read_file(path, max_bytes)) {
   if (const auto compression = files::compression_of(path); compression != files::Compression::none) {
     try {
-      text_ = unpack(text_, compression);
+      text_ = unpack(text_, compression, max_bytes);
     } catch (const Error& error) {
       whole_.refuse("cannot unpack the file: {}", error.what());
     }

@@ -11,8 +11,8 @@ namespace shoal::simulator {
 /// The text of a user's file, unpacked if its name ends in `.gz` or `.zst`, and without a byte-order mark.
 class Source {
  public:
-  /// Throws an `invalid` error for a file that is missing, damaged, too large or not text.
-  explicit Source(const std::string& path);
+  /// Throws an `invalid` error for a file that is missing, damaged, not text, or over `max_bytes`.
+  Source(const std::string& path, std::size_t max_bytes);
 
   [[nodiscard]] std::string_view text() const { return text_; }
   /// The first character that is not white space, or NUL.

@@ -17,13 +17,13 @@ bool declares_queue(const ClusterConfig& config, std::string_view path) {
 
 /// With no queues declared, those of the trace are made, with equal weights and no guarantees.
 void make_queues(ClusterConfig& config, std::span<const Job> jobs) {
-  constexpr std::size_t most_queues = 10'000;
   std::set<std::string_view> paths;
   for (const Job& job : jobs) {
     if (!job::is_queue_path(job.spec.queue))
       job.where.refuse("{} is not a queue name", quote(job.spec.queue));
     for (std::string_view path = job.spec.queue; !path.empty(); path = parent_path(path)) paths.insert(path);
-    if (paths.size() > most_queues) job.where.refuse("the trace has more than {} queues", most_queues);
+    if (paths.size() > job::max_queues)
+      job.where.refuse("the trace has more than {} queues", job::max_queues);
   }
   paths.erase(default_queue);
   if (!paths.empty()) config.queues.front().guarantee = 0;
@@ -78,7 +78,7 @@ void deal_out(std::span<Job> jobs, std::span<const std::string> leaves, std::spa
 }  // namespace
 
 void read_trace(const std::string& path, const job::TomlValue* other_queues, Scenario& scenario) {
-  const Source source(path);
+  const Source source(path, gib);
   const bool is_json = source.first_character() == '{' || source.first_character() == '[';
   const std::size_t first = scenario.jobs.size();
   (is_json ? read_sls : read_swf)(source, scenario);

@@ -1,6 +1,7 @@
 #include "simulator/yarn_draft.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "job/cluster_config.hpp"
@@ -30,9 +31,10 @@ std::string YarnDraft::child_path(std::string_view parent, std::string_view name
                                   const job::Location& where) const {
   std::string path = parent.empty() ? std::string(name) : fmt::format("{}.{}", parent, name);
   if (name.find('.') != std::string_view::npos || !job::is_queue_path(path)) {
-    where.refuse("{} is not a queue name; it must be UTF-8 with no dot, and 32 levels deep at most",
-                 quote(name));
+    where.refuse("{} is not a queue name; it must be UTF-8 with no dot, {}", quote(name),
+                 job::queue_path_rule);
   }
+  if (queues.size() == job::max_queues) where.refuse("a cluster may have {} queues", job::max_queues);
   if (std::ranges::find(queues, path, &QueueConfig::path) != queues.end()) {
     where.refuse("queue {} is declared twice", quote(path));
   }
@@ -59,6 +61,11 @@ Submitters YarnDraft::admit(Submitters inherited, const Setting& list) {
 
 void YarnDraft::restrict_leaf(QueueConfig& leaf, const Submitters& submitters, const job::Location& where) {
   if (submitters.everyone) return;
+  for (const std::string& user : submitters.users) listed_user_bytes += user.size() + std::strlen(R"("", )");
+  if (listed_user_bytes > job::max_cluster_config_bytes) {
+    where.refuse("the queues' lists of users pass the {} of a cluster's configuration",
+                 format_size(job::max_cluster_config_bytes));
+  }
   leaf.users.assign(submitters.users.begin(), submitters.users.end());
   if (!leaf.users.empty()) return;
   leaf.users = {"admin"};

@@ -31,6 +31,8 @@ struct YarnDraft {
   std::map<std::string, NamedResources, std::less<>> profiles;
   std::optional<Duration> preempt_after;
   std::vector<std::string> notes;
+  /// Each leaf repeats the users of its ancestors.
+  std::size_t listed_user_bytes = 0;
 
   void note(const job::Location& where, std::string_view text);
   void note_no_equivalent(const Setting& setting, std::string_view detail = {});

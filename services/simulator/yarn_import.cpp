@@ -119,7 +119,7 @@ std::string cluster_toml(const YarnDraft& draft) {
 YarnImport import_yarn(std::span<const std::string> paths) {
   YarnDraft draft;
   for (const std::string& path : paths) {
-    const Source source(path);
+    const Source source(path, 16 * mib);
     if (source.first_character() == '{') {
       import_profiles(source, draft);
     } else if (source.first_character() == '<') {

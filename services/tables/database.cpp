@@ -22,13 +22,20 @@ bool has_memory_to_spare(const Database::Limits& limits) {
   return limits.memory_bytes >= limits.threads * 512 * mib;
 }
 
+/// A query cannot follow DuckDB's advice about a setting.
+[[noreturn]] void throw_from_duckdb(Fault fault, std::string_view message) {
+  const auto advice = message.find(R"(. Use "SET max_expression_depth)");
+  if (advice == std::string_view::npos) throw Error(fault, std::string(message));
+  fail(fault, "{}; nest the query less deeply, or split it into stages", message.substr(0, advice));
+}
+
 void check_result(duckdb_result* result) {
   const char* message = DUCKDB(result_error)(result);
   if (message == nullptr) return;
   const auto type = DUCKDB(result_error_type)(result);
   const bool is_wrong =
       type == DUCKDB_ERROR_BINDER || type == DUCKDB_ERROR_PARSER || type == DUCKDB_ERROR_CATALOG;
-  throw Error(is_wrong ? Fault::invalid : Fault::failed, message);
+  throw_from_duckdb(is_wrong ? Fault::invalid : Fault::failed, message);
 }
 
 void fetch_all(duckdb_result& result, const std::function<bool(duckdb_data_chunk, std::size_t)>& take) {
@@ -104,7 +111,7 @@ std::shared_ptr<std::remove_pointer_t<duckdb_prepared_statement>> Connection::pr
   duckdb_prepared_statement statement = nullptr;
   const auto state = DUCKDB(prepare)(handle_, sql.c_str(), &statement);
   auto owner = owned(statement, DUCKDB(destroy_prepare));
-  if (state != DuckDBSuccess) throw Error(Fault::invalid, DUCKDB(prepare_error)(statement));
+  if (state != DuckDBSuccess) throw_from_duckdb(Fault::invalid, DUCKDB(prepare_error)(statement));
   for (idx_t index = 1; index <= DUCKDB(nparams)(statement); ++index) {
     const std::unique_ptr<const char, void (*)(const char*)> name(
         DUCKDB(parameter_name)(statement, index),
@@ -141,7 +148,7 @@ void Connection::check_syntax(const std::string& sql) const {
   DUCKDB(extract_statements)(handle_, sql.c_str(), &statements);
   const auto owner = owned(statements, DUCKDB(destroy_extracted));
   if (const char* message = DUCKDB(extract_statements_error)(statements))
-    throw Error(Fault::invalid, message);
+    throw_from_duckdb(Fault::invalid, message);
 }
 
 void Connection::run(const std::string& sql) { static_cast<void>(execute(sql, false)); }

@@ -98,6 +98,7 @@ TEST_CASE("what cannot be an input is refused by name") {
   CHECK(contains(refusal_of("absent/*.txt"), "no file matches \"absent/*.txt\""));
   CHECK(contains(refusal_of("t.CSV/x"), "no file matches"));
   CHECK(contains(refusal_of(""), "no file matches"));
+  CHECK(contains(refusal_of(std::string(4096, '*')), "less than 4096 bytes"));
   CHECK(contains(refusal_of("pipe"), "\"pipe\" is a pipe"));
   CHECK(contains(refusal_of("/dev/stdin"), "regular file"));
   CHECK(contains(refusal_of("broken"), "cannot read \"broken\""));

@@ -71,6 +71,8 @@ TEST_CASE("a plan from a later version, or with too many parts, is refused") {
   CHECK(contains(refusal(), "65 steps"));
   plan.initStages(job::max_physical_stages + 1);
   CHECK(contains(refusal(), "100001 stages"));
+  for (auto stage : plan.initStages(2)) stage.initAfter(protocol::max_plan_items / 2);
+  CHECK(contains(refusal(), "more than 4000000 items"));
 }
 
 }  // namespace

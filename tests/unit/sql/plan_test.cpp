@@ -5,6 +5,7 @@
 
 #include "generator.hpp"
 #include "support/errors.hpp"
+#include "support/texts.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -44,6 +45,16 @@ struct Tables : Rig {
     CHECK_FALSE(contains(explanation, "a part of the query"));
   }
 };
+
+TEST_CASE("a query that is nested too deeply is refused with a remedy") {
+  using test::numbered;
+  const Rig rig;
+  for (const auto& sql : {"SELECT " + numbered(5000, "(") + "1" + numbered(5000, ")"),
+                          numbered(1500, "FROM (") + "SELECT 1" + numbered(1500, ")")}) {
+    CHECK(
+        contains(test::error_of([&] { rig.explain(sql, 2); }), "1000 exceeded; nest the query less deeply"));
+  }
+}
 
 }  // namespace
 
