@@ -70,6 +70,9 @@ target_compile_definitions(test_cluster PRIVATE SHOAL_PROBE="$<TARGET_FILE:probe
 target_compile_definitions(test_cluster PRIVATE SHOAL_PROGRAM="$<TARGET_FILE:shoal>"
                                                 SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_subdirectory(fuzz)
+add_test(NAME fuzz COMMAND test_fuzz)
+
 if(sanitizer_reports)
   get_property(tests DIRECTORY PROPERTY TESTS)
   set_tests_properties(${tests} PROPERTIES FIXTURES_REQUIRED sanitizers)
