@@ -54,6 +54,9 @@ constexpr auto commands = std::to_array<Command>({
     {operating, "worker", worker_command, "Offer this machine to a cluster",
      "shoal worker --access worker.access --dir /var/tmp/shoal\n"
      "shoal worker --access worker.access --dir scratch --resource cpu=8 --label disk=ssd"},
+    {operating, "top", top_command, "Watch the queues, workers and unfinished jobs, until q is pressed",
+     "shoal top\n"
+     "shoal top --json | jq .totals.waiting"},
     {operating, "nodes", nodes_command, "List the workers",
      "shoal nodes\n"
      "shoal nodes --json | jq -r '.[] | select(.state == \"lost\") | .name'"},

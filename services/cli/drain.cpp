@@ -1,4 +1,5 @@
 // The commands that take a worker out of service, or back in.
+#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
@@ -10,8 +11,14 @@ void ask_about_worker(Arguments& arguments, void (msg::Message::Builder::*set)(c
   std::string name;
   arguments.operand("NODE", name);
   AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print the worker's new state as JSON");
   arguments.parse();
-  Client(access).ask_and_wait(msg::Message::DONE, [&](msg::Message::Builder out) { (out.*set)(name); });
+  Client client(access);
+  client.ask_and_wait(msg::Message::DONE, [&](msg::Message::Builder out) { (out.*set)(name); });
+  if (!json) return;
+  const auto answer = client.ask(msg::Message::NODES, [](msg::Message::Builder out) { out.setListNodes(); });
+  print(node_json(answer->getNodes(), name));
 }
 
 }  // namespace

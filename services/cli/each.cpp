@@ -17,6 +17,7 @@ void each_command(Arguments& arguments) {
   arguments.flag("-0,--null", nul_ended, "Items end in NUL, as from find -print0");
   arguments.option("--queue", "QUEUE", queue, "The cluster's queue to run in");
   Runner runner(arguments);
+  runner.take_json_flag(arguments);
   arguments.parse();
 
   runner.start();

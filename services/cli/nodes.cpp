@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "cli/client.hpp"
+#include "cli/cluster_tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/node_state.hpp"
 #include "cli/print.hpp"
-#include "cli/table.hpp"
 #include "protocol/plan_codec.hpp"
 
 namespace shoal::cli {
@@ -32,6 +32,17 @@ std::string describe_labels(msg::Node::Reader node) {
 
 }  // namespace
 
+Table node_table(std::span<const msg::Node::Reader> nodes) {
+  Table table;
+  table.add({"NODE", "STATE", "RUNNING", "USED", "LABELS"});
+  for (const auto node : nodes) {
+    table.add({node.getName(), std::string(state_name(node)), std::to_string(node.getLeases()),
+               describe_use(node), describe_labels(node)});
+    table.mark_state(1);
+  }
+  return table;
+}
+
 void nodes_command(Arguments& arguments) {
   AccessOption access(arguments);
   bool json = false;
@@ -41,14 +52,9 @@ void nodes_command(Arguments& arguments) {
   const auto answer =
       Client(access).ask(msg::Message::NODES, [](msg::Message::Builder out) { out.setListNodes(); });
   if (json) return print(nodes_json(answer->getNodes()));
-  Table table;
-  table.add({"NAME", "STATE", "RUNNING", "USED", "LABELS"});
-  for (const auto node : answer->getNodes()) {
-    table.add({node.getName(), std::string(state_name(node)), std::to_string(node.getLeases()),
-               describe_use(node), describe_labels(node)});
-    table.mark_state(1);
-  }
-  print(table.text());
+  std::vector<msg::Node::Reader> nodes;
+  for (const auto node : answer->getNodes()) nodes.push_back(node);
+  print(node_table(nodes).text());
 }
 
 }  // namespace shoal::cli

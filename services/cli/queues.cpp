@@ -1,8 +1,8 @@
 #include "cli/client.hpp"
+#include "cli/cluster_tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/print.hpp"
-#include "cli/table.hpp"
 #include "protocol/plan_codec.hpp"
 
 namespace shoal::cli {
@@ -34,6 +34,19 @@ std::string describe_amounts(capnp::List<msg::NamedAmount>::Reader amounts) {
 
 }  // namespace
 
+Table queue_table(QueueList queues, std::size_t most) {
+  Table table;
+  table.add({"QUEUE", "JOBS", "RUNNING", "WAITING", "USED", "GUARANTEE", "HEADROOM"});
+  for (unsigned index = 0; index < most; ++index) {
+    const auto queue = queues[index];
+    table.add({tree_label(queues, index), std::to_string(queue.getJobs()),
+               std::to_string(queue.getRunningSlots()), std::to_string(queue.getWaitingTasks()),
+               describe_amounts(queue.getUsed()), describe_amounts(queue.getGuarantee()),
+               describe_amounts(queue.getHeadroom())});
+  }
+  return table;
+}
+
 void queues_command(Arguments& arguments) {
   AccessOption access(arguments);
   bool json = false;
@@ -44,16 +57,7 @@ void queues_command(Arguments& arguments) {
       Client(access).ask(msg::Message::QUEUES, [](msg::Message::Builder out) { out.setListQueues(); });
   const auto queues = answer->getQueues();
   if (json) return print(queues_json(queues));
-  Table table;
-  table.add({"QUEUE", "JOBS", "RUNNING", "WAITING", "USED", "GUARANTEE", "HEADROOM"});
-  for (unsigned index = 0; index < queues.size(); ++index) {
-    const auto queue = queues[index];
-    table.add({tree_label(queues, index), std::to_string(queue.getJobs()),
-               std::to_string(queue.getRunningSlots()), std::to_string(queue.getWaitingTasks()),
-               describe_amounts(queue.getUsed()), describe_amounts(queue.getGuarantee()),
-               describe_amounts(queue.getHeadroom())});
-  }
-  print(table.text());
+  print(queue_table(queues, queues.size()).text());
 }
 
 }  // namespace shoal::cli

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
@@ -9,12 +10,14 @@ namespace shoal::cli {
 void retry_command(Arguments& arguments) {
   JobIdOperand operand(arguments);
   AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print the new id as JSON");
   arguments.parse();
 
   const auto id = operand.value();
   const auto answer =
       Client(access).ask(msg::Message::SUBMITTED, [&](msg::Message::Builder out) { out.setRetry(id); });
-  print(fmt::format("{}\n", answer->getSubmitted()));
+  print(json ? job_id_json(answer->getSubmitted()) : fmt::format("{}\n", answer->getSubmitted()));
 }
 
 }  // namespace shoal::cli

@@ -8,6 +8,7 @@ void run_command(Arguments& arguments) {
   JobOptions job(arguments);
   KeepOptions keep(arguments);
   Runner runner(arguments);
+  runner.take_json_flag(arguments);
   arguments.parse();
 
   runner.keep_summary_off(job.path(), "the job file");

@@ -1,22 +1,61 @@
 #include "cli/runner.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "cli/answers.hpp"
 #include "cli/attached_job.hpp"
 #include "cli/interrupts.hpp"
 #include "cli/json.hpp"
+#include "cli/json_lines.hpp"
+#include "cli/print.hpp"
 #include "cli/submission.hpp"
+#include "cli/terminal.hpp"
 #include "files/reach.hpp"
 #include "job/cluster_config.hpp"
 
 namespace shoal::cli {
+namespace {
+
+bool is_visible(const std::filesystem::path& path) {
+  // NFS may remember that a name was missing, until its folder is opened again.
+  std::filesystem::path reached;
+  for (const auto& part : std::filesystem::absolute(path).parent_path()) {
+    const Fd folder(::open((reached /= part).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  }
+  return ::access(path.c_str(), F_OK) == 0 || errno != ENOENT;
+}
+
+/// Only those that are published last, since a later command may have moved the others.
+void warn_of_unseen_outputs(const job::Plan& plan) {
+  for (auto stage = plan.stages.rbegin();
+       stage != plan.stages.rend() && !std::holds_alternative<job::Chain>(stage->work); ++stage) {
+    const auto* commit = std::get_if<job::Commit>(&stage->work);
+    if (commit == nullptr) continue;
+    for (const auto& [writer, output] : commit->outputs) {
+      if (is_visible(output.path)) continue;
+      print_message(fmt::format(
+          "{} the workers wrote {}, but it is not here; they may not share that folder with this machine\n",
+          paint("warning:", Colour::yellow, STDERR_FILENO), quote(output.path)));
+    }
+  }
+}
+
+}  // namespace
 
 Runner::Runner(Arguments& arguments) : access_(arguments), offer_(arguments) {
   arguments.option("--config", "FILE", config_path_, "A cluster.toml whose profiles an embedded job may use");
   arguments.option("--summary", "FILE", summary_path_, "Write the job's final status there, as JSON");
+}
+
+void Runner::take_json_flag(Arguments& arguments) {
+  arguments.flag("--json", json_, "Print each line of output, and then the final status, as JSON Lines");
 }
 
 Runner::~Runner() {
@@ -89,6 +128,9 @@ void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> chec
   // It is opened first, so that a wrong path does not cost a whole run.
   const Fd summary = open_summary(plan);
 
+  JsonLines lines(output_line_json);
+  if (json_) filter = [&](std::string_view bytes, bool /*last*/) { return lines.add(bytes); };
+
   const int interrupt_fd = defer_first_interrupt();
   const auto id =
       submit_plan(*client_, plan, {.attach = true, .whole_environment = embedded(), .keeping = keeping_});
@@ -107,7 +149,9 @@ void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> chec
   }();
   if (summary)
     write_all(summary.get(), status_json(last->getJobStatus()), "cannot write " + quote(*summary_path_));
+  if (json_) print(lines.finish() + status_line_json(last->getJobStatus()));
   job.conclude(last->getJobStatus());
+  if (!embedded()) warn_of_unseen_outputs(plan);
 }
 
 }  // namespace shoal::cli

@@ -25,6 +25,9 @@ class Runner {
 
   [[nodiscard]] bool embedded() const { return !access_.given(); }
 
+  /// Declares `--json`, under which the job's output and its final status are printed as JSON Lines.
+  void take_json_flag(Arguments& arguments);
+
   /// Refuses a `--summary` that would overwrite this file. `role` is such as `the job file`.
   void keep_summary_off(const std::string& path, std::string_view role) const;
 
@@ -44,6 +47,7 @@ class Runner {
   OfferOptions offer_;
   std::optional<std::string> config_path_;
   std::optional<std::string> summary_path_;
+  bool json_ = false;
   std::optional<Keeping> keeping_;
   std::unique_ptr<Client> client_;
   std::function<void()> stop_embedded_;

@@ -77,7 +77,7 @@ void simulate_command(Arguments& arguments) {
     fail(Fault::invalid, "--plot draws SVG; end {} in .svg", quote(*plot));
 
   const simulator::Scenario scenario = simulator::read_scenario(path);
-  for (const std::string& note : scenario.notes) print_message(fmt::format("note: {}\n", note));
+  for (const std::string& note : scenario.notes) print_message(fmt::format("note: {}\n", on_one_line(note)));
   const Report report = simulator::simulate(scenario);
   if (plot) write_plot(*plot, report);
   print(json ? simulator::report_json(report) : report_text(report));

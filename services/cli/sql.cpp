@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/answers.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
 #include "cli/runner.hpp"
@@ -79,10 +80,12 @@ job::JobOutput file_output(const std::string& path, const std::optional<std::str
           .format = format == "json" ? "jsonl" : format.value_or(named != nullptr ? named->first : "")};
 }
 
-void print_explanation(job::Plan plan) {
+void print_explanation(job::Plan plan, bool json) {
   sql::preview_queries(plan, true);
+  std::string text;
   for (const auto& line : job::query_of(plan.stages[job::query_rounds + 1])->query.explanation)
-    print(printable(line) + '\n');
+    text += line + '\n';
+  print(json ? query_explanation_json(text) : printable(text));
 }
 
 }  // namespace
@@ -91,6 +94,7 @@ void sql_command(Arguments& arguments) {
   job::Query query;
   std::vector<std::string> tables, options, parameters;
   std::optional<std::string> tasks, split, format, output, queue;
+  bool json = false;
   bool explain = false;
   bool overwrite = false;
   arguments.operand("QUERY", query.text);
@@ -102,6 +106,7 @@ void sql_command(Arguments& arguments) {
   arguments.option("--split", "SIZE", split, "Cut the tables' files into splits of this size");
   arguments.option("--format", "table|csv|json", format,
                    "By default a table on a terminal, and otherwise CSV");
+  arguments.flag("--json", json, "The same as --format json");
   arguments.option("--output", "FILE", output,
                    "Write CSV, TSV, JSON Lines or Parquet there, as its name says");
   arguments.flag("--overwrite", overwrite, "Let the query replace that file");
@@ -110,6 +115,8 @@ void sql_command(Arguments& arguments) {
   Runner runner(arguments);
   arguments.parse();
 
+  if (json && format.value_or("json") != "json") fail(Fault::invalid, "choose one of --json and --format");
+  if (json) format = "json";
   const std::vector<std::string> formats{"table", "csv", "json"};
   if (format && std::ranges::count(formats, *format) == 0)
     fail(Fault::invalid, "{} is not a format{}", quote(*format), suggest(*format, formats));
@@ -136,7 +143,7 @@ void sql_command(Arguments& arguments) {
   job::Plan plan = job::make_plan(job, operators::catalog(), overwrite);
   job::preflight(job, overwrite, runner.embedded() ? job::TaskAccount::callers : job::TaskAccount::unknown);
   try {
-    if (explain) return print_explanation(std::move(plan));
+    if (explain) return print_explanation(std::move(plan), format == "json");
     const bool as_it_comes = output || format == "csv";
     // The planning refuses a wrong query before any other task runs. Loading DuckDB here too would make a
     // small query three times as slow, so that is done only while the planning waits for a cluster's worker.

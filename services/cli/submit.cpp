@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/answers.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/print.hpp"
@@ -11,13 +12,16 @@ void submit_command(Arguments& arguments) {
   JobOptions job(arguments);
   KeepOptions keep(arguments);
   AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print the id as JSON");
   arguments.parse();
 
   if (keep.resumes()) job.expect_own_outputs();
   auto plan = job.plan();
   const SubmitMode mode{.keeping = keep.apply(job, plan)};
   Client client(access);
-  print(fmt::format("{}\n", submit_plan(client, plan, mode)));
+  const auto id = submit_plan(client, plan, mode);
+  print(json ? job_id_json(id) : fmt::format("{}\n", id));
 }
 
 }  // namespace shoal::cli

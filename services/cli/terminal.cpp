@@ -7,8 +7,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/utf8.hpp"
+
 namespace shoal::cli {
 namespace {
+
+constexpr std::string_view plain = "\033[0m";
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -28,7 +32,25 @@ TerminalSize terminal_size(int fd) {
 std::string paint(std::string_view text, Colour colour, int fd) {
   if (colour == Colour::none || !variable("NO_COLOR").empty() || !can_move_cursor(fd))
     return std::string(text);
-  return fmt::format("\033[{}m{}\033[0m", static_cast<int>(colour), text);
+  return fmt::format("\033[{}m{}{}", static_cast<int>(colour), text, plain);
+}
+
+std::string clip(std::string_view line, std::size_t columns) {
+  std::size_t characters = 0;
+  std::size_t last_start = 0;
+  for (std::size_t at = 0; at < line.size();) {
+    if (line[at] == '\033') {
+      at = std::min(line.find('m', at), line.size()) + 1;
+      continue;
+    }
+    if (characters++ == columns) {
+      const auto kept = line.substr(0, last_start);
+      return fmt::format("{}…{}", kept, kept.find('\033') == std::string_view::npos ? "" : plain);
+    }
+    last_start = at;
+    at += first_character(line.substr(at)).bytes;
+  }
+  return std::string(line);
 }
 
 std::string bar(std::uint64_t part, std::uint64_t whole) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
@@ -19,6 +20,7 @@ struct UserOptions {
     arguments.operand(operand, name);
     arguments.option("--output", "FILE", output, "Where to write the user's access file");
     arguments.option("--unix-user", "ACCOUNT", account, "The account that the user's tasks run under");
+    arguments.flag("--json", json, "Print the name and the access file's path as JSON");
     arguments.parse();
   }
 
@@ -46,12 +48,14 @@ struct UserOptions {
     const wire::Access& own = *client.access();
     wire::save_access({own.address, {own.credentials.authority, answer->getCertificate(), keys.private_key}},
                       *output);
+    if (json) print(user_json(name, output));
   }
 
   AccessOption access;
   std::string name;
   std::optional<std::string> output;
   std::optional<std::string> account;
+  bool json = false;
 };
 
 }  // namespace
@@ -73,14 +77,19 @@ void user_renew_command(Arguments& arguments) {
     out.initRenewUser().setName("admin");
   });
   print_message("the scheduler has written a new admin.access; copies of the old one are refused\n");
+  if (options.json) print(user_json(options.name));
 }
 
 void user_revoke_command(Arguments& arguments) {
   std::string name;
   arguments.operand("USER", name);
   AccessOption access(arguments);
+  bool json = false;
+  arguments.flag("--json", json, "Print the name as JSON");
   arguments.parse();
+
   Client(access).ask(msg::Message::DONE, [&](msg::Message::Builder out) { out.setRevokeUser(name); });
+  if (json) print(user_json(name));
 }
 
 void user_list_command(Arguments& arguments) {

@@ -1,4 +1,6 @@
-#include "cluster/site.hpp"
+#include <csignal>
+
+#include "cluster/cluster.hpp"
 
 namespace shoal::test {
 namespace {
@@ -22,6 +24,12 @@ TEST_CASE("a wrong command line exits with 2, and says what is wrong") {
   const std::vector<std::pair<Words, std::string>> cases{
       {{}, "Usage: shoal COMMAND"},
       {{"stauts"}, R"(did you mean "status"?)"},
+      {{"usr", "add"}, R"(did you mean "user"?)"},
+      {{"user", "lsit"}, R"(did you mean "user list"?)"},
+      {{"user"}, "user renew"},
+      {{"completion", "bsah"}, R"(did you mean "bash"?)"},
+      {{"top", "--interval", "1ms"}, "at least 100ms"},
+      {{"sql", "SELECT 1", "--json", "--format", "csv"}, "one of"},
       {{"--verison"}, R"(did you mean "--version"?)"},
       {{"run", job, "--overwirte"}, R"(did you mean "--overwrite"?)"},
       {{"scheduler", "--dri=x"}, R"(did you mean "--dir"?)"},
@@ -93,6 +101,23 @@ TEST_CASE("--summary spares the job's inputs and outputs") {
     CHECK(site.try_run(job, {"--overwrite", "--summary", path}).status == 2);
     CHECK(read_text(path) == "kept\n");
   }
+}
+
+TEST_CASE("run warns if it cannot see an output that the workers wrote") {
+  Cluster cluster(1);
+  const auto job =
+      stage("a", {shell("touch started.0; " + await_file("go")), R"(output = { file = "far/out" })"});
+  const auto run = cluster.start_run(job);
+  await_marks("started", 1);
+  run->signal(SIGSTOP);
+  write_text("go", "");
+  cluster.output_of({"wait", "1"});
+  std::filesystem::remove_all("far");
+  run->signal(SIGCONT);
+  const auto outcome = run->wait();
+  CHECK(outcome.status == 0);
+  CHECK_MENTIONS(outcome.err, R"(warning: the workers wrote "far/out", but it is not here)");
+  CHECK(cluster.try_run(job).err == "");
 }
 
 TEST_CASE("check prints the plan in three forms, and runs nothing") {
