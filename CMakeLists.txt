@@ -8,6 +8,7 @@ option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/DuckDB.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(schema)
@@ -47,6 +48,8 @@ shoal_layer(services/simulator USES job placement pugixml)
 shoal_layer(services/metrics USES protocol store prometheus-cpp::pull)
 shoal_layer(actors USES sql operators metrics caf)
 shoal_layer(services/cli USES actors simulator CLI11::CLI11 nlohmann_json::nlohmann_json)
+file(GLOB report_page CONFIGURE_DEPENDS services/cli/report_page/*)
+shoal_embed(${report_page})
 
 add_executable(shoal services/cli/main.cpp)
 # Most of the start-up is the loader's search for CAF's symbols, which goes through libraries in this order.

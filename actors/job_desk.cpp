@@ -6,8 +6,10 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/unix_time.hpp"
 #include "protocol/client_codec.hpp"
 #include "protocol/plan_codec.hpp"
+#include "protocol/timeline.hpp"
 
 namespace shoal::actors {
 namespace {
@@ -15,6 +17,8 @@ namespace {
 using scheduler::Commands;
 
 constexpr std::size_t max_unfinished_jobs = 100'000;
+constexpr std::uint64_t max_unfinished_bytes_of_user = 2 * gib;
+constexpr std::size_t max_jobs_listed_whole = 1000;
 constexpr std::uint32_t kept_jobs = 10'000;
 constexpr auto kept_time = std::chrono::days(30);
 constexpr auto prune_period = std::chrono::milliseconds(250);
@@ -25,8 +29,6 @@ constexpr std::size_t output_window_bytes = 2 * mib;
 constexpr std::size_t log_window_bytes = 64 * mib;
 /// How many times `worker_timeout` a restarted scheduler waits for a `shoal run`.
 constexpr int timeouts_for_clients = 3;
-
-Duration since_unix_epoch() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 }  // namespace
 
@@ -45,7 +47,18 @@ void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
   core_.admit({job, user, protocol::decode_plan(submit.getPlan()), submit.getAttach(), !archive_.keeps(),
                stored->getStoredJob().getAccount(), submit.getEnvironment().hasKeeping()},
               runtime_.now());
+  enter(job, user, stored);
+}
+
+void JobDesk::enter(JobId job, const std::string& user, const Frame& stored) {
   jobs_[job] = {stored, user};
+  stored_bytes_[user] += stored.bytes().size();
+}
+
+void JobDesk::forget(JobId job) {
+  const auto entry = jobs_.extract(job);
+  const auto total = stored_bytes_.find(entry.mapped().user);
+  if ((total->second -= entry.mapped().stored.bytes().size()) == 0) stored_bytes_.erase(total);
 }
 
 void JobDesk::check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
@@ -85,7 +98,7 @@ void JobDesk::recover(const store::UnfinishedJob& stored) {
     admit(job, stored.user, frame);
   } catch (const Error& error) {
     // This version refuses its plan, which no configuration would mend.
-    jobs_[job] = {frame, stored.user};
+    enter(job, stored.user, frame);
     return on_ended({job,
                      submit.getPlan().getName(),
                      stored.user,
@@ -135,13 +148,18 @@ void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit
     fail(Fault::unreachable, "the cluster has {} unfinished jobs, which is its limit", max_unfinished_jobs);
   }
   const JobId job{raw(last_job_) + 1};
-  const auto stored = protocol::encode_stored_job(arenas_, submit, registrar_.account_of(user), random_u64(),
-                                                  since_unix_epoch());
+  const auto stored =
+      protocol::encode_stored_job(arenas_, submit, registrar_.account_of(user), random_u64(), unix_now());
+  if (const auto total = stored_bytes_.find(user);
+      total != stored_bytes_.end() && total->second + stored.bytes().size() > max_unfinished_bytes_of_user) {
+    fail(Fault::unreachable, "the unfinished jobs of {} would take more than {}, which is a user's limit",
+         quote(user), format_size(max_unfinished_bytes_of_user));
+  }
   admit(job, user, stored);
   // No other worker will ever join an embedded cluster.
   if (const auto obstacle = archive_.keeps() ? std::nullopt : core_.find(job)->obstacle(true)) {
     core_.withdraw(job);
-    jobs_.erase(job);
+    forget(job);
     fail(Fault::invalid, "{}", *obstacle);
   }
   last_job_ = job;
@@ -156,6 +174,8 @@ void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit
 
 void JobDesk::on_request(const LinkPtr& client, const Caller& caller, const Frame& request) {
   if (request->isSubmit()) return submit(client, caller.name, request->getSubmit());
+  if (request->isListJobs() && request->getListJobs() != 0)
+    return client->send(unfinished_jobs(caller, request->getListJobs()));
   StoreActor::Ask ask{request, caller, {}, [this, client](const Frame& answer, const std::string& owner) {
                         answer->isStoredJob() ? retry(client, answer, owner) : client->send(answer);
                       }};
@@ -175,6 +195,10 @@ void JobDesk::on_request(const LinkPtr& client, const Caller& caller, const Fram
   if (job != jobs_.end()) caller.require_right_to(id, job->second.user);
   if (job == jobs_.end() || request->isReadPage() || (request->isRetry() && job->second.final_status)) {
     if (job != jobs_.end()) ask.live.push_back(status_of(id));
+    return archive_.ask(std::move(ask));
+  }
+  if (request->isGetTimeline()) {
+    ask.live.push_back(live_timeline_of(id));
     return archive_.ask(std::move(ask));
   }
   if (request->isGetStatus()) return client->send(status_of(id));
@@ -267,18 +291,41 @@ void JobDesk::on_ended(const scheduler::JobStatus& status) {
   archive_.soon([this, id, frame] {
     for (const auto& client : jobs_.at(id).waiting) client->send(frame);
     // With no store, this is all that can answer a request that crossed the job's end.
-    if (archive_.keeps()) jobs_.erase(id);
+    if (archive_.keeps()) forget(id);
   });
 }
 
 Frame JobDesk::encode(const scheduler::JobStatus& status) const {
   const Duration submitted{definition(status.id).getSubmittedUnixNanoseconds()};
-  return protocol::encode(arenas_, status, submitted, since_unix_epoch() - submitted);
+  return protocol::encode(arenas_, status, submitted, unix_now() - submitted);
 }
 
 Frame JobDesk::status_of(JobId job) const {
   const auto* run = core_.find(job);
   return run == nullptr ? jobs_.at(job).final_status : encode(run->status());
+}
+
+Frame JobDesk::live_timeline_of(JobId job) const {
+  const auto* run = core_.find(job);
+  return protocol::encode_live_timeline(
+      arenas_, status_of(job), run == nullptr ? std::vector<scheduler::OpenLease>{} : run->open_leases());
+}
+
+Frame JobDesk::unfinished_jobs(const Caller& caller, std::size_t most) const {
+  most = std::min(most, max_jobs_listed_whole);
+  std::vector<JobId> running;
+  std::vector<JobId> queued;
+  for (const auto& [id, job] : jobs_) {
+    if (running.size() == most) break;
+    const auto* run = caller.may_see(job.user) ? core_.find(id) : nullptr;
+    if (run != nullptr) (run->state() == scheduler::JobState::running ? running : queued).push_back(id);
+  }
+  std::vector<Frame> statuses;
+  for (const auto* ids : {&running, &queued}) {
+    for (const JobId id : std::span(*ids).first(std::min(ids->size(), most - statuses.size())))
+      statuses.push_back(status_of(id));
+  }
+  return protocol::encode_whole_jobs(arenas_, statuses);
 }
 
 }  // namespace shoal::actors

@@ -55,9 +55,14 @@ class JobDesk {
   void retry(const LinkPtr& client, const Frame& stored, const std::string& user);
   void attach(const LinkPtr& client, JobId job);
   void admit(JobId job, const std::string& user, const Frame& stored);
+  void enter(JobId job, const std::string& user, const Frame& stored);
+  void forget(JobId job);
   void store_log(Job& job, msg::Log::Reader log);
   [[nodiscard]] Frame encode(const scheduler::JobStatus& status) const;
   [[nodiscard]] Frame status_of(JobId job) const;
+  [[nodiscard]] Frame live_timeline_of(JobId job) const;
+  /// Those that run come first.
+  [[nodiscard]] Frame unfinished_jobs(const Caller& caller, std::size_t most) const;
 
   const Runtime& runtime_;
   const blocks::Arenas& arenas_;
@@ -68,6 +73,8 @@ class JobDesk {
   JobId last_job_;
   /// From admission until the end is stored.
   std::map<JobId, Job> jobs_;
+  /// The size of each user's part of these.
+  std::map<std::string, std::uint64_t> stored_bytes_;
   /// The jobs that each client is attached to or waits for.
   std::multimap<LinkPtr, JobId> interests_;
   /// Jobs that were attached before the restart, until their clients are back.

@@ -23,9 +23,10 @@ bool is_client(const wire::Identity& peer) {
 
 bool is_open_to_users(const Frame& request) {
   using Message = msg::Message;
-  constexpr std::array open{Message::SUBMIT,  Message::GET_STATUS, Message::WAIT,       Message::CANCEL,
-                            Message::RETRY,   Message::LIST_JOBS,  Message::READ_PAGE,  Message::EXPLAIN,
-                            Message::PRINTED, Message::REATTACH,   Message::LIST_NODES, Message::LIST_QUEUES};
+  constexpr std::array open{
+      Message::SUBMIT,     Message::GET_STATUS,  Message::WAIT,        Message::CANCEL,  Message::RETRY,
+      Message::LIST_JOBS,  Message::READ_PAGE,   Message::EXPLAIN,     Message::PRINTED, Message::REATTACH,
+      Message::LIST_NODES, Message::LIST_QUEUES, Message::GET_TIMELINE};
   return std::ranges::find(open, request->which()) != open.end();
 }
 
@@ -399,6 +400,7 @@ void SchedulerActor::carry_out(const scheduler::Record& record) {
   journal(record.job, protocol::encode(arenas_, record));
   // A client would say it again, and stored output is in the same commit.
   if (std::holds_alternative<scheduler::PrintPosition>(record.entry)) return;
+  if (std::holds_alternative<scheduler::Interrupted>(record.entry)) return;  // No decision depends on it.
   // No worker could tell a restarted scheduler of this.
   outbox_.hold(record.job);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "protocol/client_codec.hpp"
+#include "protocol/timeline.hpp"
 
 namespace shoal::actors {
 namespace {
@@ -29,13 +30,14 @@ JobId job_asked_about(const Frame& request) {
   if (request->isPrinted()) return JobId{request->getPrinted().getJob()};
   if (request->isReattach()) return JobId{request->getReattach().getJob()};
   if (request->isExplain()) return JobId{request->getExplain()};
+  if (request->isGetTimeline()) return JobId{request->getGetTimeline()};
   if (request->isReadPage()) return JobId{request->getReadPage().getJob()};
   fail(Fault::invalid, "the scheduler does not know this request; run one version of Shoal on both ends");
 }
 
 void StoreActor::on(Write write) {
   // A failure ends the scheduler: it must not act on what it could not store. The store stays as it was.
-  store_->apply(write.batch);
+  store_->apply(write.batch, [this](JobId job) { return store::Bytes(timeline_from_journal(job).bytes()); });
   runtime_.defer(std::move(write.done));
 }
 
@@ -47,6 +49,8 @@ void StoreActor::on(Ask ask) {
       answer = list_jobs(ask.caller, std::move(ask.live));
     } else if (ask.request->isReadPage() && !ask.live.empty()) {
       answer = read_page(ask.request->getReadPage(), true);
+    } else if (ask.request->isGetTimeline() && !ask.live.empty()) {
+      answer = live_timeline(job_asked_about(ask.request), ask.live.front()->getTimeline());
     } else {
       const auto job = find(ask.caller, job_asked_about(ask.request));
       owner = job.user;
@@ -60,6 +64,7 @@ void StoreActor::on(Ask ask) {
 
 Frame StoreActor::answer_about(const store::FinishedJob& job, const Frame& request) {
   if (request->isReadPage()) return read_page(request->getReadPage(), false);
+  if (request->isGetTimeline()) return finished_timeline(job);
   if (request->isRetry()) {
     const auto submission = store_->kept_submission(job.job);
     if (!submission) fail(Fault::invalid, "job {} has succeeded, so there is nothing to retry", raw(job.job));
@@ -68,6 +73,28 @@ Frame StoreActor::answer_about(const store::FinishedJob& job, const Frame& reque
   auto status = Frame::copy_of(runtime_.arenas, job.status);
   if (!request->isExplain()) return status;
   return protocol::encode_explanation(runtime_.arenas, ending_of(status->getJobStatus()));
+}
+
+Frame StoreActor::timeline_from_journal(JobId job, msg::Timeline::Reader live) {
+  protocol::TimelineBuilder builder;
+  builder.add_running(live);
+  store_->read_journal(
+      job, [&](const store::Bytes& entry) { builder.add(Frame::copy_of(runtime_.arenas, entry)); });
+  return std::move(builder).finish(
+      runtime_.arenas, [this](WorkerId worker) { return store_->worker_name(worker).value_or("?"); });
+}
+
+Frame StoreActor::live_timeline(JobId job, msg::Timeline::Reader live) {
+  // Its end may have overtaken the question.
+  if (const auto finished = store_->finished_job(job)) return finished_timeline(*finished);
+  return protocol::with_status(runtime_.arenas, timeline_from_journal(job, live), live.getStatus());
+}
+
+Frame StoreActor::finished_timeline(const store::FinishedJob& job) {
+  const auto stored = store_->timeline(job.job);
+  if (!stored) fail(Fault::invalid, "job {} ended before this scheduler kept timelines", raw(job.job));
+  return protocol::with_status(runtime_.arenas, Frame::copy_of(runtime_.arenas, *stored),
+                               Frame::copy_of(runtime_.arenas, job.status)->getJobStatus());
 }
 
 Frame StoreActor::list_jobs(const Caller& caller, std::vector<Frame> live) {
@@ -96,8 +123,12 @@ Frame StoreActor::read_page(msg::ReadPage::Reader request, bool live) {
   auto page = store_->logs(job, filter, request.getCursor(), page_bytes);
   std::vector<std::string> texts;
   texts.reserve(page.chunks.size());
-  for (auto& chunk : page.chunks) texts.push_back(std::move(chunk.bytes));
-  return protocol::encode_page(runtime_.arenas, texts, page.next, !live);
+  std::vector<protocol::LogSource> sources;
+  for (auto& chunk : page.chunks) {
+    texts.push_back(std::move(chunk.bytes));
+    sources.push_back({std::move(chunk.stage), chunk.task, chunk.attempt});
+  }
+  return protocol::encode_page(runtime_.arenas, texts, page.next, !live, sources);
 }
 
 store::FinishedJob StoreActor::find(const Caller& caller, JobId job) {

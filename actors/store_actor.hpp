@@ -23,11 +23,13 @@ class StoreActor {
     store::Batch batch;
     std::function<void()> done;
   };
-  /// A client's request about a job that has ended, about any job's logs or output, or for the list of jobs.
+  /// A client's request about a job that has ended, about any job's logs, output or timeline, or for the list
+  /// of jobs.
   struct Ask {
     Frame request;
     Caller caller;
-    /// The statuses of those jobs that have not ended, as far as the request concerns them.
+    /// The statuses of those jobs that have not ended, as far as the request concerns them. For a timeline,
+    /// what `protocol::encode_live_timeline` gives.
     std::vector<Frame> live;
     /// A `retry` is answered by the `storedJob`.
     std::function<void(const Frame&, const std::string& owner)> reply;
@@ -42,6 +44,9 @@ class StoreActor {
 
  private:
   Frame list_jobs(const Caller& caller, std::vector<Frame> live);
+  Frame timeline_from_journal(JobId job, msg::Timeline::Reader live = {});
+  Frame live_timeline(JobId job, msg::Timeline::Reader live);
+  Frame finished_timeline(const store::FinishedJob& job);
   Frame read_page(msg::ReadPage::Reader request, bool live);
   /// Throws for a job that is unknown or another's.
   store::FinishedJob find(const Caller& caller, JobId job);

@@ -35,6 +35,10 @@ constexpr auto commands = std::to_array<Command>({
     {following, "status", status_command, "Show a job's state and its stages",
      "shoal status 7\n"
      "shoal status 7 --json | jq -r .state"},
+    {following, "report", report_command,
+     "Write a page of a job's stages, its timeline and its slowest tasks",
+     "xdg-open \"$(shoal report 7)\"\n"
+     "shoal report 7 --json | jq '.runs[] | select(.error)'"},
     {following, "wait", wait_command, "Wait for a job, and exit as run would",
      "shoal wait 7 || shoal logs 7"},
     {following, "logs", logs_command, "Print the standard error of a job's tasks",

@@ -14,6 +14,7 @@ void sql_command(Arguments& arguments);
 
 void jobs_command(Arguments& arguments);
 void status_command(Arguments& arguments);
+void report_command(Arguments& arguments);
 void wait_command(Arguments& arguments);
 void logs_command(Arguments& arguments);
 void output_command(Arguments& arguments);

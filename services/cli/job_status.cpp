@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/unix_time.hpp"
 #include "blocks/frame.hpp"
 
 namespace shoal::cli {
@@ -31,13 +32,17 @@ bool has_ended(msg::JobStatus::Reader status) {
 
 Duration elapsed(msg::JobStatus::Reader status) {
   if (has_ended(status)) return Duration(status.getElapsedNanoseconds());
-  const Duration now = std::chrono::system_clock::now().time_since_epoch();
-  return std::max(Duration::zero(), now - Duration(status.getSubmittedUnixNanoseconds()));
+  return std::max(Duration::zero(), unix_now() - Duration(status.getSubmittedUnixNanoseconds()));
 }
 
 std::string done_of_all(msg::JobStatus::Stage::Reader stage) {
   if (stage.getTasks() == 0) return "0/?";
   return fmt::format("{}/{}", stage.getDone(), stage.getTasks());
+}
+
+std::optional<double> skew(msg::JobStatus::Stage::Reader stage) {
+  if (stage.getDone() < 2 || stage.getMeanNanoseconds() == 0) return {};
+  return static_cast<double>(stage.getSlowestNanoseconds()) / static_cast<double>(stage.getMeanNanoseconds());
 }
 
 void require_success(msg::JobStatus::Reader status) {

@@ -2,6 +2,7 @@
 
 #include <schema/client.capnp.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ Duration elapsed(msg::JobStatus::Reader status);
 
 /// Such as `3/8`, or `0/?` while the stage's width is undecided.
 std::string done_of_all(msg::JobStatus::Stage::Reader stage);
+
+/// How many times longer than the mean its slowest task took. Nothing until two have succeeded.
+std::optional<double> skew(msg::JobStatus::Stage::Reader stage);
 
 /// For a job that has ended: throws its failure, unless it succeeded.
 void require_success(msg::JobStatus::Reader status);

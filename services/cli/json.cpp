@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
+
 #include "blocks/fields.hpp"
 #include "cli/job_status.hpp"
 #include "cli/node_state.hpp"
@@ -20,12 +22,27 @@ Json array_of(List list, Convert convert) {
 double seconds_of(std::int64_t nanoseconds) { return to_seconds(Duration(nanoseconds)); }
 
 Json stage_value(msg::JobStatus::Stage::Reader stage) {
+  const auto started = stage.getStartedUnixNanoseconds();
+  const auto ratio = skew(stage);
+  const bool timed = stage.getSlowestNanoseconds() != 0;
   return {{"name", view(stage.getName())},
+          {"index", stage.getIndex()},
+          {"inputs", array_of(stage.getInputs(), std::identity())},
           {"tasks", stage.getTasks()},
           {"done", stage.getDone()},
           {"running", stage.getRunning()},
+          {"retries", stage.getRetries()},
+          {"input_bytes", stage.getInputBytes()},
           {"output_bytes", stage.getOutputBytes()},
+          {"spilled_bytes", stage.getSpilledBytes()},
+          {"peak_memory_bytes", stage.getPeakMemoryBytes()},
+          {"started_unix_seconds", started == 0 ? Json() : Json(seconds_of(started))},
+          {"elapsed_seconds", seconds_of(stage.getElapsedNanoseconds())},
           {"busy_seconds", seconds_of(stage.getBusyNanoseconds())},
+          {"mean_task_seconds", timed ? Json(seconds_of(stage.getMeanNanoseconds())) : Json()},
+          {"slowest_task_seconds", timed ? Json(seconds_of(stage.getSlowestNanoseconds())) : Json()},
+          {"slowest_task", timed ? Json(stage.getSlowestTask()) : Json()},
+          {"skew", ratio ? Json(*ratio) : Json()},
           {"housekeeping", stage.getHousekeeping()}};
 }
 
@@ -81,12 +98,14 @@ Json queue_value(msg::Queue::Reader queue) {
           {"max", amounts_value(queue.getMax())}};
 }
 
-std::string status_json(msg::JobStatus::Reader status) {
+Json status_value(msg::JobStatus::Reader status) {
   Json object = job_value(status);
   object["sync_seconds"] = seconds_of(status.getSyncNanoseconds());
   object["stages"] = array_of(status.getStages(), stage_value);
-  return dump(object);
+  return object;
 }
+
+std::string status_json(msg::JobStatus::Reader status) { return dump(status_value(status)); }
 
 std::string jobs_json(capnp::List<msg::JobStatus>::Reader jobs) { return dump(array_of(jobs, job_value)); }
 

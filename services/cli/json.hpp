@@ -17,6 +17,7 @@ std::string dump(const Json& value);
 Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts);
 /// Without its stages.
 Json job_value(msg::JobStatus::Reader job);
+Json status_value(msg::JobStatus::Reader status);
 Json node_value(msg::Node::Reader node);
 Json queue_value(msg::Queue::Reader queue);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/unix_time.hpp"
 #include "protocol/plan_codec.hpp"
 
 namespace shoal::protocol {
@@ -18,6 +19,35 @@ msg::Node::State standing_of(const scheduler::Worker& worker) {
   using State = scheduler::Worker::State;
   if (worker.state == State::up) return msg::Node::State::UP;
   return worker.state == State::draining ? msg::Node::State::DRAINING : msg::Node::State::DRAINED;
+}
+
+void encode_times(const scheduler::JobStatus::Stage& stage, msg::JobStatus::Stage::Builder out) {
+  auto start = stage.figures.started_unix;
+  if (const auto since = stage.figures.open_since)
+    start = start == Duration::zero() ? to_unix(*since) : std::min(start, to_unix(*since));
+  const auto end = stage.running == 0 ? stage.figures.ended_unix : unix_now();
+  out.setStartedUnixNanoseconds(start.count());
+  out.setElapsedNanoseconds(std::max(end - start, Duration::zero()).count());
+  out.setBusyNanoseconds(stage.busy.count());
+  out.setSlowestTask(stage.figures.slowest_task);
+  out.setSlowestNanoseconds(stage.figures.slowest.count());
+  out.setMeanNanoseconds(stage.figures.mean().count());
+}
+
+void encode_stage(const scheduler::JobStatus::Stage& stage, msg::JobStatus::Stage::Builder out) {
+  out.setName(stage.name);
+  out.setIndex(stage.index);
+  out.setInputs(kj::arrayPtr(stage.inputs.data(), stage.inputs.size()));
+  out.setHousekeeping(stage.housekeeping);
+  out.setTasks(stage.tasks);
+  out.setDone(stage.done);
+  out.setRunning(stage.running);
+  out.setRetries(stage.figures.retries);
+  out.setInputBytes(stage.file_bytes + stage.figures.block_bytes_read);
+  out.setOutputBytes(stage.output_bytes);
+  out.setSpilledBytes(stage.figures.spilled_bytes);
+  out.setPeakMemoryBytes(stage.figures.peak_memory_bytes);
+  encode_times(stage, out);
 }
 
 }  // namespace
@@ -46,7 +76,7 @@ Frame encode(const Arenas& arenas, const scheduler::JobStatus& status, Duration 
              Duration elapsed) {
   auto bytes = status.name.size() + status.user.size() + status.queue.size() + status.waiting.size() +
                (status.failure ? std::strlen(status.failure->what()) : 0);
-  for (const auto& stage : status.stages) bytes += 56 + stage.name.size();
+  for (const auto& stage : status.stages) bytes += 136 + stage.name.size() + 4 * stage.inputs.size();
   return Frame::encode(arenas, bytes, [&](msg::Message::Builder out) {
     auto job = out.initJobStatus();
     job.setId(raw(status.id));
@@ -60,16 +90,16 @@ Frame encode(const Arenas& arenas, const scheduler::JobStatus& status, Duration 
     job.setElapsedNanoseconds(elapsed.count());
     job.setSyncNanoseconds(status.sync.count());
     auto stages = job.initStages(status.stages.size());
-    for (unsigned i = 0; const auto& stage : status.stages) {
-      auto item = stages[i++];
-      item.setName(stage.name);
-      item.setTasks(stage.tasks);
-      item.setDone(stage.done);
-      item.setRunning(stage.running);
-      item.setOutputBytes(stage.output_bytes);
-      item.setBusyNanoseconds(stage.busy.count());
-      item.setHousekeeping(stage.housekeeping);
-    }
+    for (unsigned i = 0; i < stages.size(); ++i) encode_stage(status.stages[i], stages[i]);
+  });
+}
+
+Frame encode_whole_jobs(const Arenas& arenas, std::span<const Frame> statuses) {
+  std::size_t bytes = 0;
+  for (const auto& frame : statuses) bytes += frame.bytes().size();
+  return Frame::encode(arenas, bytes, [&](msg::Message::Builder out) {
+    auto jobs = out.initJobs(statuses.size());
+    for (unsigned i = 0; i < jobs.size(); ++i) jobs.setWithCaveats(i, statuses[i]->getJobStatus());
   });
 }
 
@@ -157,8 +187,9 @@ Frame encode_explanation(const Arenas& arenas, const std::string& text) {
 }
 
 Frame encode_page(const Arenas& arenas, std::span<const std::string> chunks, std::uint64_t cursor,
-                  bool job_ended) {
+                  bool job_ended, std::span<const LogSource> sources) {
   std::size_t bytes = 0;
+  for (const auto& source : sources) bytes += 24 + source.stage.size();
   for (const auto& chunk : chunks) bytes += 16 + chunk.size();
   return Frame::encode(arenas, bytes, [&](msg::Message::Builder out) {
     auto page = out.initPage();
@@ -166,6 +197,12 @@ Frame encode_page(const Arenas& arenas, std::span<const std::string> chunks, std
     page.setJobEnded(job_ended);
     auto list = page.initChunks(chunks.size());
     for (unsigned i = 0; i < chunks.size(); ++i) list.set(i, as_data(chunks[i]));
+    auto source_list = page.initSources(sources.size());
+    for (unsigned i = 0; i < sources.size(); ++i) {
+      source_list[i].setStage(sources[i].stage);
+      source_list[i].setTask(sources[i].task);
+      source_list[i].setAttempt(sources[i].attempt);
+    }
   });
 }
 

@@ -1,10 +1,12 @@
 #include "protocol/control_codec.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
 #include "base/system.hpp"
+#include "base/unix_time.hpp"
 #include "protocol/plan_codec.hpp"
 #include "wire/lease_codec.hpp"
 
@@ -57,6 +59,44 @@ void encode_move(const scheduler::Moved& moved, msg::Move::Builder out) {
   encode(moved.outputs, out.initOutputs(moved.outputs.size()));
   out.setSource(raw(moved.source));
   out.setTarget(raw(moved.target));
+}
+
+/// Reports may come from users' programs, and sums of these must not overflow.
+Duration within(std::int64_t nanoseconds, std::chrono::years most) {
+  return std::clamp<Duration>(Duration(nanoseconds), {}, most);
+}
+
+Duration length_of(std::int64_t nanoseconds) { return within(nanoseconds, std::chrono::years(1)); }
+
+scheduler::Report::Measures decode_measures(msg::Report::Reader report) {
+  return {.ended_unix = within(report.getEndedUnixNanoseconds(), std::chrono::years(200)),
+          .cut_off = length_of(report.getCutOffNanoseconds()),
+          .slowest_task = report.getSlowestTask(),
+          .slowest = length_of(report.getSlowestNanoseconds()),
+          .peak_memory_bytes = report.getPeakMemoryBytes(),
+          .block_bytes_read = report.getCounters().getBlockBytesRead(),
+          .spilled_bytes = report.getCounters().getOperatorBytesSpilled()};
+}
+
+void encode_end(const worker::ReportEnd& end, msg::Report::Builder out) {
+  wire::encode_lease(end.lease, out.initLease());
+  out.setDoneEnd(end.lease.tasks.first);
+  out.setEnding(static_cast<msg::Report::Ending>(end.ending));
+  if (!end.cause.empty()) blocks::encode_failure({Fault::failed, end.cause}, out.initFailure());
+  out.setEndedUnixNanoseconds(unix_now().count());
+  out.setCutOffNanoseconds(end.ran_for.count());
+}
+
+Frame encode_interrupted(const Arenas& arenas, const scheduler::Interrupted& open) {
+  const worker::ReportEnd end{open.lease, open.worker_lost ? Ending::input_lost : Ending::stopped,
+                              open.worker_lost ? "its worker was lost" : "", Time::clock::now() - open.since};
+  return Frame::encode(arenas, end.cause.size(),
+                       [&](Builder out) { encode_end(end, out.initInterrupted()); });
+}
+
+scheduler::Interrupted decode_interrupted(msg::Report::Reader message) {
+  const auto report = decode(message);
+  return {{report.lease, from_unix(report.started_unix())}, report.ending == Ending::input_lost};
 }
 
 }  // namespace
@@ -257,13 +297,7 @@ wire::Trust decode(msg::Trust::Reader trust) {
 }
 
 Frame encode(const Arenas& arenas, const worker::ReportEnd& end) {
-  return Frame::encode(arenas, end.cause.size(), [&](Builder out) {
-    auto report = out.initReport();
-    wire::encode_lease(end.lease, report.initLease());
-    report.setDoneEnd(end.lease.tasks.first);
-    report.setEnding(static_cast<msg::Report::Ending>(end.ending));
-    if (!end.cause.empty()) blocks::encode_failure({Fault::failed, end.cause}, report.initFailure());
-  });
+  return Frame::encode(arenas, end.cause.size(), [&](Builder out) { encode_end(end, out.initReport()); });
 }
 
 scheduler::Report decode(msg::Report::Reader report) {
@@ -282,12 +316,13 @@ scheduler::Report decode(msg::Report::Reader report) {
           .lost_holder = WorkerId{report.getLostHolder()},
           .output_bytes = report.getOutputBytes(),
           .checksum = report.getChecksum(),
-          .busy = Duration{report.getBusyNanoseconds()},
+          .busy = length_of(report.getBusyNanoseconds()),
           .sync = Duration{report.getSyncNanoseconds()},
           .refinement = {std::string(view(refinement.getData())), refinement.getTasks(),
                          refinement.getInputBytes(), std::move(steps)},
           .partition_bytes = numbers_of(report.getPartitionBytes()),
-          .lesson = std::string(view(report.getLesson()))};
+          .lesson = std::string(view(report.getLesson())),
+          .measures = decode_measures(report)};
 }
 
 Frame encode_printed(const Arenas& arenas, JobId job, scheduler::PrintPosition position) {
@@ -321,6 +356,7 @@ Frame encode(const Arenas& arenas, const scheduler::Record& record) {
           [&](const scheduler::Moved& moved) { return encode_moved(arenas, moved); },
           [&](scheduler::PrintPosition position) { return encode_printed(arenas, record.job, position); },
           [&](const scheduler::Cancelled&) { return simple(arenas, &Builder::setCancel, raw(record.job)); },
+          [&](const scheduler::Interrupted& open) { return encode_interrupted(arenas, open); },
           [&](const Error& error) { return blocks::failure_frame(arenas, error); }},
       record.entry);
 }
@@ -333,6 +369,7 @@ scheduler::JournalEntry decode_journal_entry(const Frame& frame) {
   if (frame->isMoved()) return decode(frame->getMoved());
   if (frame->isPrinted()) return decode(frame->getPrinted());
   if (frame->isCancel()) return scheduler::Cancelled{};
+  if (frame->isInterrupted()) return decode_interrupted(frame->getInterrupted());
   if (frame->isFailure()) return blocks::decode_failure(frame->getFailure());
   fail(Fault::failed, "a stored job's journal has an entry of an unknown kind");
 }

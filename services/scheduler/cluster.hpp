@@ -61,6 +61,7 @@ class Cluster {
 
   LeaseId next_lease() { return LeaseId{++last_lease_}; }
 
+  Time latest_round;
   placement::Allocator allocator;
   std::unordered_map<placement::DemandId, StageId> demand_owners;
   std::unordered_map<placement::SlotId, std::pair<JobId, LeaseId>> slot_owners;

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "scheduler/events.hpp"
+#include "scheduler/stage_figures.hpp"
 #include "scheduler/task_set.hpp"
 
 /// What the scheduler wants done, in order.
@@ -122,14 +123,19 @@ struct BlocksLost {
   WorkerId worker{};
 };
 struct Cancelled {};
+/// A lease has ended with no report that counts. Only the job's figures and its timeline depend on this.
+struct Interrupted : OpenLease {
+  bool worker_lost = false;  ///< Otherwise its attempt was void.
+};
 
 /// A job's state follows from its plan and these, in order.
-using JournalEntry = std::variant<Report, WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Error>;
+using JournalEntry =
+    std::variant<Report, WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Interrupted, Error>;
 
 /// Appends to a job's journal. Reports are not passed back this way, since the caller has their frames.
 struct Record {
   JobId job{};
-  std::variant<WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Error> entry;
+  std::variant<WidthDecided, BlocksLost, Moved, PrintPosition, Cancelled, Interrupted, Error> entry;
 };
 
 /// The job's later commands cannot be taken back, so they wait until its journal so far is stored.
@@ -154,6 +160,10 @@ struct JobStatus {
     std::uint64_t output_bytes = 0;
     Duration busy{};
     bool housekeeping = false;
+    StageIndex index = 0;
+    std::vector<StageIndex> inputs;
+    std::uint64_t file_bytes = 0;  ///< Of its input.
+    StageFigures figures;
   };
 
   JobId id{};

@@ -24,6 +24,17 @@ struct Refinement {
 
 /// As `msg::Report`.
 struct Report {
+  /// What only `shoal status` and `shoal report` use.
+  struct Measures {
+    Duration ended_unix{};
+    Duration cut_off{};
+    TaskIndex slowest_task = 0;
+    Duration slowest{};
+    std::uint64_t peak_memory_bytes = 0;
+    std::uint64_t block_bytes_read = 0;
+    std::uint64_t spilled_bytes = 0;
+  };
+
   Lease lease;
   TaskIndex done_end = 0;
   Ending ending = Ending::none;
@@ -36,6 +47,17 @@ struct Report {
   Refinement refinement;
   std::vector<std::uint64_t> partition_bytes;
   std::string lesson;
+  Measures measures;
+
+  [[nodiscard]] Duration started_unix() const { return measures.ended_unix - busy - measures.cut_off; }
+  /// Whether the task at `done_end` has run in vain.
+  [[nodiscard]] bool cut_short() const { return ending != Ending::none && done_end < lease.tasks.end; }
+};
+
+/// A lease that has not been reported on to its end.
+struct OpenLease {
+  Lease lease;  ///< With the tasks that remain.
+  Time since;
 };
 
 /// How to reach the rank that has a lease.

@@ -156,6 +156,9 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
     for (const auto& input : block_inputs(plan_.stages[stage])) {
       lose_blocks(report.lost_holder, input.stage, report.lease.id);
     }
+  } else if (report.ending == Ending::stopped && report.failure) {
+    // Something outside Shoal has stopped it, and may do so every time.
+    interrupt(stage, rest, report.failure->what());
   } else if (report.ending == Ending::failed || report.ending == Ending::echo ||
              (report.ending == Ending::crashed && rest.range.size() == 1)) {
     count_failure(report, rest, worker_name);

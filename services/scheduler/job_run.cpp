@@ -26,6 +26,31 @@ std::string no_worker_for(const std::string& account) {
       quote(account));
 }
 
+std::vector<StageIndex> predecessors_of(const job::Stage& stage) {
+  auto stages = job::sources_of(stage);
+  stages.insert(stages.end(), stage.after.begin(), stage.after.end());
+  std::ranges::sort(stages);
+  stages.erase(std::ranges::unique(stages).begin(), stages.end());
+  return stages;
+}
+
+/// The size of the files that a stage reads. Those of a query count for its planning.
+std::uint64_t file_bytes_of(const JobGraph& graph, StageIndex stage) {
+  const auto found_by = [&](StageIndex lister) {
+    return graph[lister].refinement ? graph[lister].refinement->input_bytes : 0;
+  };
+  const auto& plan = graph.plan().stages[stage];
+  if (const auto* query = job::query_of(plan)) return query->plans() ? found_by(stage) : 0;
+  if (const auto* call = job::gang_call_of(plan)) {
+    std::uint64_t bytes = 0;
+    for (const auto& input : call->inputs)
+      bytes += input.files && input.listing ? found_by(*input.listing) : 0;
+    return bytes;
+  }
+  const auto listing = listing_of(plan);
+  return listing && !refines(plan) ? found_by(*listing) : 0;
+}
+
 }  // namespace
 
 JobRun::JobRun(Submission submission, Cluster& cluster, Time now)
@@ -104,7 +129,7 @@ void JobRun::reconsider_account(const std::string& account) {
 }
 
 void JobRun::hold(const Lease& lease, Tries tries, placement::SlotId slot) {
-  leases_[lease.id] = {lease, tries, slot};
+  leases_[lease.id] = {{lease, cluster_.latest_round}, tries, slot};
   active_.at(lease.stage.index).leases.insert(lease.id);
   cluster_.slot_owners[slot] = {id_, lease.id};
   workers_.insert(lease.worker);
@@ -173,7 +198,7 @@ void JobRun::preempt(LeaseId lease, Commands& out) {
     graph_.put_back(stage, {held.lease.tasks, held.tries});
 }
 
-bool JobRun::on_report(const Report& report) {
+bool JobRun::on_report(const Report& report, Commands& out) {
   const auto found = leases_.find(report.lease.id);
   if (found == leases_.end() || !continues(found->second.lease, report.lease, report.done_end)) return false;
   auto& held = found->second;
@@ -181,6 +206,8 @@ bool JobRun::on_report(const Report& report) {
   if (valid) {
     graph_.put_back(held.lease.stage.index, {{report.lease.tasks.end, held.lease.tasks.end}, held.tries});
     apply(report, held.tries);
+  } else if (report.ending != Ending::none) {
+    record_interruption({report.lease, held.since}, false, out);
   }
   if (cluster_.draining().contains(held.lease.worker)) reconsider_drains();
   held.lease.tasks = {report.done_end, report.lease.tasks.end};
@@ -192,6 +219,18 @@ void JobRun::apply(const Report& report, Tries tries) {
   const auto* worker = cluster_.find(report.lease.worker);
   graph_.apply(report, tries, worker == nullptr ? "a worker" : worker->offer.name);
   sync_ += report.sync;
+  figures_of(report.lease).add(report);
+}
+
+void JobRun::record_interruption(const OpenLease& open, bool worker_lost, Commands& out) {
+  if (open.lease.tasks.empty()) return;
+  figures_of(open.lease).add(open);
+  out.emplace_back(Record{id_, Interrupted{open, worker_lost}});
+}
+
+StageFigures& JobRun::figures_of(const Lease& lease) {
+  figures_.resize(graph_.plan().stages.size());
+  return figures_.at(lease.stage.index);
 }
 
 void JobRun::finish_recovery(bool all_back, Commands& out) {
@@ -216,10 +255,12 @@ void JobRun::on_worker_lost(WorkerId worker, Commands& out) {
     if (held.lease.worker == worker) lost.push_back(held);
   }
   std::ranges::sort(lost, {}, [](const Held& held) { return held.lease.id; });
-  for (const auto& [lease, tries, slot, stopping, reads_old_copies] : lost) {
+  for (const auto& held : lost) {
+    const auto& lease = held.lease;
+    record_interruption(held, true, out);
     if (is_valid(lease) && !lease.tasks.empty()) {
       const auto cause = fmt::format("its worker {} was lost", quote(cluster_.find(worker)->offer.name));
-      graph_.interrupt(lease.stage.index, {lease.tasks, tries}, cause);
+      graph_.interrupt(lease.stage.index, {lease.tasks, held.tries}, cause);
     }
     drop(lease.id);
   }
@@ -256,6 +297,7 @@ void JobRun::replay(const JournalEntry& entry) {
                           muted_ = true;
                           graph_.abandon();
                         },
+                        [&](const Interrupted& open) { figures_of(open.lease).add(open); },
                         [&](const Error& error) {
                           failure_recorded_ = true;
                           graph_.fail(error);
@@ -399,17 +441,37 @@ JobStatus JobRun::status() const {
     const auto& stage = graph_[index];
     if (does<job::Discard>(plan.stages[index]) && !stage.started) continue;
     if (job::is_query_round(plan.stages[index]) && (stage.skipped || stage.tasks == 0)) continue;
-    const auto active = active_.find(index);
-    status.stages.push_back(
-        {.name = plan.stages[index].name,
-         .tasks = stage.tasks,
-         .done = stage.succeeded && !stage.wanted ? stage.tasks : stage.finished.size(),
-         .running = active == active_.end() ? 0 : static_cast<std::uint32_t>(active->second.leases.size()),
-         .output_bytes = stage.output_bytes,
-         .busy = stage.busy,
-         .housekeeping = is_housekeeping(plan.stages[index])});
+    status.stages.push_back(status_of(index));
   }
   return status;
+}
+
+JobStatus::Stage JobRun::status_of(StageIndex index) const {
+  const auto& plan = graph_.plan().stages[index];
+  const auto& stage = graph_[index];
+  JobStatus::Stage status{.name = plan.name,
+                          .tasks = stage.tasks,
+                          .done = stage.succeeded && !stage.wanted ? stage.tasks : stage.finished.size(),
+                          .output_bytes = stage.output_bytes,
+                          .busy = stage.busy,
+                          .housekeeping = is_housekeeping(plan),
+                          .index = index,
+                          .inputs = predecessors_of(plan),
+                          .file_bytes = file_bytes_of(graph_, index),
+                          .figures = figures_.empty() ? StageFigures{} : figures_[index]};
+  if (const auto active = active_.find(index); active != active_.end()) {
+    status.running = active->second.leases.size();
+    for (const auto lease : active->second.leases) status.figures.add(leases_.at(lease));
+  }
+  return status;
+}
+
+std::vector<OpenLease> JobRun::open_leases() const {
+  std::vector<OpenLease> open;
+  for (const auto& [id, held] : leases_) {
+    if (!held.lease.tasks.empty()) open.push_back({held.lease, held.since});
+  }
+  return open;
 }
 
 std::optional<std::string> JobRun::obstacle(bool any_stage) const {

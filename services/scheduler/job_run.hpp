@@ -22,7 +22,7 @@ class JobRun {
   void preempt(LeaseId lease, Commands& out);
   void on_card(const Card& card, Commands& out);
   /// Returns false for a stale report.
-  bool on_report(const Report& report);
+  bool on_report(const Report& report, Commands& out);
   bool on_pulled(const Pulled& answer, Commands& out) {
     return !muted_ && printer_.on_pulled(answer, graph_, out);
   }
@@ -62,13 +62,13 @@ class JobRun {
   [[nodiscard]] bool tests_worker(StageIndex stage) const;
   [[nodiscard]] JobState state() const;
   [[nodiscard]] JobStatus status() const;
+  [[nodiscard]] std::vector<OpenLease> open_leases() const;
   /// Why no present worker could hold one of its stages: any of them, or one that is due.
   [[nodiscard]] std::optional<std::string> obstacle(bool any_stage) const;
   [[nodiscard]] std::string explain() const;
 
  private:
-  struct Held {
-    Lease lease;  ///< With the tasks that remain.
+  struct Held : OpenLease {
     Tries tries;
     placement::SlotId slot{};
     bool stopping = false;
@@ -107,6 +107,9 @@ class JobRun {
   void await_lineage(Commands& out);
   void decide_width(StageIndex stage, std::uint32_t tasks, Commands& out);
   void apply(const Report& report, Tries tries);
+  void record_interruption(const OpenLease& open, bool worker_lost, Commands& out);
+  StageFigures& figures_of(const Lease& lease);
+  [[nodiscard]] JobStatus::Stage status_of(StageIndex index) const;
   void update_demand(StageIndex stage, Commands& out);
   void update_demands(Commands& out);
   /// For a job that will run no more of its own tasks. Returns true once nothing of it is left.
@@ -132,6 +135,8 @@ class JobRun {
   JobGraph graph_;
   Printer printer_;
   std::vector<NamedResources> charges_;
+  /// By stage. Empty until a lease has been reported on, since most of many jobs only wait.
+  std::vector<StageFigures> figures_;
   placement::JobHandle handle_{};
   std::map<StageIndex, Active> active_;
   std::unordered_map<LeaseId, Held> leases_;

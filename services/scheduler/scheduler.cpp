@@ -163,7 +163,7 @@ void Scheduler::take_back_workers(Time now) {
 bool Scheduler::on_report(const Report& report, Commands& out) {
   bool counts = false;
   update(report.lease.stage.job, out, [&](JobRun& run) {
-    counts = run.on_report(report);
+    counts = run.on_report(report, out);
     if (counts && run.tests_worker(report.lease.stage.index)) weigh(report, out);
   });
   ++counters_.reports;
@@ -227,6 +227,7 @@ void Scheduler::finish_recovery(Commands& out) {
 }
 
 void Scheduler::run_round(Time now, Commands& out) {
+  cluster_.latest_round = now;
   if (ends_recovery_at(now)) finish_recovery(out);
   if (recovery_deadline_) return;
   take_back_workers(now);

@@ -48,7 +48,7 @@ struct AppendOutput {
   Bytes bytes;
 };
 
-/// Keeps the status, logs and output, and drops the journal.
+/// Keeps the status, logs and output, and replaces the journal by a timeline.
 struct FinishJob {
   JobId job{};
   Bytes status;
@@ -89,7 +89,7 @@ struct SetDrained {
   bool drained = true;
 };
 
-/// Removes finished jobs, with their logs and output: those that finished before `before`, and all but the
+/// Removes finished jobs, with all that they left: those that finished before `before`, and all but the
 /// `keep` that finished last.
 struct Prune {
   std::uint32_t keep = 0;

@@ -51,8 +51,14 @@ constexpr const char* users_and_drains = R"(
   CREATE TABLE kept_submissions (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, bytes BLOB NOT NULL) STRICT;
 )";
 
+// A worker that has gone keeps its name while a job that may have run on it is unfinished.
+constexpr const char* timelines = R"(
+  CREATE TABLE timelines (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, bytes BLOB NOT NULL) STRICT;
+  CREATE TABLE former_workers (id INTEGER PRIMARY KEY, name BLOB NOT NULL, last_job INTEGER NOT NULL) STRICT;
+)";
+
 /// Each takes a store from one format to the next, so none may ever change.
-constexpr std::array upgrades{jobs_and_workers, users_and_drains};
+constexpr std::array upgrades{jobs_and_workers, users_and_drains, timelines};
 constexpr int format_version = upgrades.size();
 
 // FULL syncs the log at every commit. The kernel caches the file, so SQLite's own cache is kept to 512 KiB.

@@ -69,6 +69,10 @@ void write(Database& database, const AddWorker& change) {
 }
 
 void write(Database& database, const RemoveWorker& change) {
+  database.run("REPLACE INTO former_workers SELECT id, name, highest_job FROM workers, counters WHERE id = ?",
+               change.worker);
+  database.run(
+      "DELETE FROM former_workers WHERE NOT EXISTS (SELECT * FROM submissions WHERE job <= last_job)");
   database.run("DELETE FROM workers WHERE id = ?", change.worker);
 }
 
@@ -99,6 +103,11 @@ void write(Database& database, const Prune& change) {
 }
 
 FinishedJob read_finished_job(const Rows& row) { return {row.number<JobId>(0), row.bytes(1), row.bytes(2)}; }
+
+std::optional<Bytes> first_bytes(Rows rows) {
+  if (!rows.next()) return {};
+  return rows.bytes(0);
+}
 
 /// Each row starts with a chunk's id and length.
 template <class Read>
@@ -135,9 +144,15 @@ Epoch Store::next_epoch() {
   return database_->number<Epoch>("SELECT epoch FROM counters");
 }
 
-void Store::apply(const Batch& batch) {
+void Store::apply(const Batch& batch, const std::function<Bytes(JobId)>& timeline_of) {
   database_->transact([&] {
-    for (const auto& change : batch) std::visit([&](const auto& one) { write(*database_, one); }, change);
+    for (const auto& change : batch) {
+      if (const auto* finish = std::get_if<FinishJob>(&change); finish != nullptr && timeline_of) {
+        database_->run("INSERT INTO timelines SELECT job, ? FROM submissions WHERE job = ?",
+                       timeline_of(finish->job), finish->job);
+      }
+      std::visit([&](const auto& one) { write(*database_, one); }, change);
+    }
   });
 }
 
@@ -148,10 +163,14 @@ std::vector<UnfinishedJob> Store::unfinished_jobs() {
   auto rows = database_->query("SELECT job, user, bytes FROM submissions JOIN jobs ON id = job ORDER BY job");
   while (rows.next()) {
     auto& job = jobs.emplace_back(UnfinishedJob{rows.number<JobId>(0), rows.bytes(1), rows.bytes(2)});
-    auto entries = database_->query("SELECT bytes FROM journal WHERE job = ? ORDER BY id", job.job);
-    while (entries.next()) job.journal.push_back(entries.bytes(0));
+    read_journal(job.job, [&](Bytes entry) { job.journal.push_back(std::move(entry)); });
   }
   return jobs;
+}
+
+void Store::read_journal(JobId job, const std::function<void(Bytes)>& take) {
+  auto entries = database_->query("SELECT bytes FROM journal WHERE job = ? ORDER BY id", job);
+  while (entries.next()) take(entries.bytes(0));
 }
 
 std::vector<FinishedJob> Store::finished_jobs() {
@@ -191,9 +210,17 @@ std::vector<std::string> Store::drained_workers() {
 }
 
 std::optional<Bytes> Store::kept_submission(JobId job) {
-  auto rows = database_->query("SELECT bytes FROM kept_submissions WHERE job = ?", job);
-  if (!rows.next()) return {};
-  return rows.bytes(0);
+  return first_bytes(database_->query("SELECT bytes FROM kept_submissions WHERE job = ?", job));
+}
+
+std::optional<Bytes> Store::timeline(JobId job) {
+  return first_bytes(database_->query("SELECT bytes FROM timelines WHERE job = ?", job));
+}
+
+std::optional<std::string> Store::worker_name(WorkerId worker) {
+  return first_bytes(database_->query(
+      "SELECT name FROM workers WHERE id = ?1 UNION ALL SELECT name FROM former_workers WHERE id = ?1",
+      worker));
 }
 
 std::optional<FinishedJob> Store::finished_job(JobId job) {

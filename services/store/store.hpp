@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,7 +65,8 @@ class Store {
   Epoch next_epoch();
 
   /// Returns once the changes are on disk. If it throws, as when the disk is full, nothing has changed.
-  void apply(const Batch& batch);
+  /// `timeline_of` is asked about each job that finishes, while its whole journal can still be read.
+  void apply(const Batch& batch, const std::function<Bytes(JobId)>& timeline_of = {});
 
   /// Of all jobs ever added, pruned ones too; 0 if there were none.
   JobId highest_job_id();
@@ -81,6 +83,13 @@ class Store {
   std::optional<FinishedJob> finished_job(JobId job);
   /// That of a finished job, if it was kept.
   std::optional<Bytes> kept_submission(JobId job);
+
+  /// That of a finished job, unless it finished in a store of an older format.
+  std::optional<Bytes> timeline(JobId job);
+  /// In the order of appending.
+  void read_journal(JobId job, const std::function<void(Bytes)>& take);
+  /// That of any worker that an unfinished job may have run on.
+  std::optional<std::string> worker_name(WorkerId worker);
 
   Page<LogChunk> logs(JobId job, const LogFilter& filter, Cursor from, std::size_t limit_bytes);
   Page<Bytes> output(JobId job, Cursor from, std::size_t limit_bytes);

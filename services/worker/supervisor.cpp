@@ -86,6 +86,7 @@ void Supervisor::start_waiting(Time now, Commands& out) {
 void Supervisor::start(Work work, Time now, Commands& out) {
   const auto& [lease, account, resources, time_limit, program] = work.assignment;
   const auto id = choose_executor(work, now, out);
+  work.unreported_since = now;
   if (time_limit) work.deadline = now + *time_limit;
   promised_memory_ += stated_memory(work.assignment);
 
@@ -158,6 +159,7 @@ bool Supervisor::on_report(ExecutorId id, const Lease& reported, TaskIndex done_
   }
   const bool counts = !executor.work->disowned;
   executor.work->assignment.lease.tasks = {done_end, reported.tasks.end};
+  executor.work->unreported_since = now;
   if (ending != Ending::none) {
     end_work(executor, now);
     start_waiting(now, out);
@@ -186,6 +188,7 @@ void Supervisor::on_exit(ExecutorId id, const Exit& exit, Time now, Commands& ou
     auto end =
         executor.work->verdict.value_or(ReportEnd{{}, Ending::crashed, fmt::format("{} {}", who, exit.how)});
     end.lease = executor.work->assignment.lease;
+    end.ran_for = now - executor.work->unreported_since;
     out.emplace_back(std::move(end));
   }
   end_work(executor, now);

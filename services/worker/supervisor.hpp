@@ -46,6 +46,7 @@ struct ReportEnd {
   Lease lease;
   Ending ending = Ending::stopped;
   std::string cause;
+  Duration ran_for{};  ///< Since its start, or its last report.
 };
 
 struct Exit {
@@ -94,6 +95,7 @@ class Supervisor {
   struct Work {
     Assignment assignment;
     std::vector<std::size_t> gpus;
+    Time unreported_since;
     std::optional<Time> deadline;
     /// Set once the worker has cut it short.
     std::optional<ReportEnd> verdict;

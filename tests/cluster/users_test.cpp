@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(SharedCluster, "users see and control only their own jobs, run
   await_marks("held", 1);
 
   for (const auto& id : {ended, running}) {
-    for (const char* command : {"status", "wait", "logs", "output", "explain", "cancel", "retry"}) {
+    for (const char* command : {"status", "report", "wait", "logs", "output", "explain", "cancel", "retry"}) {
       const auto refused = shoal(as("bo", {command, id}));
       CHECK(refused.status == 3);
       CHECK_MENTIONS(refused.err, "another user's");
@@ -47,6 +47,10 @@ TEST_CASE_FIXTURE(SharedCluster, "users see and control only their own jobs, run
   CHECK(report(as("ana", {"jobs"})).size() == 2);
   CHECK(report({"jobs"}).size() == 2);
   CHECK(output_of(as("ana", {"logs", ended})) == "secret\n");
+  for (const auto& id : {ended, running}) {
+    CHECK_FALSE(report(as("ana", {"report", id})).at("runs").empty());
+    CHECK_FALSE(report({"report", id}).at("runs").empty());
+  }
   CHECK(shoal(as("bo", {"submit", job_file("queue = \"closed\"\n" + stage("a", {shell("true")}))})).status ==
         3);
   CHECK(job_state(running) == "running");

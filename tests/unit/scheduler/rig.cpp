@@ -121,7 +121,8 @@ void Rig::finish(std::size_t position, Ending ending) {
   const auto* chain = std::get_if<job::Chain>(&plan_.stages[lease.stage.index].work);
   const auto input = chain == nullptr ? std::uint64_t{} : input_of(lease);
   if (report.ending != Ending::finished) {
-    report.failure = Error(Fault::failed, "it went wrong");
+    if (report.ending != Ending::stopped || stops_come_from_outside)
+      report.failure = Error(Fault::failed, "it went wrong");
   } else if (const auto* holder = std::get_if<WorkerId>(&input)) {
     report.ending = Ending::input_lost;
     report.lost_holder = *holder;

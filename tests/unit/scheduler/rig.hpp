@@ -41,6 +41,7 @@ class Rig {
   /// Stages for which this is true give another result in each attempt.
   std::function<bool(StageIndex)> varies = [](StageIndex) { return false; };
   Duration task_time = std::chrono::seconds(1);
+  bool stops_come_from_outside = false;
 
   std::vector<WorkerId> workers;
   std::deque<Lease> leases;

@@ -81,6 +81,13 @@ TEST_CASE("a failed task is tried as often as its stage allows, and stopped ones
         R"(stage "flaky" failed in task 0 (2 tries) on w1: it went wrong)");
 }
 
+TEST_CASE("a task that is stopped from outside uses no retry, and is given up the fifth time") {
+  Rig rig({.name = "job", .stages = {printing(stage_of("work", 1))}}, 1);
+  rig.stops_come_from_outside = true;
+  for (int i = 0; i < 5; ++i) rig.finish(0, Ending::stopped);
+  CHECK(contains(rig.ended.value().failure.value().what(), "lost task 0 5 times"));
+}
+
 TEST_CASE("after an executor crashes in a batch, its tasks run one at a time") {
   Rig rig(plan_with({stage_of("many", 1000)}), 1);
   rig.task_time = 1ms;

@@ -36,6 +36,15 @@ struct OpenStore {
     return ids;
   }
 
+  /// A timeline is here the journal's entries in a row.
+  void apply_with_timelines(const Batch& batch) {
+    store->apply(batch, [&](JobId job) {
+      Bytes all;
+      store->read_journal(job, [&](const Bytes& entry) { all += entry; });
+      return all;
+    });
+  }
+
   test::Scratch scratch;
   std::optional<Store> store{"state"};
 };
@@ -169,7 +178,8 @@ TEST_CASE_FIXTURE(OpenStore, "a store of the first format opens with its jobs, a
   store->apply({AddJob{first, "ana", "plan"}, AppendJournal{first, "entry"}});
   store.reset();
   Database(store_file).run_script(R"(DROP TABLE users; DROP TABLE spared_workers; DROP TABLE drained_workers;
-                                     DROP TABLE kept_submissions; PRAGMA user_version = 1)");
+                                     DROP TABLE kept_submissions; DROP TABLE timelines; DROP TABLE former_workers;
+                                     PRAGMA user_version = 1)");
   reopen();
   CHECK(store->unfinished_jobs().at(0).journal == std::vector<Bytes>{"entry"});
   const User user{"ana", "nobody", ~std::uint64_t{}};
@@ -177,6 +187,42 @@ TEST_CASE_FIXTURE(OpenStore, "a store of the first format opens with its jobs, a
   reopen();
   CHECK(store->users() == std::vector{user});
   CHECK(store->kept_submission(first) == "plan");
+}
+
+TEST_CASE_FIXTURE(OpenStore, "a store of the second format opens, and its unfinished jobs get timelines") {
+  store->apply({AddJob{first, "ana", "plan"}, FinishJob{first, "status"}, AddJob{second, "ana", "plan"},
+                AppendJournal{second, "old"}, AddWorker{WorkerId{7}, "w"}});
+  store.reset();
+  Database(store_file).run_script("DROP TABLE timelines; DROP TABLE former_workers; PRAGMA user_version = 2");
+  reopen();
+  apply_with_timelines(
+      {RemoveWorker{WorkerId{7}}, AppendJournal{second, "new"}, FinishJob{second, "status"}});
+  reopen();
+  CHECK(finished_ids() == std::vector<std::uint64_t>{1, 2});
+  CHECK_FALSE(store->timeline(first));
+  CHECK(store->timeline(second) == "oldnew");
+}
+
+TEST_CASE_FIXTURE(OpenStore, "a timeline is made of the whole journal, and is pruned with its job") {
+  apply_with_timelines(
+      {AddJob{first, "ana", "plan"}, AddJob{second, "ana", "plan"}, AppendJournal{first, "a"}});
+  CHECK_FALSE(store->timeline(first));
+  apply_with_timelines({AppendJournal{second, "x"}, AppendJournal{first, "b"}, FinishJob{first, "status"}});
+  CHECK(store->timeline(first) == "ab");
+  store->apply({Prune{}});
+  CHECK_FALSE(store->timeline(first));
+}
+
+TEST_CASE_FIXTURE(OpenStore, "a worker's name outlasts it only for the jobs that may have run on it") {
+  const WorkerId early{7};
+  const WorkerId late{~std::uint64_t{}};
+  store->apply({AddWorker{early, "early"}, AddWorker{late, "late"}, AddJob{first, "ana", ""},
+                RemoveWorker{early}, AddJob{second, "ana", ""}});
+  CHECK(store->worker_name(early) == "early");
+  CHECK(store->worker_name(late) == "late");
+  store->apply({FinishJob{first, "status"}, RemoveWorker{late}});
+  CHECK_FALSE(store->worker_name(early));
+  CHECK(store->worker_name(late) == "late");
 }
 
 TEST_CASE_FIXTURE(OpenStore, "a store that cannot be used is reported and left as it is") {

@@ -104,6 +104,7 @@ TEST_CASE_FIXTURE(Supervised, "a task past its time limit gets SIGTERM, then SIG
   const auto end = take<ReportEnd>().at(0);
   CHECK(end.ending == Ending::failed);
   CHECK(test::contains(end.cause, "time limit"));
+  CHECK(end.ran_for == 100s);
 }
 
 TEST_CASE_FIXTURE(Supervised, "stated memory is watched, and is taken from the pool's budget") {
