@@ -68,7 +68,9 @@ int Database::check(int status) const {
 }
 
 void Database::throw_damaged(std::string_view why) const {
-  fail(Fault::failed, "the store {} is damaged: {}; restore it, or move it away to start with no jobs",
+  fail(Fault::failed,
+       "the store {} is damaged: {}; restore its folder, or move state.sqlite* away to start with no jobs "
+       "and no users",
        quote(path_), why);
 }
 

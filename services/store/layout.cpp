@@ -55,6 +55,7 @@ constexpr const char* users_and_drains = R"(
 constexpr const char* timelines = R"(
   CREATE TABLE timelines (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, bytes BLOB NOT NULL) STRICT;
   CREATE TABLE former_workers (id INTEGER PRIMARY KEY, name BLOB NOT NULL, last_job INTEGER NOT NULL) STRICT;
+  ALTER TABLE counters ADD commits INTEGER NOT NULL DEFAULT 0;
 )";
 
 /// Each takes a store from one format to the next, so none may ever change.

@@ -10,6 +10,7 @@
 
 #include "base/system.hpp"
 #include "store/batch.hpp"
+#include "store/commit_mark.hpp"
 
 namespace shoal::store {
 
@@ -96,6 +97,7 @@ class Store {
 
  private:
   Fd lock_;
+  CommitMark mark_;
   std::unique_ptr<Database> database_;
 };
 
