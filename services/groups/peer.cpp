@@ -148,6 +148,7 @@ std::optional<Region> Peer::on_header(const Header& header) {
       break;
     case Says::failure:
       require_sound(header.bytes <= max_reason_bytes, "a message that is too long for its kind");
+      require_sound(header.bytes != 0, "a failure with no reason");
       culprit_ = static_cast<Rank>(header.tag);
       reason_.resize(header.bytes);
       return Region::of(reason_.data(), reason_.size());
