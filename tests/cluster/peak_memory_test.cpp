@@ -1,0 +1,41 @@
+#include <nlohmann/json.hpp>
+
+#include "base/units.hpp"
+#include "cluster/cluster.hpp"
+
+namespace shoal::test {
+namespace {
+
+/// Runs a job, and returns the peak of its last stage.
+std::uint64_t peak_of(Cluster& cluster, const std::string& job) {
+  cluster.try_run(job, {"--summary", "summary.json"});
+  return nlohmann::json::parse(read_text("summary.json")).at("stages").back().at("peak_memory_bytes");
+}
+
+TEST_CASE("a failed command's peak of memory is reported") {
+  Cluster cluster(1);
+  const auto peak =
+      peak_of(cluster, stage("large", {shell("dd if=/dev/zero of=/dev/null bs=200M count=1; false")}));
+  CHECK(peak >= 200 * mib);
+  CHECK(peak < 300 * mib);
+}
+
+TEST_CASE("a task's peak of memory owes nothing to what its executor ran before") {
+  Cluster cluster(1);
+  const auto numbers = stage("numbers", {"operator = 'range'", "options = { count = 8000000 }", "tasks = 1"});
+  const auto sorted = stage("sorted", {"input = 'numbers'", "operator = 'sort'", "tasks = 1"});
+  cluster.run(
+      numbers + sorted + stage("sink", {"input = { from = 'sorted', exchange = 'hash' }", shell("wc -l")}),
+      {"--summary", "summary.json"});
+  const auto summary = nlohmann::json::parse(read_text("summary.json"));
+  std::map<std::string, std::uint64_t> peaks;
+  for (const auto& entry : summary.at("stages")) peaks[entry.at("name")] = entry.at("peak_memory_bytes");
+  CHECK(peaks.at("sorted") > 64 * mib);
+  CHECK(peaks.at("sink") < 24 * mib);
+  CHECK(peak_of(cluster, stage("command", {shell("true")})) < 24 * mib);
+  CHECK(peak_of(cluster, stage("operator", {"operator = 'range'", "options = { count = 9 }"})) < 24 * mib);
+  CHECK(cluster.worker_metrics("w0").sum("shoal_executors_started_total") == 1);
+}
+
+}  // namespace
+}  // namespace shoal::test
