@@ -220,8 +220,9 @@ class HeaderPlayer final : public groups::Link {
 void parse_gang_headers(Bytes input) {
   using groups::Transfer;
   static const auto pool = std::make_shared<groups::Pool>(0, 1, mib);
-  // Each rank's window shrinks with the gang, so a large one gets to its limits soon.
-  groups::Mailroom room(0, 256, pool);
+  groups::Mailroom room(0, 2, pool);
+  // That of a large gang, so that its limits are soon reached.
+  room.window_bytes = 32 * kib;
   std::vector<char> small(24);
   std::vector<char> large(16 * kib);
   std::deque<Transfer> transfers;
