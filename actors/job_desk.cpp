@@ -30,6 +30,13 @@ constexpr std::size_t log_window_bytes = 64 * mib;
 /// How many times `worker_timeout` a restarted scheduler waits for a `shoal run`.
 constexpr int timeouts_for_clients = 3;
 
+std::optional<std::string> kept_folder(const std::string& user, msg::Submit::Reader submit) {
+  const auto environment = submit.getEnvironment();
+  if (!environment.hasKeeping()) return {};
+  return fmt::format("{}:{}/{}", user, view(environment.getFolder()),
+                     view(environment.getKeeping().getName()));
+}
+
 }  // namespace
 
 JobDesk::JobDesk(const Runtime& runtime, scheduler::Scheduler& core, Archive& archive,
@@ -53,10 +60,13 @@ void JobDesk::admit(JobId job, const std::string& user, const Frame& stored) {
 void JobDesk::enter(JobId job, const std::string& user, const Frame& stored) {
   jobs_[job] = {stored, user};
   stored_bytes_[user] += stored.bytes().size();
+  if (const auto folder = kept_folder(user, stored->getStoredJob().getSubmit())) keepers_[*folder] = job;
 }
 
 void JobDesk::forget(JobId job) {
   const auto entry = jobs_.extract(job);
+  if (const auto folder = kept_folder(entry.mapped().user, entry.mapped().stored->getStoredJob().getSubmit()))
+    keepers_.erase(*folder);
   const auto total = stored_bytes_.find(entry.mapped().user);
   if ((total->second -= entry.mapped().stored.bytes().size()) == 0) stored_bytes_.erase(total);
 }
@@ -146,6 +156,11 @@ void JobDesk::retry(const LinkPtr& client, const Frame& stored, const std::strin
 void JobDesk::submit(const LinkPtr& client, const std::string& user, msg::Submit::Reader submit) {
   if (jobs_.size() >= max_unfinished_jobs) {
     fail(Fault::unreachable, "the cluster has {} unfinished jobs, which is its limit", max_unfinished_jobs);
+  }
+  if (const auto keeper = keepers_.find(kept_folder(user, submit).value_or("")); keeper != keepers_.end()) {
+    fail(Fault::invalid,
+         "job {} is the same job, and uses the results that it keeps; wait for it, or cancel it",
+         raw(keeper->second));
   }
   const JobId job{raw(last_job_) + 1};
   const auto stored =

@@ -75,6 +75,8 @@ class JobDesk {
   std::map<JobId, Job> jobs_;
   /// The size of each user's part of these.
   std::map<std::string, std::uint64_t> stored_bytes_;
+  /// The folders in which these keep their tasks' results.
+  std::map<std::string, JobId> keepers_;
   /// The jobs that each client is attached to or waits for.
   std::multimap<LinkPtr, JobId> interests_;
   /// Jobs that were attached before the restart, until their clients are back.

@@ -35,7 +35,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     writer_.push(frame);
     if (idle) runtime_.defer([self = shared_from_this()] { self->flush(); });
     if (!metered_) return;
-    --unanswered_;
+    unanswered_ = std::max(unanswered_ - 1, 0);
     meter();
   }
 
@@ -65,7 +65,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
         Frame frame;
         reading_ = reader_.read(*stream_, frame);
         if (!frame) continue;
-        if (metered_) ++unanswered_;
+        if (metered_ && !frame->isPrinted()) ++unanswered_;  // That is itself an answer.
         owner_.on_received({shared_from_this(), std::move(frame)});
       } while (reading_ == Progress::done && (--frames > 0 || stream_->has_pending_input()));
     } catch (const Error& error) {
@@ -135,7 +135,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   std::shared_ptr<Quota> quota_;
   bool metered_;
   std::size_t charged_bytes_ = 0;
-  std::int64_t unanswered_ = 0;
+  int unanswered_ = 0;
   Progress reading_ = Progress::done;
   Progress writing_ = Progress::done;
   std::vector<std::function<void()>> on_drained_;

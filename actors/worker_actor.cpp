@@ -40,7 +40,9 @@ void WorkerActor::on(Drain drain) {
 
 void WorkerActor::on(AwaitIdle await) {
   const Time now = runtime_.now();
-  const Time due = core_.idle_since().value_or(now) + await.time;
+  // Without the scheduler it could not hand over what it holds of a job.
+  const bool needed = !uplink_.welcomed() && !stages_.empty();
+  const Time due = (needed ? now : core_.idle_since().value_or(now)) + await.time;
   due <= now ? await.done() : self_.send_at(due, std::move(await));
 }
 
@@ -235,8 +237,6 @@ void WorkerActor::reap_if_gone(worker::ExecutorId id) {
   const auto found = executors_.find(id);
   const Executor& dead = found->second;
   if (!dead.exited || !dead.link_closed) return;
-  // Before the reaping, while no other process can have its number.
-  if (dead.lease) setup_.host->kill_orphans(id);
   const auto how = setup_.host->reap(id);
   if (dead.lease && executor::has_query(dead.stage->getStage()))
     setup_.host->remove_scratch(executor::spill_folder_name(dead.stage->getStage(), *dead.lease));

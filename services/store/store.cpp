@@ -135,7 +135,11 @@ std::uint64_t size_bytes(const std::string& folder) {
 }
 
 Store::Store(const std::string& folder)
-    : lock_(lock_folder(folder)), database_(open_database(database_path(folder))) {}
+    : lock_(lock_folder(folder)),
+      mark_(database_path(folder)),
+      database_(open_database(database_path(folder))) {
+  mark_.require_reached(database_->number<std::uint64_t>("SELECT commits FROM counters"));
+}
 
 Store::~Store() = default;
 
@@ -153,7 +157,9 @@ void Store::apply(const Batch& batch, const std::function<Bytes(JobId)>& timelin
       }
       std::visit([&](const auto& one) { write(*database_, one); }, change);
     }
+    database_->run("UPDATE counters SET commits = commits + 1");
   });
+  mark_.advance();
 }
 
 JobId Store::highest_job_id() { return database_->number<JobId>("SELECT highest_job FROM counters"); }

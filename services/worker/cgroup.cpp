@@ -57,8 +57,12 @@ std::optional<DelegatedCgroup> claim_delegated_cgroup() {
       words_in(folder + "/cgroup.procs").size() != 1)
     return {};
   ::mkdir((folder + worker_leaf).c_str(), 0755);
-  set(folder + worker_leaf + "/cgroup.procs", ::getpid());
-  set(folder + "/cgroup.subtree_control", "+memory");
+  try {
+    set(folder + worker_leaf + "/cgroup.procs", ::getpid());
+    set(folder + "/cgroup.subtree_control", "+memory");
+  } catch (const Error&) {
+    return {};  // As in a container that has it mounted read-only.
+  }
   return DelegatedCgroup{folder};
 }
 

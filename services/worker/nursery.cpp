@@ -8,6 +8,9 @@
 
 #include <array>
 #include <cstring>
+#include <fstream>
+#include <iterator>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/processes.hpp"
@@ -53,11 +56,20 @@ int fork_executor(const Order& order, const Nursery::Main& main) {
   return answer;
 }
 
-void outlive_executors() {
-  // Until one is reaped, no other process can have its number.
-  for (siginfo_t exited{}; ::waitid(P_ALL, 0, &exited, WEXITED | WNOWAIT) == 0;) {
-    kill_session(exited.si_pid);
-    ::waitpid(exited.si_pid, nullptr, 0);
+/// An executor adopts the orphans of its tasks. When it dies itself, they come to this process.
+void end_strays(const std::set<pid_t>& executors) {
+  std::ifstream children("/proc/thread-self/children");
+  for (const pid_t child : std::vector<pid_t>(std::istream_iterator<pid_t>(children), {})) {
+    if (executors.contains(child)) continue;
+    kill_tree(child);
+    ::waitpid(child, nullptr, WNOHANG);
+  }
+}
+
+void outlive_all(std::set<pid_t> executors) {
+  for (pid_t exited = 0; (exited = ::wait(nullptr)) > 0;) {
+    executors.erase(exited);
+    end_strays(executors);
   }
 }
 
@@ -73,18 +85,23 @@ void outlive_executors() {
   for (int fd = 0; fd < worker_fd; ++fd) {
     if (fd != STDERR_FILENO) ::dup2(nothing, fd);
   }
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::set<pid_t> executors;
   for (;;) {
     Order order;
     if (TEMP_FAILURE_RETRY(::recvmsg(worker_fd, &order.header, MSG_WAITALL)) <= 0) break;
     int answer = 0;
     if (order.body.reap == 0) {
       answer = fork_executor(order, main);
+      if (answer > 0) executors.insert(answer);
     } else {
       ::waitpid(order.body.reap, &answer, 0);
+      executors.erase(order.body.reap);
+      end_strays(executors);
     }
     ::send(worker_fd, &answer, sizeof answer, MSG_NOSIGNAL);
   }
-  outlive_executors();
+  outlive_all(std::move(executors));
   clean_up();
   ::_exit(0);
 }

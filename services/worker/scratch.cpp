@@ -28,6 +28,14 @@ Fd open_lock(const std::string& folder) {
   return Fd(::open((folder + "/lock").c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
 }
 
+/// systemd-tmpfiles spares a folder that is locked. On NFS that holds only within one machine, hence the file
+/// too.
+Fd open_for_locking(const std::string& folder) {
+  return Fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+bool try_lock(const Fd& file) { return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0; }
+
 void clear_abandoned(const fs::path& parent) {
   std::error_code error;
   for (fs::directory_iterator entry(parent, error), end; entry != end; entry.increment(error)) {
@@ -38,7 +46,8 @@ void clear_abandoned(const fs::path& parent) {
         !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid() ||
         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
       continue;
-    if (const Fd lock = open_lock(path); ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) clear_scratch(path);
+    if (const Fd lock = open_lock(path); try_lock(lock) && try_lock(open_for_locking(path)))
+      clear_scratch(path);
   }
 }
 
@@ -68,6 +77,8 @@ Scratch::Scratch(const std::string& parent) {
     ::flock(lock_.get(), LOCK_EX);
     checked(::fstat(lock_.get(), &lock), what);
   }
+  folder_lock_ = open_for_locking(path_);
+  ::flock(folder_lock_.get(), LOCK_EX);
   const auto spill = path_ + "/spill";
   checked(::mkdir(spill.c_str(), S_IRWXU), what);
   checked(::chmod(spill.c_str(), S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH), what);

@@ -26,6 +26,7 @@ class Scratch {
  private:
   std::string path_;
   Fd lock_;
+  Fd folder_lock_;
   Fd spill_folder_;
 };
 

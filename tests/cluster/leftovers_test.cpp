@@ -47,6 +47,14 @@ TEST_CASE_FIXTURE(InterruptedRun, "the next run removes what a crash has left, b
   check_all_is_cleared();
 }
 
+TEST_CASE("no process outlives an executor that is killed, even in a session of its own") {
+  const auto site = either_site();
+  const auto line =
+      "setsid sh -c '" + hold("held") + "' >/dev/null & " + await_file("held.0") + "; kill -KILL $PPID";
+  CHECK(site->try_run(stage("unruly", {shell(line)})).status == 1);
+  until("it ends", [] { return live_holders("held") == 0; });
+}
+
 TEST_CASE("a worker's scratch folder goes when it is killed, or else at its next start") {
   Cluster cluster(2);
   cluster.worker("w0").signal(SIGKILL);

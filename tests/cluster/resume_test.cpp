@@ -91,6 +91,18 @@ TEST_CASE(
   CHECK(sorted_lines_of(read_text("ran")) == Lines{"bad", "bad", "bad", "bad", "good", "good"});
 }
 
+TEST_CASE("two jobs cannot use the same kept results at once") {
+  Cluster cluster(1);
+  const auto job = cluster.job_file(stage("a", {shell("[ -e mended ] || exit 1; " + await_file("go"))}));
+  const auto id = lines_of(cluster.output_of({"submit", job, "--keep-going"})).at(0);
+  CHECK(cluster.shoal({"wait", id}).status == 1);
+  write_text("mended", "");
+  const auto again = lines_of(cluster.output_of({"retry", id})).at(0);
+  CHECK_MENTIONS(cluster.shoal({"retry", id}).err, "job " + again + " is the same job");
+  write_text("go", "");
+  CHECK(cluster.shoal({"wait", again}).status == 0);
+}
+
 TEST_CASE("runs with other parameters keep their results apart, and only in a folder of their own") {
   Site site;
   const auto job = site.job_file(

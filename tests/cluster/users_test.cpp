@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(SharedCluster,
   CHECK(run(job) == task_account() + "\n");
   CHECK(output_of(as("ana", {"run", job_file(job)})) == task_account() + "\n");
   CHECK(job_state(foreign) == "queued");
-  CHECK_MENTIONS(output_of({"explain", foreign}), "account");
+  CHECK_MENTIONS(output_of({"explain", foreign}), "can run");
 }
 
 TEST_CASE_FIXTURE(SharedCluster, "revoking a user ends open connections, and lasts through a restart") {

@@ -179,7 +179,8 @@ TEST_CASE_FIXTURE(OpenStore, "a store of the first format opens with its jobs, a
   store.reset();
   Database(store_file).run_script(R"(DROP TABLE users; DROP TABLE spared_workers; DROP TABLE drained_workers;
                                      DROP TABLE kept_submissions; DROP TABLE timelines; DROP TABLE former_workers;
-                                     PRAGMA user_version = 1)");
+                                     ALTER TABLE counters DROP commits; PRAGMA user_version = 1)");
+  std::filesystem::remove(store_file + "-commits"s);
   reopen();
   CHECK(store->unfinished_jobs().at(0).journal == std::vector<Bytes>{"entry"});
   const User user{"ana", "nobody", ~std::uint64_t{}};
@@ -193,7 +194,11 @@ TEST_CASE_FIXTURE(OpenStore, "a store of the second format opens, and its unfini
   store->apply({AddJob{first, "ana", "plan"}, FinishJob{first, "status"}, AddJob{second, "ana", "plan"},
                 AppendJournal{second, "old"}, AddWorker{WorkerId{7}, "w"}});
   store.reset();
-  Database(store_file).run_script("DROP TABLE timelines; DROP TABLE former_workers; PRAGMA user_version = 2");
+  Database(store_file)
+      .run_script(
+          "DROP TABLE timelines; DROP TABLE former_workers; ALTER TABLE counters DROP commits; PRAGMA "
+          "user_version = 2");
+  std::filesystem::remove(store_file + "-commits"s);
   reopen();
   apply_with_timelines(
       {RemoveWorker{WorkerId{7}}, AppendJournal{second, "new"}, FinishJob{second, "status"}});
@@ -236,9 +241,22 @@ TEST_CASE_FIXTURE(OpenStore, "a store that cannot be used is reported and left a
   SUBCASE("another program's") { Database(store_file).run_script("PRAGMA user_version = 0"); }
   SUBCASE("overwritten") { test::write_text(store_file, Bytes(8 * kib, '?')); }
   SUBCASE("cut short") { std::filesystem::resize_file(store_file, 50 * kib); }
+  SUBCASE("emptied") { std::filesystem::resize_file(store_file, 0); }
   const auto before = read_file(store_file, mib);
   CHECK(contains(error_of([&] { reopen(); }), clue));
   CHECK(read_file(store_file, mib) == before);
+}
+
+TEST_CASE_FIXTURE(OpenStore, "a store that has lost its log is reported, until its keeper accepts the loss") {
+  store->apply({AddJob{first, "ana", "plan"}});
+  reopen();
+  store->apply({AddJob{second, "ana", "plan"}});
+  std::filesystem::create_directory("copy");
+  for (const std::string name : {"state.sqlite", "state.sqlite-commits"})
+    std::filesystem::copy_file("state/" + name, "copy/" + name);
+  CHECK(contains(error_of([] { Store{"copy"}; }), "has 1 of its 2 commits"));
+  std::filesystem::remove("copy/state.sqlite-commits");
+  CHECK(Store("copy").unfinished_jobs().size() == 1);
 }
 
 TEST_CASE_FIXTURE(OpenStore, "a full disk is named, and the store works once there is room") {
