@@ -34,7 +34,7 @@ std::vector<StageIndex> predecessors_of(const job::Stage& stage) {
   return stages;
 }
 
-/// The size of the files that a stage reads. Those of a query count for its planning.
+/// The size of the files that a stage reads. All tables of a query count for its planning.
 std::uint64_t file_bytes_of(const JobGraph& graph, StageIndex stage) {
   const auto found_by = [&](StageIndex lister) {
     return graph[lister].refinement ? graph[lister].refinement->input_bytes : 0;
@@ -459,6 +459,9 @@ JobStatus::Stage JobRun::status_of(StageIndex index) const {
                           .inputs = predecessors_of(plan),
                           .file_bytes = file_bytes_of(graph_, index),
                           .figures = figures_.empty() ? StageFigures{} : figures_[index]};
+  // A planning stage's input is its query's tables, which include the blocks that it looks at.
+  if (const auto* query = job::query_of(plan); query != nullptr && query->plans())
+    status.figures.block_bytes_read = 0;
   if (const auto active = active_.find(index); active != active_.end()) {
     status.running = active->second.leases.size();
     for (const auto lease : active->second.leases) status.figures.add(leases_.at(lease));

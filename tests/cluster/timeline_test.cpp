@@ -64,6 +64,16 @@ TEST_CASE("status and --summary give each stage's bytes, time, skew, retries and
   CHECK(last.at("started_unix_seconds") > first.at("started_unix_seconds"));
 }
 
+TEST_CASE("a query's planning has all its tables as its input, once") {
+  Site site;
+  site.run(stage("rows", {shell("echo n; seq 1000")}) +
+               stage("total", {R"(input = "rows")", "sql = 'SELECT count(*) FROM input'"}),
+           {"--summary", "summary.json"});
+  const auto stages = json::parse(read_text("summary.json")).at("stages");
+  CHECK(stages.at(1).at("name") == "total.plan");
+  CHECK(stages.at(1).at("input_bytes") == stages.at(0).at("output_bytes"));
+}
+
 TEST_CASE("a report tells of every attempt, while the job runs and after restarts of the scheduler") {
   Cluster cluster(1);
   const auto id = cluster.submit(

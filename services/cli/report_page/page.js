@@ -105,7 +105,7 @@ function showTimeline({ runs, omitted }) {
   }
   byId("timeline-note").textContent =
     "Time counts from the submission. A bar is a task, or several short ones in a row; red ones failed or were " +
-    `lost, and pale ones still run. ${omitted > 0 ? `The shortest ${count(omitted)} bars are left out.` : ""}`;
+    `lost, pale ones still run, and grey ones were stopped or are housekeeping. ${omitted > 0 ? `The shortest ${count(omitted)} bars are left out.` : ""}`;
   return new Timeline(runs, describeRun);
 }
 
