@@ -11,6 +11,9 @@ start_engine() {
   # Podman keeps its locks, network namespaces and DNS records there, whatever its options say.
   mount -t tmpfs tmpfs /run
   mount -t tmpfs tmpfs /dev/shm
+  # crun gives a container's standard input to its user, and that must not be the machine's own /dev/null.
+  mknod --mode=666 /run/null c 1 3
+  mount --bind /run/null /dev/null
   # crun refuses a mix of both versions of cgroups.
   if mountpoint --quiet /sys/fs/cgroup/unified; then umount /sys/fs/cgroup/unified; fi
 
