@@ -26,8 +26,9 @@ int run_isal(int (*run)(State*), State& state, std::string_view& input, std::spa
   state.next_out = reinterpret_cast<std::uint8_t*>(output.data());
   state.avail_out = output.size();
   const int result = run(&state);
-  input.remove_prefix(offered - state.avail_in);
-  output = output.last(state.avail_out);
+  // After an error, its counts may have wrapped around.
+  input.remove_prefix(offered - std::min<std::size_t>(state.avail_in, offered));
+  output = output.last(std::min<std::size_t>(state.avail_out, output.size()));
   return result;
 }
 

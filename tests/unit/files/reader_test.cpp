@@ -230,6 +230,13 @@ TEST_CASE("an archive that is cut or damaged anywhere never gives a wrong result
   }
 }
 
+TEST_CASE("gzip data that fails in its last bytes is blamed at a place in the file") {
+  using namespace std::string_literals;
+  const test::Scratch scratch;
+  const auto archive = gzip_member("").substr(0, 10) + "B\xf4\n\0\0\xb9\x8a\x42\xf4\n\0\0r1\0@"s;
+  CHECK(contains(failure_of("in.gz", archive), "at byte 10: cannot unpack"));
+}
+
 TEST_CASE("only zeros may follow the last gzip member") {
   const test::Scratch scratch;
   const auto member = gzip_member("a\n");
