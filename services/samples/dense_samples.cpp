@@ -74,7 +74,12 @@ class DenseSamples {
       fail(Fault::failed, "some rows have {} fields, and others {}", width_, widest);
     if (width_ == 0) set_width(std::max({widest, label_ + 1, std::size_t{2}}));
     signs_ = std::move(labels).signs(group);
-    std::ranges::fill(numbers_.extend(Samples::padding_rows * width_), 0);
+    // With no rows, nothing has shown that the stated width is right, so its padding must cost nothing.
+    if (signs_.empty()) {
+      numbers_ = supersteps::Array<Number>::zeroed(Samples::padding_rows * width_);
+    } else {
+      std::ranges::fill(numbers_.extend(Samples::padding_rows * width_), 0);
+    }
   }
 
   static Samples share(const std::shared_ptr<const DenseSamples>& held) {
@@ -91,6 +96,8 @@ class DenseSamples {
     if (width < 2) {
       fail(Fault::invalid, R"(a row needs a label and a feature; for a view, state option "columns")");
     }
+    constexpr std::size_t most_columns = 1'000'000'000;
+    if (width > most_columns) fail(Fault::invalid, "a row may have {} columns, not {}", most_columns, width);
     if (label_ >= width) fail(Fault::invalid, "the label cannot be in column {} of {}", label_ + 1, width);
     width_ = width;
   }
