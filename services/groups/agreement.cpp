@@ -9,7 +9,8 @@ std::string_view name_of(GroupCall::Kind kind) {
   constexpr std::array names{"send",       "receive",        "barrier",   "broadcast",      "reduce",
                              "all_reduce", "reduce_scatter", "scan",      "exclusive_scan", "gather",
                              "all_gather", "scatter",        "all_to_all"};
-  return names.at(static_cast<std::size_t>(kind));
+  const auto index = static_cast<std::size_t>(kind);
+  return index < names.size() ? names.at(index) : "an unknown call";
 }
 
 std::string describe(const Signature& call) {

@@ -112,6 +112,7 @@ std::string groups::describe_number(Element element) {
 std::string groups::describe_reduction(std::uint8_t id, std::uint8_t element_bytes) {
   if (id == 0) return fmt::format("a function of {}-byte values", element_bytes);
   const auto kinds = element_kind_names.size();
+  if (id > reduce_names.size() * kinds) return "an unknown reduction";
   return fmt::format("{} of {}", reduce_names.at((id - 1) / kinds),
                      describe_number({static_cast<Element::Kind>((id - 1) % kinds), element_bytes}));
 }

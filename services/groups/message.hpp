@@ -55,7 +55,7 @@ struct Region {
 struct Signature {
   GroupCall::Kind kind = GroupCall::Kind::send;
   std::uint8_t reduction = 0;
-  bool borrowing = false;
+  std::uint8_t borrowing = 0;        ///< No `bool`, since any byte may arrive.
   std::uint8_t element_bytes = 0;    ///< Of a reduction, modulo 256.
   std::uint32_t root_or_counts = 0;  ///< The root, or else a hash of the counts that all ranks know.
   std::uint64_t bytes : 48 = 0;      ///< 0 where only pairs of ranks know a size.

@@ -195,7 +195,7 @@ void plan_call(Schedule& plan, const GroupCall& call, std::uint16_t declaration)
 void plan_loan(Schedule& plan, const GroupCall& call) {
   const Arguments check(plan.team(), call.kind);
   if (call.kind != CallKind::receive || call.rank != any_rank) check.require_rank(call.rank);
-  plan.begin({.kind = call.kind, .borrowing = true, .root_or_counts = call.rank}, call.tag, nullptr,
+  plan.begin({.kind = call.kind, .borrowing = 1, .root_or_counts = call.rank}, call.tag, nullptr,
              call.in.element_bytes);
   const auto whole = [&](Rank) { return Region::of(call.in); };
   const auto is_root = [&](Rank rank) { return rank == call.rank; };
@@ -215,7 +215,7 @@ void plan_exchange(Schedule& plan, std::span<const ReadMemory> parts) {
   const auto ranks = plan.team().size();
   Arguments(plan.team(), CallKind::all_to_all)
       .require(parts.size() == ranks, "there are {} arrays for {} ranks", parts.size(), ranks);
-  plan.begin({.kind = CallKind::all_to_all, .borrowing = true}, 0, nullptr, parts.front().element_bytes);
+  plan.begin({.kind = CallKind::all_to_all, .borrowing = 1}, 0, nullptr, parts.front().element_bytes);
   plan_lending(plan, [&](Rank rank) { return Region::of(parts[rank]); }, any_of_them, any_of_them);
 }
 

@@ -234,6 +234,9 @@ void parse_gang_headers(Bytes input) {
   };
   peer.send(transfer(Transfer::Role::send, large));
   peer.receive(transfer(Transfer::Role::receive, small));
+  Transfer& collective = transfer(Transfer::Role::receive, small);
+  collective.frame.header.signature.kind = GroupCall::Kind::barrier;
+  peer.receive(collective);
   while (peer.poll()) continue;
   peer.check_probe();
   peer.receive(transfer(Transfer::Role::receive, large));
