@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/unix_time.hpp"
 #include "executor/query.hpp"
 #include "wire/lease_codec.hpp"
 
@@ -17,10 +18,6 @@ void encode_usage(const Usage& usage, msg::Report::Builder report) {
   counters.setGroupBytesShared(usage.group.shared_bytes);
   counters.setGroupBytesLinked(usage.group.network_bytes);
   counters.setGroupWaitNanoseconds(usage.group.waited.count());
-}
-
-Duration since_unix_epoch(Time past) {
-  return std::chrono::system_clock::now().time_since_epoch() - (Time::clock::now() - past);
 }
 
 }  // namespace
@@ -141,7 +138,7 @@ void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
     report.setOutputBytes(unreported_.output_bytes);
     report.setChecksum(unreported_.checksum);
     report.setBusyNanoseconds((now - since_).count());
-    report.setEndedUnixNanoseconds(since_unix_epoch(now).count());
+    report.setEndedUnixNanoseconds(to_unix(now).count());
     report.setSlowestTask(slowest_task_);
     report.setSlowestNanoseconds(slowest_time_.count());
     report.setSyncNanoseconds(unreported_.sync.count());
