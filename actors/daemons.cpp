@@ -176,12 +176,12 @@ void run_scheduler(const SchedulerOptions& options) {
 
 void run_worker(const WorkerOptions& options) {
   const auto signals = catch_stop_signals();
+  log::enable(options.json_log);
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(options.folder), error.message());
   auto premises = open_premises(options.folder, false);
   allow_all_descriptors();
-  log::enable(options.json_log);
   log::info("stated memory is enforced by {}",
             premises.cgroup ? "cgroups in " + premises.cgroup->folder : "watching processes");
   auto access = wire::load_access(options.access_path);

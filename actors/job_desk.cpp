@@ -295,7 +295,9 @@ void JobDesk::print(JobId id, const Frame& fetched) {
 void JobDesk::on_ended(const scheduler::JobStatus& status) {
   const auto id = status.id;
   const auto frame = jobs_.at(id).final_status = encode(status);
-  log::info("job {} has ended: {}", raw(id), status.failure ? quote(status.failure->what()) : "it succeeded");
+  // Later lines hold a task's standard error, which is for the job's owner.
+  const std::string_view cause = status.failure ? status.failure->what() : "it succeeded";
+  log::info("job {} has ended: {}", raw(id), cause.substr(0, cause.find('\n')));
   const auto time = std::chrono::system_clock::now();
   archive_.add(store::FinishJob{id, std::string(frame.bytes()), time, status.failure.has_value()});
   // It walks the whole history, so it is not done for every job.

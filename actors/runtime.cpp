@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/log.hpp"
+
 namespace shoal::actors {
 
 struct Envelope {
@@ -31,7 +33,7 @@ void or_exit(const Action& action) {
   try {
     action();
   } catch (const std::exception& error) {
-    fmt::print(stderr, "error: {}\n", error.what());
+    log::is_json() ? log::error("{}", error.what()) : fmt::print(stderr, "error: {}\n", error.what());
     ::_exit(1);
   }
 }

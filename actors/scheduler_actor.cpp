@@ -283,7 +283,12 @@ void SchedulerActor::end_session(const LinkPtr& link, std::string_view reason) {
   desk_.on_client_gone(link);
   const auto worker = session.mapped().worker;
   if (!worker) return;
-  log::warning("worker {} is lost: {}", quote(session.mapped().peer.name), reason);
+  if (const auto name = quote(session.mapped().peer.name);
+      core_.cluster().find(*worker)->state == scheduler::Worker::State::drained) {
+    log::info("worker {} has left", name);
+  } else {
+    log::warning("worker {} is lost: {}", name, reason);
+  }
   workers_.erase(*worker);
   drains_.on_lost(*worker);
   core_.lose_worker(*worker, commands_);

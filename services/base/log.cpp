@@ -25,6 +25,8 @@ void enable(bool as_json) {
       spdlog::pattern_time_type::utc);
 }
 
+bool is_json() { return json; }
+
 void write(Level level, std::string_view line) {
   static constexpr std::array levels{spdlog::level::info, spdlog::level::warn, spdlog::level::err};
   if (!logger) return;

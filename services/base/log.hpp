@@ -12,6 +12,8 @@ enum class Level { info, warning, error };
 
 /// Until this is called nothing is logged, which suits commands and the embedded cluster.
 void enable(bool as_json);
+/// Then even a fatal error must go through the log.
+bool is_json();
 
 void write(Level level, std::string_view line);
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "cli/candidates.hpp"
@@ -95,6 +96,10 @@ void occupy_closed_streams() {
 }
 
 Fault complain(const std::exception& problem, Fault fault) {
+  if (log::is_json()) {
+    log::error("{}", problem.what());
+    return fault;
+  }
   print_message(
       fmt::format("{} {}\n", paint("error:", Colour::red, STDERR_FILENO), printable(problem.what())));
   return fault;

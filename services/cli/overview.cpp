@@ -61,13 +61,14 @@ Table job_table(capnp::List<msg::JobStatus>::Reader jobs, std::size_t most) {
   return table;
 }
 
-/// Where not all fit, those that are out of service come first, and then the busiest.
+/// Where not all fit, those that drain come first, then the busiest, and the lost ones last.
 std::vector<msg::Node::Reader> nodes_to_show(capnp::List<msg::Node>::Reader all, std::size_t most) {
   std::vector<msg::Node::Reader> nodes;
   for (const auto node : all) nodes.push_back(node);
   if (nodes.size() <= most) return nodes;
   std::ranges::stable_sort(nodes, std::greater(), [](msg::Node::Reader node) {
-    return std::pair(node.getState() != msg::Node::State::UP, node.getLeases());
+    return std::tuple(node.getState() != msg::Node::State::LOST, node.getState() != msg::Node::State::UP,
+                      node.getLeases());
   });
   nodes.resize(most);
   return nodes;

@@ -44,6 +44,8 @@ void Cluster::remove(WorkerId worker) {
   by_name_.erase(offer.name);
   worker_cpus_.extract(amount_of(offer.resources, "cpu"));
   count(offer, -1);
+  // Workers of Slurm or Compose come and go under ever new names.
+  if (state == Worker::State::drained) return;
   if (lost_.size() == max_lost_workers) lost_.erase(lost_.begin());
   lost_[offer.name] = offer;
 }

@@ -31,6 +31,19 @@ TEST_CASE("a daemon's log is one JSON object a line, whatever the names in it") 
   for (const char* clue : {"joined", "is submitted"}) CHECK_MENTIONS(messages, clue);
 }
 
+TEST_CASE("a daemon's fatal error is JSON too") {
+  const auto outcome = Site().shoal({"worker", "--json", "--access", "absent", "--dir", "w"});
+  CHECK(outcome.status == 2);
+  CHECK(nlohmann::json::parse(lines_of(outcome.err).back()).at("level") == "error");
+}
+
+TEST_CASE("the scheduler's log has nothing of a task's standard error") {
+  Cluster cluster(1);
+  CHECK_MENTIONS(cluster.try_run(stage("a", {shell("echo private >&2; false")})).err, "private");
+  CHECK_MENTIONS(cluster.scheduler().err(), "status 1");
+  CHECK_FALSE(contains(cluster.scheduler().err(), "private"));
+}
+
 TEST_CASE("a worker with --idle-exit stays while it works, and leaves its blocks to another") {
   Cluster cluster(0);
   const auto id = cluster.submit(
@@ -44,6 +57,7 @@ TEST_CASE("a worker with --idle-exit stays while it works, and leaves its blocks
   CHECK(worker->wait().status == 0);
   CHECK(cluster.output_of({"output", id}) == "kept\n");
   CHECK(read_text("ran") == "x\n");
+  until("it is forgotten, and not lost", [&] { return cluster.report({"nodes"}).size() == 1; });
 }
 
 TEST_CASE("a task runs elsewhere if all processes of its worker are told to stop at once") {
