@@ -29,5 +29,5 @@ install(FILES deploy/slurm/workers.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/s
 set(licences ${CMAKE_INSTALL_DOCDIR}/licences)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 install(FILES ${duckdb_headers}/LICENSE DESTINATION ${licences} RENAME duckdb COMPONENT program)
-install(FILES README.md TYPE DOC COMPONENT manual)
-install(DIRECTORY docs examples TYPE DOC COMPONENT manual REGEX "/examples/algorithms$" EXCLUDE)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC COMPONENT manual)
+install(DIRECTORY dashboards docs examples TYPE DOC COMPONENT manual REGEX "/examples/algorithms$" EXCLUDE)
