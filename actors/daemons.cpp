@@ -99,10 +99,11 @@ bool await_answer(int signals, std::optional<Duration> time_limit, Send send) {
 void serve_until_told(Runtime& runtime, const Address<WorkerActor::Message>& worker, int signals,
                       const WorkerOptions& options) {
   const auto drain = [&](std::optional<Duration> time_limit) {
-    return await_answer(signals, time_limit, [&](auto done) { worker.send(WorkerActor::Drain{done}); });
+    return await_answer(signals, time_limit,
+                        [&](const auto& done) { worker.send(WorkerActor::Drain{done}); });
   };
   const auto idle = options.idle_time;
-  if (idle && await_answer(signals, {}, [&](auto done) {
+  if (idle && await_answer(signals, {}, [&](const auto& done) {
         worker.send_at(runtime.now() + *idle, WorkerActor::AwaitIdle{*idle, done});
       })) {
     log::info("draining, after {} with no task", format_duration(*idle));

@@ -68,7 +68,8 @@ void JobDesk::forget(JobId job) {
   if (const auto folder = kept_folder(entry.mapped().user, entry.mapped().stored->getStoredJob().getSubmit()))
     keepers_.erase(*folder);
   const auto total = stored_bytes_.find(entry.mapped().user);
-  if ((total->second -= entry.mapped().stored.bytes().size()) == 0) stored_bytes_.erase(total);
+  total->second -= entry.mapped().stored.bytes().size();
+  if (total->second == 0) stored_bytes_.erase(total);
 }
 
 void JobDesk::check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
