@@ -62,7 +62,8 @@ void parse_quantities(Bytes input) {
   const auto size = input.part();
   const auto duration = input.part();
   const auto bytes = parse_size(size);
-  require(bytes > 0x1p50 || parse_size(std::to_string(bytes)) == bytes, "a size in bytes is exact");
+  require(bytes > std::uint64_t{1} << 50 || parse_size(std::to_string(bytes)) == bytes,
+          "a size in bytes is exact");
   require(parse_duration(duration) >= Duration::zero(), "a duration is not negative");
   const Amount cores = parse_amount("cpu", input.rest);
   require(parse_amount("cpu", format_amount("cpu", cores)) == cores, "an amount is read as it is printed");

@@ -212,7 +212,8 @@ void parse_recording(Bytes input) {
   require(unless_refused([&] { return replayed("recording"); }) == calls.text,
           "a recording repeats its calls");
   std::string bytes = read_file("recording", mib);
-  bytes[place % bytes.size()] ^= change;
+  char& damaged = bytes[place % bytes.size()];
+  damaged = static_cast<char>(damaged ^ change);
   bytes.resize(bytes.size() - cut % bytes.size());
   require(replayed(put_file("damaged", bytes)) == calls.text, "damage to a recording is noticed");
 }
