@@ -101,7 +101,7 @@ TEST_CASE("a message that points at itself is refused") {
 TEST_CASE("a few bytes that claim a huge list of empty elements are refused") {
   const Frame frame = Frame::encode(Arenas(), 0, [](msg::Message::Builder out) {
     out.initNodes(0);
-    capnp::AnyStruct::Builder(std::move(out))
+    capnp::AnyStruct::Builder(msg::Message::Builder{out})
         .getPointerSection()[0]
         .initAsAnyList(capnp::ElementSize::VOID, 1U << 20);
   });

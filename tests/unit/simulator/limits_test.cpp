@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "base/units.hpp"
 #include "simulator/scenario.hpp"
@@ -44,7 +45,7 @@ TEST_CASE("a trace past a limit is refused by that limit") {
 TEST_CASE("a trace's names are short lines of text that a plot can hold") {
   for (const std::string& name : {numbered(201, "a"), std::string("a\\nb"), std::string("\\uffff")}) {
     for (const std::string key : {"job.id", "job.user", "job.queue.name"})
-      CHECK(contains(trace_refusal(traced_job('"' + key + "\": \"" + name + "\",")), "must be a name"));
+      CHECK(contains(trace_refusal(traced_job(fmt::format(R"("{}": "{}",)", key, name))), "must be a name"));
   }
 }
 
