@@ -42,15 +42,15 @@ TEST_CASE_FIXTURE(WatchedCluster, "top gives a pipe one plain snapshot, of unfin
   CHECK(!contains(text, "past"));
   CHECK(!contains(text, "\033"));
 
-  const auto json = report({"top"});
-  CHECK(json["totals"]["jobs"] == 2);
-  CHECK(json["totals"]["capacity"]["memory"] == 2LL << 30);
-  CHECK(json["totals"]["used"]["cpu"] == 1);
-  CHECK(json["nodes"] == report({"nodes"}));
-  CHECK(json["queues"] == report({"queues"}));
-  REQUIRE(json["jobs"].size() == 2);
-  CHECK(json["jobs"][0]["stages"][0]["running"] == 1);
-  CHECK_MENTIONS(json["jobs"][1]["waiting"], "cpu");
+  const auto shown = report({"top"});
+  CHECK(shown["totals"]["jobs"] == 2);
+  CHECK(shown["totals"]["capacity"]["memory"] == 2LL << 30);
+  CHECK(shown["totals"]["used"]["cpu"] == 1);
+  CHECK(shown["nodes"] == report({"nodes"}));
+  CHECK(shown["queues"] == report({"queues"}));
+  REQUIRE(shown["jobs"].size() == 2);
+  CHECK(shown["jobs"][0]["stages"][0]["running"] == 1);
+  CHECK_MENTIONS(shown["jobs"][1]["waiting"], "cpu");
 }
 
 TEST_CASE_FIXTURE(WatchedCluster, "top gives the terminal back however it is left") {
