@@ -59,9 +59,9 @@ void cause_trouble(Cluster& cluster) {
   cluster.worker(cluster.add_worker()).signal(SIGTERM);
 }
 
-/// One queue fills the cluster, and the other takes its half back for a stream of short tasks.
+/// One queue takes all GPUs, and the other takes its half back for a stream of short tasks.
 void compete(Cluster& cluster, const Prometheus& prometheus) {
-  const std::string needs = "resources = { cpu = 1, gpu = 1, memory = '16MiB' }";
+  const std::string needs = "resources = { cpu = 1, gpu = 1, memory = '256MiB' }";
   cluster.submit(stage("borrow", {"tasks = 8", shell(hold("borrow")), needs}));
   await_marks("borrow", 4);
   cluster.submit("queue = 'other'\n" +
@@ -75,16 +75,20 @@ TEST_CASE("every query of every dashboard's panels shows something on a busy clu
   Cluster cluster(0, halves_preempted_after("1h"));
   Words workers;
   for (int i = 0; i < 2; ++i) {
-    const auto name =
-        cluster.add_worker({"--resource", "cpu=2", "--resource", "gpu=2", "--resource", "memory=32MiB"});
+    const auto name = cluster.add_worker({"--resource", "cpu=2", "--resource", "memory=32MiB"});
     workers.push_back(cluster.worker_metrics_port(name).address());
   }
+  // It has all the GPUs, and room for an executor under the sanitizers.
+  const auto large = cluster.add_worker({"--resource", "cpu=4", "--resource", "gpu=4"});
+  workers.push_back(cluster.worker_metrics_port(large).address());
+  cluster.output_of({"drain", large});
   const Prometheus prometheus(
       cluster.aside("prometheus"),
       {{"shoal-scheduler", {cluster.scheduler_metrics_port().address()}}, {"shoal-workers", workers}});
 
   move_data(cluster);
   cause_trouble(cluster);
+  cluster.output_of({"undrain", large});
   compete(cluster, prometheus);
 
   const auto queries = panel_queries();
