@@ -117,13 +117,14 @@ TEST_CASE("a stage's wait for its first lease counts once, in its queue") {
 
 TEST_CASE("a sort's spill is counted by the byte") {
   const auto numbers = join_lines(numbers_below(1'000'000));
-  Cluster cluster(1);
+  Cluster cluster(0);
   write_text("numbers", numbers);
   const auto sort = [&](const std::string& memory) {
+    const auto worker = cluster.add_worker({"--resource", "memory=" + memory, "--label", "size=" + memory});
     cluster.run(stage("sorted", {"input = { files = 'numbers' }", "operator = 'sort'", "tasks = 1",
-                                 "resources = { memory = '" + memory + "' }", "output = { dir = 'out' }"}),
+                                 "labels = { size = '" + memory + "' }", "output = { dir = 'out' }"}),
                 {"--overwrite"});
-    return cluster.worker_metrics("w0").sum("shoal_operator_spilled_bytes_total");
+    return cluster.worker_metrics(worker).sum("shoal_operator_spilled_bytes_total");
   };
   CHECK(sort("1GiB") == 0);
   CHECK(sort("16MiB") == static_cast<double>(numbers.size()));
