@@ -22,6 +22,8 @@ TEST_CASE("a failed command's peak of memory is reported") {
 
 TEST_CASE("a task's peak of memory owes nothing to what its executor ran before") {
   Cluster cluster(1);
+  // The executor's own, which the sanitizers make large.
+  const auto least = peak_of(cluster, stage("first", {shell("true")}));
   const auto numbers = stage("numbers", {"operator = 'range'", "options = { count = 8000000 }", "tasks = 1"});
   const auto sorted = stage("sorted", {"input = 'numbers'", "operator = 'sort'", "tasks = 1"});
   cluster.run(
@@ -30,10 +32,11 @@ TEST_CASE("a task's peak of memory owes nothing to what its executor ran before"
   const auto summary = nlohmann::json::parse(read_text("summary.json"));
   std::map<std::string, std::uint64_t> peaks;
   for (const auto& entry : summary.at("stages")) peaks[entry.at("name")] = entry.at("peak_memory_bytes");
-  CHECK(peaks.at("sorted") > 64 * mib);
-  CHECK(peaks.at("sink") < 24 * mib);
-  CHECK(peak_of(cluster, stage("command", {shell("true")})) < 24 * mib);
-  CHECK(peak_of(cluster, stage("operator", {"operator = 'range'", "options = { count = 9 }"})) < 24 * mib);
+  CHECK(peaks.at("sorted") > least + 48 * mib);
+  CHECK(peaks.at("sink") < least + 22 * mib);
+  CHECK(peak_of(cluster, stage("command", {shell("true")})) < least + 22 * mib);
+  CHECK(peak_of(cluster, stage("operator", {"operator = 'range'", "options = { count = 9 }"})) <
+        least + 22 * mib);
   CHECK(cluster.worker_metrics("w0").sum("shoal_executors_started_total") == 1);
 }
 
