@@ -13,6 +13,13 @@ namespace {
 
 constexpr auto no_space = "No space left on device";
 
+// UBSan opens a pipe to check a pointer, and calls the pointer bad if it cannot.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool needs_spare_descriptors = true;
+#else
+constexpr bool needs_spare_descriptors = false;
+#endif
+
 /// Gives this process and its later children mounts of their own. Many containers forbid that.
 bool can_mount() {
   static const bool allowed = [] {
@@ -110,7 +117,8 @@ TEST_CASE("a scheduler whose disk is full says so, and has every acknowledged jo
   for (const auto& id : acknowledged) CHECK(cluster.job_state(id) == "queued");
 }
 
-TEST_CASE("however few descriptors there are, a run succeeds or says what is short") {
+TEST_CASE("however few descriptors there are, a run succeeds or says what is short" *
+          doctest::skip(needs_spare_descriptors)) {
   Site site;
   const auto job =
       stage("numbers", {shell("seq 3"), "tasks = 2"}) +
@@ -129,7 +137,8 @@ TEST_CASE("however few descriptors there are, a run succeeds or says what is sho
   CHECK(read_text("out.txt") == "1\n1\n2\n2\n3\n3\n");
 }
 
-TEST_CASE("daemons that run out of descriptors say so, and go on once there are some") {
+TEST_CASE("daemons that run out of descriptors say so, and go on once there are some" *
+          doctest::skip(needs_spare_descriptors)) {
   Cluster cluster(1);
   const auto job = stage("small", {shell("echo fine")});
   auto before = limit_descriptors(cluster.worker("w0"), 3);
