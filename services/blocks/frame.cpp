@@ -1,6 +1,5 @@
 #include "blocks/frame.hpp"
 
-#include <capnp/dynamic.h>
 #include <capnp/message.h>
 
 #include <bit>
@@ -9,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "blocks/message_check.hpp"
 
 namespace shoal::blocks {
 namespace {
@@ -43,26 +43,6 @@ class ArenaBuilder final : public capnp::MessageBuilder {
   kj::ArrayPtr<capnp::word> arena_;
   std::list<std::vector<std::uint64_t>> overflow_;
 };
-
-bool holds_pointers(capnp::Type type) {
-  if (type.isStruct()) return type.asStruct().getProto().getStruct().getPointerCount() != 0;
-  return type.isList() || type.isText() || type.isData();
-}
-
-/// Follows every pointer as its type, since a bad one throws only when it is read.
-void read_through(const capnp::DynamicValue::Reader& value) {
-  if (value.getType() == capnp::DynamicValue::LIST) {
-    const auto list = value.as<capnp::DynamicList>();
-    if (!holds_pointers(list.getSchema().getElementType())) return;
-    for (const auto element : list) read_through(element);
-  } else if (value.getType() == capnp::DynamicValue::STRUCT) {
-    const auto fields = value.as<capnp::DynamicStruct>();
-    KJ_IF_MAYBE (chosen, fields.which()) read_through(fields.get(*chosen));
-    for (const auto field : fields.getSchema().getNonUnionFields()) {
-      if (field.getType().isStruct() || holds_pointers(field.getType())) read_through(fields.get(field));
-    }
-  }
-}
 
 }  // namespace
 
@@ -106,14 +86,7 @@ Frame Frame::open(Arenas::Buffer buffer) {
   try {
     Frame frame;
     frame.body_ = std::make_shared<Body>(std::move(buffer));
-    // The limit refuses a message that points at the same bytes many times.
-    const auto& segment = frame.body_->segment;
-    const capnp::ReaderOptions limited{.traversalLimitInWords = 2 * segment.size()};
-    capnp::SegmentArrayMessageReader as_sent({&segment, 1}, limited);
-    static_cast<void>(as_sent.getRoot<msg::Message>().totalSize());
-    // Only a reader that knows the types charges for a list whose elements take no room.
-    capnp::SegmentArrayMessageReader as_typed({&segment, 1}, limited);
-    read_through(capnp::toDynamic(as_typed.getRoot<msg::Message>()));
+    check_message(frame.body_->segment);
     return frame;
   } catch (const kj::Exception& problem) {
     fail(Fault::failed, "a message is malformed: {}", problem.getDescription().cStr());

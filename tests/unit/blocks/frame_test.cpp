@@ -109,6 +109,36 @@ TEST_CASE("a few bytes that claim a huge list of empty elements are refused") {
   CHECK(refusal_to_open(frame.bytes().substr(sizeof(FrameSizes))).starts_with("a message is malformed"));
 }
 
+TEST_CASE("a pointer of the wrong type is refused, however deep in lists, groups and unions it lies") {
+  const auto refusal = [](auto fill) {
+    return refusal_to_open(Frame::encode(Arenas(), 0, fill).bytes().substr(sizeof(FrameSizes)));
+  };
+  const auto pointers = [](auto builder) {
+    return capnp::AnyStruct::Builder(std::move(builder)).getPointerSection();
+  };
+  const auto report = [](msg::Message::Builder out) { return out.initReport(); };
+  const auto source = [](msg::Message::Builder out) { return out.initStage().initSources(3)[2]; };
+  const auto step = [](msg::Message::Builder out) {
+    return out.initStage().initWork().initChain().initSteps(2)[1].initCall();
+  };
+  const auto spoil_each = [&](auto make) {
+    CHECK(refusal([&](msg::Message::Builder out) { make(out); }) == "no error");
+    for (unsigned index = 0, count = 1; index < count; ++index) {
+      CAPTURE(index);
+      // No field is a list of bits.
+      const auto spoil = [&](msg::Message::Builder out) {
+        auto section = pointers(make(out));
+        count = section.size();
+        section[index].initAsAnyList(capnp::ElementSize::BIT, 64);
+      };
+      CHECK(refusal(spoil).starts_with("a message is malformed"));
+    }
+  };
+  spoil_each(report);
+  spoil_each(source);
+  spoil_each(step);
+}
+
 TEST_CASE("a block is built around its payload, and refused if it is cut") {
   std::vector<std::uint64_t> words(32, ~std::uint64_t{0});
   char* const block = reinterpret_cast<char*>(words.data());
