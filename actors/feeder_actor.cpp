@@ -1,5 +1,8 @@
 #include "actors/feeder_actor.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "protocol/data_codec.hpp"
 
 namespace shoal::actors {
@@ -10,11 +13,14 @@ constexpr std::size_t batch_bytes = 2 * mib;
 /// The scheduler notices a dead worker sooner. This is for one that only its peers cannot reach.
 constexpr Duration peer_patience = std::chrono::seconds(60);
 
+/// A stage lists its holders in order.
 std::string_view address_of(WorkerId holder, msg::Stage::Reader stage) {
-  for (const auto entry : stage.getHolders()) {
-    if (entry.getWorker() == raw(holder)) return view(entry.getDataAddress());
-  }
-  return {};
+  const auto holders = stage.getHolders();
+  const auto positions = std::views::iota(0U, holders.size());
+  const auto worker_at = [&](unsigned position) { return WorkerId{holders[position].getWorker()}; };
+  const auto found = std::ranges::lower_bound(positions, holder, {}, worker_at);
+  if (found == positions.end() || worker_at(*found) != holder) return {};
+  return view(holders[*found].getDataAddress());
 }
 
 }  // namespace
@@ -46,10 +52,14 @@ void FeederActor::on(const TakeOver& request) {
     keeper_.send(KeeperActor::TakeIn{request.intake, std::move(answer), go_on});
   };
   const auto move = request.move->getMove();
-  (move.getEncryptData() ? peers_ : clear_peers_)
+  watched_peers(move.getEncryptData())
       .fetch(WorkerId{move.getSource()}, view(move.getSourceAddress()),
              {request.intake->next_request(), request.intake->make_carver(), pass_on});
+}
+
+PeerLinks& FeederActor::watched_peers(bool encrypted) {
   alarm_.set(runtime_.now() + peer_patience, self_, CheckPeers{});
+  return encrypted ? peers_ : clear_peers_;
 }
 
 void FeederActor::on(const Received& received) {
@@ -104,10 +114,9 @@ void FeederActor::fetch(worker::ExecutorId executor, const Feed& feed, blocks::I
   };
   if (holder == worker_)
     return keeper_.send(KeeperActor::Gather{std::move(wanted.request), feed.carver, done});
-  auto& peers = feed.stage->getStage().getEncryptData() ? peers_ : clear_peers_;
-  peers.fetch(holder, address_of(holder, feed.stage->getStage()),
-              {std::move(wanted.request), feed.carver, done});
-  alarm_.set(runtime_.now() + peer_patience, self_, CheckPeers{});
+  const auto stage = feed.stage->getStage();
+  watched_peers(stage.getEncryptData())
+      .fetch(holder, address_of(holder, stage), {std::move(wanted.request), feed.carver, done});
 }
 
 void FeederActor::on_fetched(worker::ExecutorId executor, std::uint64_t reading, WorkerId holder,

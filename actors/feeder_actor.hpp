@@ -58,6 +58,8 @@ class FeederActor {
     std::map<std::uint64_t, std::vector<blocks::Piece>> batches;
   };
 
+  /// For a fetch. A peer that leaves it unanswered will be given up.
+  PeerLinks& watched_peers(bool encrypted);
   void advance(worker::ExecutorId executor, Feed& feed);
   void fetch(worker::ExecutorId executor, const Feed& feed, blocks::InputReader::Fetch wanted);
   void on_fetched(worker::ExecutorId executor, std::uint64_t reading, WorkerId holder,

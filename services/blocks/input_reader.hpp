@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "blocks/block_store.hpp"
@@ -41,12 +42,15 @@ class InputReader {
     std::deque<std::size_t> unfinished;  ///< Positions in `outputs_`.
     std::uint32_t skip_blocks = 0;
     std::deque<Arrived> arrived;
-    bool asked = false;
   };
+
+  void offer_if_empty(const Source& source);
 
   FetchRequest selection_;
   std::vector<HeldOutput> outputs_;
   std::map<WorkerId, Source> sources_;
+  /// The next outputs of the sources that have more to give, and have nothing asked for or waiting.
+  std::set<std::size_t> askable_;
   std::size_t next_output_ = 0;
   /// Arrived or asked for.
   std::size_t ahead_bytes_ = 0;
