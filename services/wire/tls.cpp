@@ -26,25 +26,52 @@ constexpr std::size_t burst_bytes = 256 * kib;
 /// Names, as the handshake's application protocol, a link that goes on in the clear. Its length comes first.
 constexpr std::array<unsigned char, 6> clear_protocol{5, 'c', 'l', 'e', 'a', 'r'};
 
-/// Encrypted bytes between OpenSSL and the socket. Its pages are untouched, and so free, until a large
-/// transfer needs them.
+/// Encrypted bytes between OpenSSL and the socket. It has memory only while it holds some, since a worker has
+/// two links for every other worker, and nearly all are idle.
 class CipherBuffer {
  public:
+  /// It must not be empty.
   [[nodiscard]] std::string_view content() const { return {bytes_->data() + begin_, end_ - begin_}; }
-  [[nodiscard]] std::span<char> room() { return std::span(*bytes_).subspan(end_); }
   [[nodiscard]] bool empty() const { return begin_ == end_; }
 
-  void add(std::size_t count) { end_ += count; }
+  /// Follow it with `add`.
+  [[nodiscard]] std::span<char> room() {
+    for (auto& spare : spares()) {
+      if (!bytes_) bytes_ = std::move(spare);
+    }
+    if (!bytes_) bytes_ = std::make_unique_for_overwrite<Storage>();
+    return std::span(*bytes_).subspan(end_);
+  }
+  void add(std::size_t count) {
+    end_ += count;
+    release_if_empty();
+  }
   void drop(std::size_t count) {
     begin_ += count;
-    if (empty()) begin_ = end_ = 0;
+    release_if_empty();
   }
 
  private:
   /// The margin takes the record that ends a burst, and every record's header and tag.
   using Storage = std::array<char, burst_bytes + 2 * record_bytes>;
 
-  std::unique_ptr<Storage> bytes_ = std::make_unique_for_overwrite<Storage>();
+  using Spares = std::array<std::unique_ptr<Storage>, 4>;
+
+  static Spares& spares() {
+    thread_local Spares of_this_thread;
+    return of_this_thread;
+  }
+
+  void release_if_empty() {
+    if (!empty()) return;
+    begin_ = end_ = 0;
+    for (auto& spare : spares()) {
+      if (!spare) spare = std::move(bytes_);
+    }
+    bytes_.reset();
+  }
+
+  std::unique_ptr<Storage> bytes_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
 };
@@ -337,6 +364,7 @@ TlsContext::TlsContext(const Credentials& credentials)
     : settings_(std::make_shared<Settings>(Settings{make_context()})) {
   const openssl::Holder holder(credentials);
   auto* context = settings_->context.get();
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);  // As in `CipherBuffer`.
   required(X509_STORE_add_cert(SSL_CTX_get_cert_store(context), holder.authority.get()));
   required(SSL_CTX_use_cert_and_key(context, holder.certificate.get(), holder.key.get(), nullptr, 1));
 }
