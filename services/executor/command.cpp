@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t default_pipe_bytes = 64 * kib;
 constexpr std::size_t bulk_pipe_bytes = 256 * kib;
+constexpr auto filling_time = std::chrono::microseconds(50);
 constexpr int straggler_notice_ms = 2000;
 
 }  // namespace
@@ -86,7 +87,17 @@ void RunningCommand::write_input(std::string_view bytes) {
   }
 }
 
+void RunningCommand::pause_if_trickling() {
+  // Most commands move a page or two at a time. Waking for each would cost more than their work, so a stream
+  // gets time to fill its pipe.
+  const auto moved_bytes = input_.moved_bytes + output_.moved_bytes;
+  const auto lately_bytes = moved_bytes - std::exchange(polled_at_bytes_, moved_bytes);
+  if (moved_bytes >= bulk_pipe_bytes && lately_bytes != 0 && lately_bytes < bulk_pipe_bytes / 8)
+    std::this_thread::sleep_for(filling_time);
+}
+
 bool RunningCommand::serve_pipes(int timeout_ms) {
+  pause_if_trickling();
   // poll skips a closed descriptor's -1.
   std::array<pollfd, 4> watched{{{output_.ours.get(), POLLIN},
                                  {errors_.ours.get(), POLLIN},

@@ -48,6 +48,7 @@ class RunningCommand final : public Sink {
 
   void flush_packed();
   void write_input(std::string_view bytes);
+  void pause_if_trickling();
   /// Waits until something can be done, and passes on output. Returns false if `timeout_ms` passed first.
   bool serve_pipes(int timeout_ms);
   void serve_while_running() { serve_pipes(exit_signal_ ? peak_.sample(pid_) : -1); }
@@ -66,6 +67,8 @@ class RunningCommand final : public Sink {
   int wait_status_ = 0;
   CommandPeak peak_;
   bool ended_ = false;
+  /// Through all its pipes, when they were last polled.
+  std::size_t polled_at_bytes_ = 0;
   records::Buffer received_;
   records::Buffer packed_;
   std::size_t packed_bytes_ = 0;
