@@ -51,7 +51,7 @@ void allow_all_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// The folder's own path, since the nursery keeps no descriptor.
+/// The absolute path of a folder that is known to open, since the nursery keeps no descriptor.
 std::string temporary_folder() {
   return std::filesystem::read_symlink(path_of(open_temporary_folder().get()));
 }

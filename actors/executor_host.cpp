@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "base/processes.hpp"
 #include "executor/executor.hpp"
+#include "wire/local_stream.hpp"
 
 namespace shoal::actors {
 namespace {
@@ -41,7 +42,7 @@ class ProcessHost final : public ExecutorHost {
       on_exit();
     };
     children_[spawn.executor] = {pid, runtime_.watch(exit_signal->get(), exit_signal, once)};
-    return make_socket_link(runtime_, std::make_unique<wire::PlainStream>(std::move(ours)), std::move(owner));
+    return make_socket_link(runtime_, std::make_unique<wire::LocalStream>(std::move(ours)), std::move(owner));
   }
 
   void signal(const worker::Signal& signal) override {

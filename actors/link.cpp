@@ -10,9 +10,6 @@ namespace {
 
 using wire::Progress;
 
-/// So that one busy peer cannot keep the loop from the others.
-constexpr int frames_per_turn = 16;
-
 class SocketLink final : public Link, public std::enable_shared_from_this<SocketLink> {
  public:
   SocketLink(Runtime& runtime, std::shared_ptr<wire::Stream> stream, LinkOwner owner, LinkSettings settings)
@@ -55,11 +52,15 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   void serve() {
     const auto keep = shared_from_this();
     if (writing_ != Progress::done) flush();
-    if (watch_) read(frames_per_turn);
+    if (watch_) read(Extent::arrived);
   }
 
  private:
-  void read(int frames) {
+  /// One read of the socket a turn keeps a busy peer from starving the others, and the loop tells if there is
+  /// more.
+  enum class Extent { arrived, all };
+
+  void read(Extent extent) {
     try {
       do {
         Frame frame;
@@ -67,13 +68,21 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
         if (!frame) continue;
         if (metered_ && !frame->isPrinted()) ++unanswered_;  // That is itself an answer.
         owner_.on_received({shared_from_this(), std::move(frame)});
-      } while (reading_ == Progress::done && (--frames > 0 || stream_->has_pending_input()));
+      } while (reading_ == Progress::done && (extent == Extent::all || stream_->has_pending_input()));
     } catch (const Error& error) {
       return fail(error.what());
     }
     if (reading_ == Progress::closed) return fail(stream_->error());
-    watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+    await_socket();
     if (metered_) meter();
+  }
+
+  void await_socket() {
+    watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
+  }
+
+  [[nodiscard]] std::size_t metered_bytes() const {
+    return metered_ ? reader_.pending_bytes() + writer_.backlog_bytes() : 0;
   }
 
   void charge(std::size_t bytes) {
@@ -82,7 +91,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
 
   void meter() {
     const auto before = charged_bytes_;
-    charge(reader_.pending_bytes() + writer_.backlog_bytes());
+    charge(metered_bytes());
     if (unanswered_ > Quota::max_unanswered)
       return refuse(
           fmt::format("a connection may have at most {} unanswered requests", Quota::max_unanswered));
@@ -103,11 +112,11 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     writing_ = writer_.flush(*stream_);
     if (writing_ == Progress::closed) {
       // What the peer said before it left still counts.
-      read(std::numeric_limits<int>::max());
+      read(Extent::all);
       return fail(stream_->error());
     }
-    watch_->want(true, reading_ == Progress::wants_write || writing_ == Progress::wants_write);
-    charge(metered_ ? reader_.pending_bytes() + writer_.backlog_bytes() : 0);
+    await_socket();
+    charge(metered_bytes());
     if (writing_ != Progress::done) return;
     for (auto& action : std::exchange(on_drained_, {})) runtime_.defer(std::move(action));
   }

@@ -130,7 +130,7 @@ void SchedulerActor::administer(const LinkPtr& link, const Frame& frame) {
   } else if (frame->isRevokeWorker()) {
     revoke_worker(link, frame->getRevokeWorker());
   } else if (!registrar_.on_request(link, frame)) {
-    fail(Fault::invalid, "the scheduler does not know this request; run one version of Shoal on both ends");
+    refuse_unknown_request();
   }
   dispatch();
 }

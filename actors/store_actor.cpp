@@ -32,6 +32,10 @@ JobId job_asked_about(const Frame& request) {
   if (request->isExplain()) return JobId{request->getExplain()};
   if (request->isGetTimeline()) return JobId{request->getGetTimeline()};
   if (request->isReadPage()) return JobId{request->getReadPage().getJob()};
+  refuse_unknown_request();
+}
+
+void refuse_unknown_request() {
   fail(Fault::invalid, "the scheduler does not know this request; run one version of Shoal on both ends");
 }
 

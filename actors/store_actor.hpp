@@ -58,5 +58,6 @@ class StoreActor {
 
 /// The job that a client's request is about.
 JobId job_asked_about(const Frame& request);
+[[noreturn]] void refuse_unknown_request();
 
 }  // namespace shoal::actors

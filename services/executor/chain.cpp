@@ -34,7 +34,8 @@ class ChainRunner final : public StageRunner {
         facilities_(facilities),
         source_(stage, facilities.link, facilities.repertoire.formats),
         format_(files::decode(chain_.getOutput())),
-        block_sink_(facilities.block_writer, format_, stage.getPartitions()),
+        blocks_(facilities.block_writer, format_, stage.getPartitions()),
+        block_sink_(blocks_, format_),
         refinement_sink_(format_, stage.getPartitions()),
         refinement_(view(stage.getRefinement())) {
     refinement_.reserve(refinement_.size() + padding_bytes);
@@ -72,11 +73,8 @@ class ChainRunner final : public StageRunner {
   }
 
   TaskResult run(TaskIndex task) override {
-    auto& writer = facilities_.block_writer;
     if (file_sink_) file_sink_->begin_task(task);
-    if (partitions_ == &block_sink_) {
-      writer.begin_task({lease_.stage, lease_.id, task, lease_.attempt}, format_, block_sink_.count());
-    }
+    if (partitions_ == &block_sink_) blocks_.begin_task({lease_.stage, lease_.id, task, lease_.attempt});
 
     Sink& sink = file_sink_ ? static_cast<Sink&>(*file_sink_) : *partitions_;
     TaskResult result = recorder_ ? replay_or_record(task, sink) : compute(task, sink);
@@ -86,13 +84,16 @@ class ChainRunner final : public StageRunner {
       result.refinement = result.refinement.value_or(files::Listing{});
       result.refinement->bytes = refinement_sink_.take();
     } else {
-      auto written = writer.end_task();
+      auto written = blocks_.end_task();
       result.entries = std::move(written.entries);
+      result.held_back = blocks_.holds_back();
       result.output_bytes = result.block_bytes_encoded = written.payload_bytes;
       result.checksum = written.checksum;
     }
     return result;
   }
+
+  std::vector<blocks::BlockEntry> flush() override { return blocks_.flush(); }
 
   void end_lease() override {
     for (auto& step : steps_) step.running.reset();
@@ -208,6 +209,7 @@ class ChainRunner final : public StageRunner {
   Source source_;
   std::unique_ptr<QuerySource> query_;
   RecordFormat format_;
+  blocks::LeaseWriter blocks_;
   BlockSink block_sink_;
   RefinementSink refinement_sink_;
   Partitions* partitions_ = nullptr;  ///< One of those two, or null if the sink is a file.

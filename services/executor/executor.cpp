@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/lease_time.hpp"
 #include "base/text.hpp"
 #include "executor/chain.hpp"
 #include "executor/handover.hpp"
@@ -59,7 +60,7 @@ class Executor {
       runner_.reset();
       if (frame->getStage().getWork().isChain() && !has_query(frame->getStage())) warm_.reset();
       // What the last stage used must not count against the next one's memory. DuckDB uses it again.
-      if (!warm_) ::malloc_trim(0);
+      if (!warm_ && !meter_.heap_at_rest()) ::malloc_trim(0);
       stage_ = frame;
       if (plans_for_several(frame->getStage())) warm_up();
     } else if (frame->isSlot()) {
@@ -81,7 +82,7 @@ class Executor {
     const Lease lease = wire::decode_lease(frame->getLease());
     const auto stage = stage_->getStage();
     reporter_.begin(lease, stage.getMeasurePartitions() ? stage.getPartitions() : 0);
-    if (lease.tasks.size() > 1) watchdog_.time_lease();
+    if (lease.tasks.size() > 1) watchdog_.time_lease(lease_overrun_time(stage.getClusterCores()));
     std::unique_ptr<Error> failure;
     WorkerId lost_holder{};
     Ending ending = Ending::failed;
@@ -90,10 +91,7 @@ class Executor {
       runner_->begin_lease(lease, slot_->getSlot());
       // A gang's commands start at one moment, so the times of their reports tell which failed first.
       if (stage.hasGang()) reporter_.restart_clock();
-      while (const auto task = reporter_.claim()) {
-        if (program_log_) program_log_->begin_task({link_, lease, logging_stage(), *task});
-        reporter_.add(runner_->run(*task));
-      }
+      run_tasks(lease);
     } catch (const RankLost& lost) {
       failure = std::make_unique<Error>(lost);
       ending = Ending::echo;
@@ -116,6 +114,19 @@ class Executor {
     if (runner_) runner_->end_lease();
     if (program_log_) program_log_->end_task();
     reporter_.end(failure ? ending : Ending::finished, failure.get(), lost_holder);
+  }
+
+  void run_tasks(const Lease& lease) {
+    try {
+      while (const auto task = reporter_.claim()) {
+        if (program_log_) program_log_->begin_task({link_, lease, logging_stage(), *task});
+        reporter_.add(runner_->run(*task));
+      }
+    } catch (...) {
+      reporter_.add_held_back(runner_->flush());
+      throw;
+    }
+    reporter_.add_held_back(runner_->flush());
   }
 
   /// The job file's stage that a program's printing belongs to.

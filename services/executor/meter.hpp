@@ -23,6 +23,11 @@ class Meter {
     own_peak_.begin_lease(stage);
   }
 
+  [[nodiscard]] bool heap_at_rest() {
+    const std::lock_guard lock(mutex_);
+    return own_peak_.at_rest();
+  }
+
   /// Takes what a task has used, with the memory of its commands only.
   void add(const Usage& task) {
     const std::lock_guard lock(mutex_);

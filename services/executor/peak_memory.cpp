@@ -40,6 +40,13 @@ Resident read_resident(const Fd& status) {
   return {bytes("\nVmHWM:"), bytes("\nRssAnon:"), bytes("\nRssFile:") + bytes("\nRssShmem:")};
 }
 
+/// A process gains memory only through these.
+long page_faults() {
+  rusage own{};
+  ::getrusage(RUSAGE_SELF, &own);
+  return own.ru_minflt + own.ru_majflt;
+}
+
 std::uint64_t excess(std::uint64_t bytes, std::uint64_t over) { return bytes - std::min(bytes, over); }
 
 }  // namespace
@@ -50,19 +57,27 @@ OwnPeak::OwnPeak()
       first_heap_bytes_(read_resident(status_).heap_bytes) {}
 
 void OwnPeak::begin_lease(StageId stage) {
+  const bool same_stage = std::exchange(stage_, stage) == stage;
+  if (!same_stage) leftover_bytes_ = 0;
+  if (at_rest()) return;
   // This sets the mark to the present size, and touches no page.
   cleared_ = ::write(clearing_.get(), "5", 1) == 1;
-  if (std::exchange(stage_, stage) == stage) return;
+  if (same_stage) return;
   const auto resident = read_resident(status_);
   leftover_bytes_ = excess(resident.heap_bytes, first_heap_bytes_);
   mapped_bytes_ = resident.mapped_bytes;
 }
 
+bool OwnPeak::at_rest() const { return faults_at_rest_ == page_faults(); }
+
 std::uint64_t OwnPeak::bytes() {
+  if (at_rest()) return first_heap_bytes_;
+  const long faults = page_faults();
   const auto now = read_resident(status_);
   // The mark covers mapped pages too, which the worker may have taken back since.
   const auto mapped = std::max(std::exchange(mapped_bytes_, now.mapped_bytes), now.mapped_bytes);
   const auto heap = std::max(now.heap_bytes, cleared_ ? excess(now.mark_bytes, mapped) : 0);
+  if (heap <= first_heap_bytes_ + mark_tolerance_kib * kib) faults_at_rest_ = faults;
   return std::max(excess(heap, leftover_bytes_), first_heap_bytes_);
 }
 

@@ -23,6 +23,9 @@ class OwnPeak {
   void begin_lease(StageId stage);
   /// Since the lease began.
   std::uint64_t bytes();
+  /// Whether the heap was about as small as at first, and cannot have grown since. That is far cheaper to
+  /// learn than its size, which would be much of the cost of a tiny lease.
+  [[nodiscard]] bool at_rest() const;
 
  private:
   Fd status_;
@@ -33,6 +36,7 @@ class OwnPeak {
   std::uint64_t leftover_bytes_ = 0;
   /// Of the pool and of files, when last read.
   std::uint64_t mapped_bytes_ = 0;
+  std::optional<long> faults_at_rest_;
 };
 
 /// That of a command's largest process. A child inherits its parent's mark, so what `wait4` says is of use

@@ -51,6 +51,7 @@ void Reporter::add(TaskResult result) {
   }
   ++done_end_;
   unreported_.entries.insert(unreported_.entries.end(), result.entries.begin(), result.entries.end());
+  unreported_.held_back = result.held_back;
   unreported_.output_bytes += result.output_bytes;
   unreported_.checksum += result.checksum;
   unreported_.block_bytes_encoded += result.block_bytes_encoded;
@@ -58,6 +59,12 @@ void Reporter::add(TaskResult result) {
   unreported_.sync += result.sync;
   unreported_.refinement = std::move(result.refinement);
   unreported_.steps = std::move(result.steps);
+}
+
+void Reporter::add_held_back(const std::vector<blocks::BlockEntry>& entries) {
+  const std::lock_guard lock(mutex_);
+  unreported_.entries.insert(unreported_.entries.end(), entries.begin(), entries.end());
+  unreported_.held_back = false;
 }
 
 void Reporter::note_failure(const Error& error) {
@@ -93,14 +100,26 @@ void Reporter::report_so_far() {
   if (!lease_) return;
   // One task stays at the least, so that every lease gets somewhere.
   const auto end = std::min(lease_->tasks.end, std::max(claimed_end_, lease_->tasks.first + 1));
-  if (end == lease_->tasks.end && done_end_ == lease_->tasks.first) return;
-  lease_->tasks.end = end;
-  report(Ending::none, nullptr, {});
+  const bool shortened = std::exchange(lease_->tasks.end, end) != end;
+  if (unreported_.held_back) {
+    if (shortened) report_new_end();
+  } else if (shortened || done_end_ != lease_->tasks.first) {
+    report(Ending::none, nullptr, {});
+  }
+}
+
+void Reporter::report_new_end() {
+  link_.send(0, [&](msg::Message::Builder out) {
+    auto report = out.initReport();
+    wire::encode_lease(*lease_, report.initLease());
+    report.setDoneEnd(lease_->tasks.first);
+    report.setEndedUnixNanoseconds(to_unix(since_).count());
+  });
 }
 
 void Reporter::publish() {
   const auto& entries = unreported_.entries;
-  link_.send(24 * entries.size(), [&](msg::Message::Builder out) {
+  link_.send_with_next(24 * entries.size(), [&](msg::Message::Builder out) {
     auto publish = out.initPublish();
     publish.setFirstTask(lease_->tasks.first);
     auto list = publish.initEntries(entries.size());
@@ -115,6 +134,10 @@ void Reporter::publish() {
 }
 
 void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {
+  if (unreported_.held_back) {
+    done_end_ = lease_->tasks.first;
+    unreported_ = {};
+  }
   if (!unreported_.entries.empty()) publish();
   const auto now = noted_failure_ ? noted_failure_->second : Time::clock::now();
   const auto usage = meter_.take();

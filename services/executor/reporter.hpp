@@ -22,6 +22,8 @@ class Reporter {
   std::optional<TaskIndex> claim();
   /// The claimed task has succeeded.
   void add(TaskResult result);
+  /// Completes the tasks whose blocks were held back. Otherwise they count as not done.
+  void add_held_back(const std::vector<blocks::BlockEntry>& entries);
   /// The claimed task has failed at this moment, and a stop while its processes are ended must not hide that.
   void note_failure(const Error& error);
   void end(Ending ending, const Error* error = nullptr, WorkerId lost_holder = {});
@@ -36,6 +38,7 @@ class Reporter {
 
  private:
   void report_so_far();
+  void report_new_end();
   void publish();
   void report(Ending ending, const Error* error, WorkerId lost_holder);
 

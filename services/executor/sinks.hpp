@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "blocks/block_writer.hpp"
+#include "blocks/lease_writer.hpp"
 #include "shoal/operator.hpp"
 
 /// The ends of chains, besides `files::Writer`.
@@ -12,15 +12,14 @@ namespace shoal::executor {
 /// Keeps a task's records as blocks, for another stage or the terminal.
 class BlockSink final : public Partitions {
  public:
-  BlockSink(blocks::BlockWriter& writer, RecordFormat format, std::uint32_t count)
-      : Partitions(format), writer_(writer), count_(count) {}
+  BlockSink(blocks::LeaseWriter& writer, RecordFormat format) : Partitions(format), writer_(writer) {}
 
   void put(Records records) override { writer_.add_records(records, {}); }
   void put_block(const Block& block) override { writer_.add_packed(block.bytes, false); }
   void put_bytes(std::string_view bytes) override { writer_.add_packed(bytes, true); }
   void end_bytes() override {}
 
-  [[nodiscard]] std::uint32_t count() const override { return count_; }
+  [[nodiscard]] std::uint32_t count() const override { return writer_.partitions(); }
   void scatter(Records records, std::span<const std::uint32_t> targets) override {
     writer_.add_records(records, targets);
   }
@@ -29,8 +28,7 @@ class BlockSink final : public Partitions {
   }
 
  private:
-  blocks::BlockWriter& writer_;
-  std::uint32_t count_;
+  blocks::LeaseWriter& writer_;
 };
 
 /// Collects what a planning task decides about `count` partitions.

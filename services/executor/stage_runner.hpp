@@ -13,6 +13,8 @@ namespace shoal::executor {
 /// What a task that succeeded has to report.
 struct TaskResult {
   std::vector<blocks::BlockEntry> entries;
+  /// Its blocks are yet to be written. Their entries come with a later task's, or from `flush`.
+  bool held_back = false;
   std::uint64_t output_bytes = 0;
   std::uint64_t checksum = 0;
   std::uint64_t block_bytes_encoded = 0;
@@ -32,7 +34,8 @@ class StageRunner {
   /// `slot` stays valid until `end_lease`.
   virtual void begin_lease(const Lease& /*lease*/, msg::Slot::Reader /*slot*/) {}
   virtual TaskResult run(TaskIndex task) = 0;
-  /// Is called after a failure too.
+  /// These are called after a failure too.
+  virtual std::vector<blocks::BlockEntry> flush() { return {}; }
   virtual void end_lease() {}
 };
 

@@ -12,12 +12,6 @@
 #include "executor/executor.hpp"
 
 namespace shoal::executor {
-namespace {
-
-/// A few times the work that the scheduler puts into a lease.
-constexpr long overrun_nanoseconds = 40'000'000;
-
-}  // namespace
 
 Watchdog::Watchdog(int socket, Reporter& reporter, Children& children)
     : socket_(socket),
@@ -27,8 +21,9 @@ Watchdog::Watchdog(int socket, Reporter& reporter, Children& children)
       timer_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "cannot make a timer")),
       thread_([this] { watch(); }) {}
 
-void Watchdog::time_lease() {
-  const itimerspec once{.it_value = {.tv_nsec = overrun_nanoseconds}};
+void Watchdog::time_lease(Duration overrun_time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(overrun_time);
+  const itimerspec once{.it_value = {seconds.count(), (overrun_time - seconds).count()}};
   ::timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
 

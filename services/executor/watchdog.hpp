@@ -15,7 +15,7 @@ class Watchdog {
   Watchdog(int socket, Reporter& reporter, Children& children);
 
   /// A lease of several tasks has begun.
-  void time_lease();
+  void time_lease(Duration overrun_time);
 
   /// For the main thread, once the worker is gone.
   [[noreturn]] void wait_for_exit() const;

@@ -1,14 +1,22 @@
 #include "executor/worker_link.hpp"
 
+#include "wire/local_stream.hpp"
+
 namespace shoal::executor {
 
 WorkerLink::WorkerLink(Fd socket, int pool)
-    : channel_(std::make_unique<wire::PlainStream>(std::move(socket)), arenas_), pool_(pool) {}
+    : channel_(std::make_unique<wire::LocalStream>(std::move(socket)), arenas_), pool_(pool) {}
 
 void WorkerLink::send(std::size_t extra_bytes, blocks::Frame::Fill fill) {
   const auto frame = blocks::Frame::encode(arenas_, extra_bytes, fill);
   const std::lock_guard lock(sending_);
   channel_.send(frame);
+}
+
+void WorkerLink::send_with_next(std::size_t extra_bytes, blocks::Frame::Fill fill) {
+  const auto frame = blocks::Frame::encode(arenas_, extra_bytes, fill);
+  const std::lock_guard lock(sending_);
+  channel_.queue(frame);
 }
 
 WorkerLink::Loan WorkerLink::borrow(std::size_t min_bytes, bool bulk,

@@ -37,9 +37,10 @@ class WorkerLink final : public blocks::SegmentLender {
   WorkerLink(Fd socket, int pool);
 
   [[nodiscard]] const blocks::Arenas& arenas() const { return arenas_; }
-  [[nodiscard]] int fd() const { return channel_.stream().fd(); }
 
   void send(std::size_t extra_bytes, blocks::Frame::Fill fill);
+  /// Both then wake the worker once.
+  void send_with_next(std::size_t extra_bytes, blocks::Frame::Fill fill);
   blocks::Frame receive() { return channel_.receive(); }
 
   Loan borrow(std::size_t min_bytes, bool bulk, std::span<const blocks::FilledSegment> filled) override;

@@ -33,7 +33,7 @@ class JobRun {
   /// Nothing more is printed.
   void fail(const Error& error);
 
-  // For what happened before the scheduler restarted. `catch_up` and `adopt` return false for what is stale.
+  // These are in job_recovery.cpp. `catch_up` and `adopt` return false for what is stale.
   void replay(const JournalEntry& entry);
   bool catch_up(const Report& report);
   bool adopt(const Lease& lease);
@@ -61,6 +61,8 @@ class JobRun {
   /// False where a failure says little about the worker: in Shoal's own stages, and in a gang.
   [[nodiscard]] bool tests_worker(StageIndex stage) const;
   [[nodiscard]] JobState state() const;
+
+  // These are in job_status.cpp.
   [[nodiscard]] JobStatus status() const;
   [[nodiscard]] std::vector<OpenLease> open_leases() const;
   /// Why no present worker could hold one of its stages: any of them, or one that is due.

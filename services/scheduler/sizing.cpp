@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/lease_time.hpp"
 #include "base/units.hpp"
 #include "scheduler/stage_kinds.hpp"
 
 namespace shoal::scheduler {
 namespace {
 
-constexpr Duration lease_time = std::chrono::milliseconds(10);
 /// An operator is through with less than this before a second task would have started.
 constexpr std::uint64_t least_task_bytes = 256 * kib;
 /// A task that holds its input is quickest while that is small.
@@ -73,9 +73,9 @@ std::uint32_t known_width(const JobGraph& graph, StageIndex stage) {
       {graph[stage].tasks, listing ? std::get<job::Listing>(stages[*listing].work).goal.tasks : 0, 1U});
 }
 
-std::uint32_t lease_size(const StageState& stage, std::uint32_t slots) {
+std::uint32_t lease_size(const StageState& stage, std::uint32_t slots, ClusterSize cluster) {
   if (!stage.task_time) return 1;
-  const std::int64_t in_time = lease_time / std::max(*stage.task_time, Duration{1});
+  const std::int64_t in_time = lease_time(cluster.cores) / std::max(*stage.task_time, Duration{1});
   return std::max<std::int64_t>(1, std::min<std::int64_t>(in_time, stage.pending.size() / slots));
 }
 

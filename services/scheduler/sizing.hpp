@@ -25,7 +25,7 @@ void round_to_gpu_shares(NamedResources& each);
 /// A stage's tasks if they are decided or stated, and otherwise 1.
 std::uint32_t known_width(const JobGraph& graph, StageIndex stage);
 
-/// About 10 ms of observed work, but no more than a fair part for each of `slots`.
-std::uint32_t lease_size(const StageState& stage, std::uint32_t slots);
+/// About `lease_time` of observed work, but no more than a fair part for each of `slots`.
+std::uint32_t lease_size(const StageState& stage, std::uint32_t slots, ClusterSize cluster);
 
 }  // namespace shoal::scheduler

@@ -13,6 +13,8 @@ class Channel {
   Channel(std::unique_ptr<Stream> stream, const blocks::Arenas& arenas);
 
   void send(const blocks::Frame& frame);
+  /// It leaves with the next that is sent.
+  void queue(const blocks::Frame& frame) { writer_.push(frame); }
   blocks::Frame receive();
 
   [[nodiscard]] const Stream& stream() const { return *stream_; }

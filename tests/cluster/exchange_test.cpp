@@ -69,6 +69,25 @@ TEST_CASE("hash brings all records of a key to one task, and sorted orders them"
   CHECK(keys == key_count);
 }
 
+TEST_CASE("a wide, thin shuffle keeps order and runs each task once, around tasks that are slow or fail") {
+  const auto site = either_site();
+  const auto line = R"(echo $SHOAL_TASK >>runs
+      seq $((SHOAL_TASK * 100)) $((SHOAL_TASK * 100 + 99)) | sed 's/.*/&\t/'
+      case $SHOAL_TASK.$SHOAL_ATTEMPT in *50.0) exit 1;; *77.*) sleep 0.1;; esac)";
+  site->run(stage("source", {"tasks = 300", "retries = 1", shell(line)}) +
+            stage("sink", {R"(input = { from = "source", exchange = "hash" })", shell("cat"), "tasks = 40",
+                           R"(output = { dir = "out" })"}));
+  std::vector<int> all;
+  for (const auto& part : parts_of("out")) {
+    const auto first = std::ssize(all);
+    for (const auto& record : lines_of(part)) all.push_back(std::stoi(record));
+    CHECK(std::is_sorted(all.begin() + first, all.end()));
+  }
+  CHECK(all.size() == record_count);
+  CHECK(std::set(all.begin(), all.end()).size() == record_count);
+  CHECK(lines_of(read_text("runs")).size() == 303);
+}
+
 TEST_CASE("range gives earlier tasks lower keys") {
   const auto shares = shares_by(*either_site(), R"(exchange = "range")", 4);
   CHECK(holds_each_record_once(shares));

@@ -51,6 +51,13 @@ TEST_CASE("a lease holds one task at first, and then about 10 ms of them") {
   CHECK(rig.briefs.size() == 1);
 }
 
+TEST_CASE("leases are longer in a large cluster, so that the scheduler grants no more of them a second") {
+  Rig rig(plan_with({stage_of("many", 10'000'000)}), 500);
+  rig.task_time = 10us;
+  rig.finish(0);
+  CHECK(rig.leases.back().tasks.size() == 5000);
+}
+
 TEST_CASE("output is printed in task order, whichever task finishes first") {
   Rig rig(plan_with({printing(stage_of("print", 3))}), 3);
   rig.finish(2);

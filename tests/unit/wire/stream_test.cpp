@@ -6,6 +6,7 @@
 #include "loopback.hpp"
 #include "support/errors.hpp"
 #include "wire/dial.hpp"
+#include "wire/local_stream.hpp"
 
 namespace shoal::wire {
 namespace {
@@ -22,6 +23,12 @@ struct PlainPair {
   std::array<Fd, 2> sockets = unix_socket_pair();
   std::unique_ptr<Stream> client = std::make_unique<PlainStream>(std::move(sockets[0]));
   std::unique_ptr<Stream> server = std::make_unique<PlainStream>(std::move(sockets[1]));
+};
+
+struct LocalPair {
+  std::array<Fd, 2> sockets = unix_socket_pair();
+  std::unique_ptr<Stream> client = std::make_unique<LocalStream>(std::move(sockets[0]));
+  std::unique_ptr<Stream> server = std::make_unique<LocalStream>(std::move(sockets[1]));
 };
 
 struct TlsCluster {
@@ -95,7 +102,7 @@ std::vector<std::string_view> cut_at_random(std::string_view text, std::mt19937&
 }
 
 TEST_CASE_TEMPLATE("gathered writes arrive intact through a socket that is often full", Pair, PlainPair,
-                   TlsPair) {
+                   LocalPair, TlsPair) {
   Pair pair;
   std::mt19937 random(1);
   std::string sent(3 * mib, '\0');
@@ -116,7 +123,7 @@ TEST_CASE_TEMPLATE("gathered writes arrive intact through a socket that is often
 }
 
 TEST_CASE_TEMPLATE("a closed peer is reported after its last bytes, with no signal", Pair, PlainPair,
-                   TlsPair) {
+                   LocalPair, TlsPair) {
   Pair pair;
   std::array<char, 1> byte{};
   CHECK(pair.server->read(byte).progress == Progress::wants_read);
@@ -135,7 +142,10 @@ TEST_CASE_FIXTURE(TlsPair, "each end learns who the other is") {
   CHECK(server->peer() == Identity{Role::user, "ana"});
 }
 
-TEST_CASE_FIXTURE(TlsPair, "input that has left the socket but was not read is pending") {
+TEST_CASE_TEMPLATE("input that has left the socket but was not read is pending", Pair, LocalPair, TlsPair) {
+  const Pair pair;
+  const auto& client = pair.client;
+  const auto& server = pair.server;
   write_text(*client, "ab");
   write_text(*client, "c");
   CHECK_FALSE(server->has_pending_input());
