@@ -67,6 +67,8 @@ add_executable(bench_submit bench/submit.cpp)
 target_link_libraries(bench_submit PRIVATE shoal_cli)
 add_executable(bench_collective_write bench/collective_write.cpp)
 target_link_libraries(bench_collective_write PRIVATE Shoal::sdk)
+add_executable(bench_z_scores examples/z-scores/z_scores.cpp)
+target_link_libraries(bench_z_scores PRIVATE Shoal::sdk)
 add_executable(bench_collectives bench/collectives.cpp)
 target_link_libraries(bench_collectives PRIVATE Shoal::sdk)
 # As its peers are compiled, so that all write and read their messages with the same instructions.
