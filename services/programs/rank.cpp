@@ -1,24 +1,16 @@
 #include "programs/rank.hpp"
 
+#include <kj/common.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "records/writer.hpp"
+#include "programs/taker.hpp"
 
 namespace shoal::programs {
 namespace {
-
-class Taker final : public records::BlockSink {
- public:
-  Taker(RecordFormat format, Input::Take take) : BlockSink(format), take_(std::move(take)) {}
-
-  void put_block(const Block& block) override { take_(block); }
-
- private:
-  Input::Take take_;
-};
 
 /// Keeps single records and batches in the order in which they were given.
 class RankOutput final : public Sink {
@@ -93,7 +85,7 @@ void FedInput::read_in_rows(std::uint64_t row_length, const Take& take) {
   }
   if (std::exchange(*reading_, true))
     fail(Fault::failed, "the operator reads an input while it is reading one; read them one after the other");
-  const std::shared_ptr<void> on_exit(nullptr, [this](void*) {
+  const auto on_exit = kj::defer([this] {
     *reading_ = false;
     block_ = {};
   });

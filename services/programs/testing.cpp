@@ -1,5 +1,7 @@
 #include "shoal/testing.hpp"
 
+#include <kj/common.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -8,7 +10,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "programs/rank.hpp"
-#include "records/writer.hpp"
+#include "programs/taker.hpp"
 
 namespace shoal {
 namespace {
@@ -17,15 +19,9 @@ constexpr std::uint64_t test_memory_bytes = 256 * mib;
 /// Small, so that a short test already meets several blocks.
 constexpr std::size_t test_block_bytes = 4 * kib;
 
-class Collector final : public records::BlockSink {
- public:
-  Collector(RecordFormat format, std::string& into) : BlockSink(format), into_(into) {}
-
-  void put_block(const Block& block) override { into_ += block.bytes; }
-
- private:
-  std::string& into_;
-};
+programs::Taker collector(RecordFormat format, std::string& into) {
+  return {format, [&into](const Block& block) { into += block.bytes; }};
+}
 
 /// Where a task's share starts: at a multiple of `unit`, or at a line if that is 0.
 std::size_t share_start(std::string_view bytes, std::size_t unit, std::uint32_t task, std::uint32_t tasks) {
@@ -68,27 +64,17 @@ class MemoryInput final : public programs::FedInput {
   Rank ranks_;
 };
 
-void require_known_options(const Options& options, const std::vector<std::string>& known) {
-  for (const auto& [name, value] : options) {
+void require_known(std::string_view kind, const auto& given, const std::vector<std::string>& known) {
+  for (const auto& [name, value] : given) {
     if (std::ranges::count(known, name) == 0)
-      fail(Fault::invalid, "the operator has no option {}{}", quote(name), suggest(name, known));
-  }
-}
-
-void require_declared_inputs(const GangOperator& subject, const GangTest& test) {
-  std::vector<std::string> known;
-  known.reserve(subject.inputs.size());
-  for (const auto& input : subject.inputs) known.push_back(input.name);
-  for (const auto& [name, input] : test.inputs) {
-    if (std::ranges::count(known, name) == 0)
-      fail(Fault::invalid, "the operator has no input {}{}", quote(name), suggest(name, known));
+      fail(Fault::invalid, "the operator has no {} {}{}", kind, quote(name), suggest(name, known));
   }
 }
 
 }  // namespace
 
 std::vector<std::string> test_operator(const StreamingOperator& subject, const OperatorTest& test) {
-  require_known_options(test.options, subject.options);
+  require_known("option", test.options, subject.options);
   const Operator make = subject.prepare(test.options);
   const auto& [bytes, shape] = test.input;
   std::vector<std::string> outputs(test.tasks);
@@ -100,7 +86,7 @@ std::vector<std::string> test_operator(const StreamingOperator& subject, const O
         .memory_bytes = test_memory_bytes,
         .open_scratch = [] { return open_unnamed_file(open_temporary_folder().get()).release(); },
         .element = shape.element};
-    Collector output(subject.output, outputs[task]);
+    auto output = collector(subject.output, outputs[task]);
     const auto running = make(context, output);
     feed_share(bytes, task, test.tasks, *running);
     running->finish();
@@ -110,12 +96,14 @@ std::vector<std::string> test_operator(const StreamingOperator& subject, const O
 
 std::vector<std::string> test_gang(const GangOperator& subject, const GangTest& test) {
   namespace fs = std::filesystem;
-  require_known_options(test.options, subject.options);
-  require_declared_inputs(subject, test);
+  require_known("option", test.options, subject.options);
+  std::vector<std::string> inputs(subject.inputs.size());
+  std::ranges::transform(subject.inputs, inputs.begin(), [](const auto& input) { return input.name; });
+  require_known("input", test.inputs, inputs);
   if (subject.check) subject.check(test.options);
   const fs::path own_folder =
       fs::temp_directory_path() / fmt::format("shoal-checkpoints-{:016x}", random_u64());
-  const std::shared_ptr<void> on_exit(nullptr, [&](void*) {
+  const auto on_exit = kj::defer([&] {
     std::error_code ignored;
     fs::remove_all(own_folder, ignored);
   });
@@ -127,7 +115,7 @@ std::vector<std::string> test_gang(const GangOperator& subject, const GangTest& 
 
   std::vector<std::string> outputs(test.ranks);
   const auto run_one = [&](Group& group) {
-    Collector output(subject.output, outputs[group.rank()]);
+    auto output = collector(subject.output, outputs[group.rank()]);
     const auto stated = test.placement.memory_bytes;
     programs::RankSetup setup{group, test.options, stated != 0 ? stated : test_memory_bytes,
                               {},    output,       make_folder};
