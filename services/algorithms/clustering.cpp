@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "algorithms/graph_algorithms.hpp"
-#include "algorithms/look_up.hpp"
+#include "algorithms/other_ranks.hpp"
 #include "shoal/supersteps.hpp"
 
 namespace shoal::algorithms {
@@ -32,6 +32,7 @@ struct Neighbourhoods {
 
 Neighbourhoods distinct_neighbours(const Graph& graph) {
   Neighbourhoods lists;
+  lists.all.reserve(graph.edges());
   std::vector<std::uint8_t> ways(graph.known());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     const auto targets = graph.targets(vertex);
@@ -50,12 +51,9 @@ Neighbourhoods distinct_neighbours(const Graph& graph) {
 
 /// Of all known vertices.
 std::vector<std::int64_t> degrees_of(const Group& group, const Graph& graph, const Neighbourhoods& lists) {
-  std::vector<std::int64_t> degrees(graph.size());
+  auto degrees = large_vector<std::int64_t>(graph.known());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) degrees[vertex] = std::ssize(lists.of(vertex));
-  std::vector<VertexId> others;
-  for (Vertex other = graph.size(); other < graph.known(); ++other) others.push_back(graph.id(other));
-  const auto found = look_up(group, graph, others, degrees);
-  degrees.insert(degrees.end(), found.begin(), found.end());
+  refresh_others(group, graph, degrees);
   return degrees;
 }
 
@@ -74,7 +72,10 @@ Neighbourhoods above(const Graph& graph, const Neighbourhoods& lists, std::span<
 class Triangles {
  public:
   Triangles(const Graph& graph, Neighbourhoods higher)
-      : graph_(graph), higher_(std::move(higher)), marks_(graph.known()), edges_(graph.known()) {}
+      : graph_(graph),
+        higher_(std::move(higher)),
+        marks_(graph.known()),
+        edges_(large_vector<std::uint64_t>(graph.known())) {}
 
   /// Collective. A triangle is found by the rank of its middle corner, which is sent the lowest one's list.
   std::vector<std::uint64_t> count(const Group& group) && {
@@ -132,14 +133,28 @@ class Triangles {
     for (const Neighbour other : list) marks_[other.vertex] = static_cast<std::uint8_t>(other.edges);
     for (const Neighbour middle : list) {
       if (middle.vertex >= graph_.size()) continue;
-      for (const Neighbour highest : higher_.of(middle.vertex)) {
-        if (marks_[highest.vertex] == 0) continue;
-        edges_[lowest] += highest.edges;
-        edges_[middle.vertex] += marks_[highest.vertex];
+      std::uint64_t opposite_lowest = 0;
+      std::uint64_t opposite_middle = 0;
+      for_each_marked(higher_.of(middle.vertex), [&](Neighbour highest) {
+        opposite_lowest += highest.edges;
+        opposite_middle += marks_[highest.vertex];
         edges_[highest.vertex] += middle.edges;
-      }
+      });
+      edges_[lowest] += opposite_lowest;
+      edges_[middle.vertex] += opposite_middle;
     }
     for (const Neighbour other : list) marks_[other.vertex] = 0;
+  }
+
+  /// Marks are gathered into a word, since in a dense part of the graph a branch on each is unpredictable.
+  void for_each_marked(std::span<const Neighbour> list, auto visit) const {
+    while (!list.empty()) {
+      const std::size_t count = std::min<std::size_t>(list.size(), 64);
+      std::uint64_t marked = 0;
+      for (std::size_t i = count; i-- > 0;) marked = 2 * marked + (marks_[list[i].vertex] != 0 ? 1 : 0);
+      for (; marked != 0; marked &= marked - 1) visit(list[std::countr_zero(marked)]);
+      list = list.subspan(count);
+    }
   }
 
   const Graph& graph_;

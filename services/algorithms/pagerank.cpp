@@ -10,8 +10,8 @@ std::vector<double> page_ranks(const Group& group, const Graph& graph, const Pag
   if (graph.total() == 0) return {};
   const double even_share = 1 / static_cast<double>(graph.total());
   const double damping = settings.damping;
-  std::vector<double> ranks(graph.size(), even_share);
-  std::vector<double> shares(graph.size());
+  auto ranks = large_vector(graph.size(), even_share);
+  auto shares = large_vector<double>(graph.size());
   checkpoints.keep(ranks);
 
   Supersteps<double, Sum<double>> steps(group, graph, &checkpoints);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "algorithms/graph_algorithms.hpp"
+#include "algorithms/whole_graph.hpp"
 #include "shoal/supersteps.hpp"
 
 namespace shoal::algorithms {
@@ -26,106 +27,117 @@ struct Reached {
   bool operator>(const Reached& other) const { return distance > other.distance; }
 };
 
-/// Nothing if it takes more than `most_steps`.
-template <class Distance>
-std::optional<std::vector<Distance>> search(const Group& group, const Graph& graph,
-                                            std::optional<Vertex> start, std::uint64_t most_steps,
-                                            Checkpoints& checkpoints) {
-  // For another rank's vertex, the least that was sent to it.
-  std::vector<Distance> best(graph.known(), Least<Distance>::identity);
+/// The state of Dijkstra's algorithm, on a `Graph` or a `WholeGraph`.
+template <class Distance, class AnyGraph>
+struct Search {
+  Search(const AnyGraph& its_graph, Vertex known)
+      : graph(its_graph), best(large_vector(known, Least<Distance>::identity)) {}
+
+  /// Returns whether no path so short was known.
+  bool reach(Vertex vertex, Distance distance) {
+    if (distance >= best[vertex]) return false;
+    best[vertex] = distance;
+    if (vertex >= graph.size()) return true;
+    __builtin_prefetch(graph.targets(vertex).data());
+    __builtin_prefetch(graph.weights(vertex).data());
+    heap.push_back({distance, vertex});
+    std::push_heap(heap.begin(), heap.end(), std::greater());
+    return true;
+  }
+
+  /// Follows the edges of the nearest waiting vertex and returns it, unless it has come nearer since it was
+  /// queued. Calls `on_nearer` for each vertex that it brings nearer.
+  std::optional<Vertex> expand(auto on_nearer) {
+    std::pop_heap(heap.begin(), heap.end(), std::greater());
+    const Distance distance = heap.back().distance;
+    const auto vertex = static_cast<Vertex>(heap.back().vertex);
+    heap.pop_back();
+    if (!heap.empty()) fetch_around(static_cast<Vertex>(heap.front().vertex));
+    if (distance != best[vertex]) return std::nullopt;
+    const auto targets = graph.targets(vertex);
+    const auto weights = graph.weights(vertex);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (reach(targets[i],
+                distance + (std::is_integral_v<Distance> ? 1 : static_cast<Distance>(weights[i]))))
+        on_nearer(targets[i]);
+    }
+    return vertex;
+  }
+
+  void fetch_around(Vertex vertex) const {
+    constexpr std::size_t most = 8;
+    const auto targets = graph.targets(vertex);
+    __builtin_prefetch(&best[vertex]);
+    for (const Vertex target : targets.first(std::min(most, targets.size())))
+      __builtin_prefetch(&best[target]);
+  }
+
+  const AnyGraph& graph;
+  /// For another rank's vertex, the least that was sent to it.
+  std::vector<Distance> best;
   std::vector<Reached<Distance>> heap;
+};
+
+/// Collective. Returns false if it stops after `most_steps`, with all that is left to do in the heaps.
+template <class Distance>
+bool search_together(const Group& group, Search<Distance, Graph>& search, std::uint64_t most_steps,
+                     Checkpoints& checkpoints) {
+  const Graph& graph = search.graph;
   std::vector<std::uint8_t> expanded(graph.size());
   std::uint64_t lead = 1 << 12;
-  checkpoints.keep(best);
-  checkpoints.keep(heap);
+  checkpoints.keep(search.best);
+  checkpoints.keep(search.heap);
   checkpoints.keep(expanded);
   checkpoints.keep(lead);
   Supersteps<Distance, Least<Distance>> steps(group, graph, &checkpoints);
-
-  const auto reach = [&](Vertex vertex, Distance distance) {
-    if (distance >= best[vertex]) return;
-    best[vertex] = distance;
-    if (vertex >= graph.size()) return steps.send(vertex, distance);
-    heap.push_back({distance, vertex});
-    std::push_heap(heap.begin(), heap.end(), std::greater());
+  const auto tell_its_rank = [&](Vertex vertex) {
+    if (vertex >= graph.size()) steps.send(vertex, search.best[vertex]);
   };
-  if (start) reach(*start, 0);
 
   while (steps.next()) {
-    if (steps.number() > most_steps) return std::nullopt;
     for (const Vertex vertex : steps.active()) {
-      reach(vertex, steps.message(vertex));
+      search.reach(vertex, steps.message(vertex));
       steps.vote_to_halt(vertex);
     }
+    if (steps.number() > most_steps) return false;
     std::uint64_t work = 0;
     std::uint64_t redone = 0;
-    for (; work < lead && !heap.empty(); ++work) {
-      std::pop_heap(heap.begin(), heap.end(), std::greater());
-      const Distance distance = heap.back().distance;
-      const auto vertex = static_cast<Vertex>(heap.back().vertex);
-      heap.pop_back();
-      if (distance != best[vertex]) continue;
-      const auto targets = graph.targets(vertex);
-      const auto weights = graph.weights(vertex);
-      for (std::size_t i = 0; i < targets.size(); ++i) {
-        reach(targets[i], distance + (std::is_integral_v<Distance> ? 1 : static_cast<Distance>(weights[i])));
-      }
-      work += targets.size();
-      if (std::exchange(expanded[vertex], 1) != 0) redone += 1 + targets.size();
+    for (; work < lead && !search.heap.empty(); ++work) {
+      const auto vertex = search.expand(tell_its_rank);
+      if (!vertex) continue;
+      const std::size_t edges = graph.targets(*vertex).size();
+      work += edges;
+      if (std::exchange(expanded[*vertex], 1) != 0) redone += 1 + edges;
     }
     lead = next_lead(lead, work, redone);
-    if (!heap.empty()) steps.keep_going();
+    if (!search.heap.empty()) steps.keep_going();
   }
-  best.resize(graph.size());
-  return best;
+  return true;
 }
-
-constexpr std::uint64_t any_steps = std::numeric_limits<std::uint64_t>::max();
 
 /// Collective. After how many supersteps it is better to search on one rank.
 std::uint64_t patience(const Group& group, const Graph& graph, std::uint64_t memory_bytes) {
   // Of a vertex or an edge: the memory that moving it takes, and how many move in a superstep's time.
-  constexpr std::uint64_t bytes_an_item = 128;
-  constexpr std::uint64_t items_a_step = 256;
+  constexpr std::uint64_t bytes_an_item = 32;
+  constexpr std::uint64_t items_a_step = 1024;
   const std::uint64_t items = group.reduced(graph.size() + graph.edges(), Reduce::sum);
-  const bool fits = items * bytes_an_item <= group.reduced(memory_bytes, Reduce::min);
-  return fits && group.size() > 1 ? 1000 + items / items_a_step : any_steps;
+  const bool fits = items * bytes_an_item <= group.reduced(memory_bytes, Reduce::min) &&
+                    graph.total() <= std::numeric_limits<Vertex>::max();
+  return fits && group.size() > 1 ? 1000 + items / items_a_step : std::numeric_limits<std::uint64_t>::max();
 }
 
-/// Collective. Rank 0 gets all of the graph, and the others none, each in a group of its own.
-Graph gather_graph(const Group& group, const Group& alone, const Graph& graph, bool weighted) {
-  std::vector<VertexId> ids(graph.size());
-  std::vector<Edge> edges;
-  edges.reserve(graph.edges());
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    ids[vertex] = graph.id(vertex);
-    for (std::size_t i = 0; const Vertex target : graph.targets(vertex))
-      edges.push_back({ids[vertex], graph.id(target), weighted ? graph.weights(vertex)[i++] : 1});
-  }
-  GraphBuilder builder(alone, {.weighted = weighted});
-  const auto gather = [&](const auto& own, auto add) {
-    const auto all = group.borrow_gather(own, 0);
-    for (Rank rank = 0; group.rank() == 0 && rank < group.size(); ++rank) (builder.*add)(all[rank]);
-  };
-  gather(ids, &GraphBuilder::add_vertices);
-  gather(edges, &GraphBuilder::add_edges);
-  return std::move(builder).build();
-}
-
+/// Collective. Rank 0 goes on from where all have stopped, and gives each its distances.
 template <class Distance>
-std::vector<Distance> search_alone(const Group& group, const Graph& graph, VertexId source) {
-  const Group alone = group.split(group.rank());
-  const Graph whole = gather_graph(group, alone, graph, std::is_floating_point_v<Distance>);
-  Checkpoints none(alone, "alone");
-  const auto all = search<Distance>(alone, whole, whole.find(source), any_steps, none).value();
-
-  // Ids ascend with the ranks, so each rank's vertices follow one another.
-  const std::uint64_t size = graph.size();
-  std::vector<std::uint64_t> sizes(group.size());
-  group.all_gather(one(size), sizes);
-  std::vector<Distance> own(size);
-  group.scatter(all, own, 0, sizes);
-  return own;
+void finish_alone(const Group& group, Search<Distance, Graph>& own) {
+  const WholeGraph whole(group, own.graph, /*weighted=*/std::is_floating_point_v<Distance>);
+  Search<Distance, WholeGraph> all(whole, whole.size());
+  const auto best = std::span(own.best).first(own.graph.size());
+  group.gather(best, all.best, 0, whole.shares());
+  for (auto& reached : own.heap) reached.vertex += whole.first_of(group.rank());
+  all.heap = gathered(group, own.heap);
+  std::make_heap(all.heap.begin(), all.heap.end(), std::greater());
+  while (!all.heap.empty()) all.expand([](Vertex /*nearer*/) {});
+  group.scatter(all.best, best, 0, whole.shares());
 }
 
 template <class Distance>
@@ -137,9 +149,12 @@ std::vector<Distance> shortest_paths(const Group& group, const Graph& graph, Pat
     throw Error(Fault::invalid, "the source, " + std::to_string(source) + ", is not a vertex of the graph" +
                                     (graph.total() == 0 ? ", which is empty" : ""));
   }
-  auto found =
-      search<Distance>(group, graph, start, patience(group, graph, settings.memory_bytes), checkpoints);
-  return found ? std::move(*found) : search_alone<Distance>(group, graph, source);
+  Search<Distance, Graph> search(graph, graph.known());
+  if (start) search.reach(*start, 0);
+  if (!search_together(group, search, patience(group, graph, settings.memory_bytes), checkpoints))
+    finish_alone(group, search);
+  search.best.resize(graph.size());
+  return std::move(search.best);
 }
 
 }  // namespace

@@ -31,13 +31,26 @@ std::span<const Id> ends_of(const Array<Link<Id>>& links) {
   return {reinterpret_cast<const Id*>(links.data()), 2 * links.size()};
 }
 
+/// In ascending order, and each once.
+std::vector<VertexId> absent_among(std::span<const VertexId> ids, const IdTable& table) {
+  const Array<Vertex> found(ids.size());
+  table.find_all(ids, found.data());
+  std::vector<VertexId> absent;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (found[i] == IdTable::absent) absent.push_back(ids[i]);
+  }
+  std::ranges::sort(absent);
+  absent.erase(std::ranges::unique(absent).begin(), absent.end());
+  return absent;
+}
+
 }  // namespace
 
 struct Graph::Storage {
   supersteps::Partition partition;
   IdTable numbers;
   Vertex size = 0;
-  std::vector<VertexId> ids;
+  Array<VertexId> ids;
   Array<Home> homes;
   std::vector<std::uint64_t> known_of;
   Array<Vertex> known_to;
@@ -123,25 +136,26 @@ struct GraphBuilder::State {
     numbers.add<Id>(ends_of(links));
     numbers.add(vertices);
 
-    std::vector<VertexId> others = numbers.sorted();
-    std::vector<std::uint64_t> asked = graph.partition.counts_of(others);
-    const auto lower = static_cast<std::ptrdiff_t>(std::reduce(asked.begin(), asked.begin() + group.rank()));
-    const auto own = others.begin() + lower;
-    others.erase(own, own + static_cast<std::ptrdiff_t>(std::exchange(asked[group.rank()], 0)));
+    std::vector<VertexId> seen = numbers.sorted();
+    std::vector<std::uint64_t> asked = graph.partition.counts_of(seen);
+    const auto own = std::span(seen).first(std::exchange(asked[group.rank()], 0));
+    const auto others = std::span(seen).subspan(own.size());
+    VertexId* const first_own = seen.data() + std::reduce(asked.begin(), asked.begin() + group.rank());
+    std::rotate(seen.data(), first_own, first_own + own.size());
     std::vector<std::uint64_t> answered(group.size());
     group.all_to_all(asked, answered);
     const Array<VertexId> questions(std::reduce(answered.begin(), answered.end()));
     group.all_to_all(others, questions, asked, answered);
-    numbers.add(questions);
+    const auto unseen = absent_among(questions, numbers);
+    numbers.add(unseen);
 
-    std::vector<VertexId>& ids = graph.ids = numbers.sorted();
+    const auto& ids = graph.ids = Array<VertexId>(seen.size() + unseen.size());
+    std::copy(others.begin(), others.end(), std::ranges::merge(own, unseen, ids.begin()).out);
     if (ids.size() >= IdTable::absent) {
       fail(Fault::failed, "rank {} has {} vertices and neighbours, over the limit of {}; use more tasks",
            group.rank(), ids.size(), IdTable::absent - 1);
     }
     graph.size = static_cast<Vertex>(ids.size() - others.size());
-    const auto first_own = ids.begin() + lower;
-    std::rotate(ids.begin(), first_own, first_own + graph.size);
     numbers.number(ids);
 
     const Array<Graph::Home> answers(questions.size());

@@ -1,13 +1,18 @@
 #include "supersteps/id_table.hpp"
 
+#include <bit>
+#include <numeric>
 #include <utility>
+
+#include "shoal/large_vector.hpp"
 
 namespace shoal::supersteps {
 
-IdTable::IdTable(IdRange range, std::uint64_t mentions) : least_(range.least) {
+IdTable::IdTable(IdRange range, std::uint64_t mentions)
+    : least_(range.least), greatest_offset_(offset_of(range.greatest)) {
   // The array then takes no more memory than the mentions themselves.
-  if (range.least <= range.greatest && offset_of(range.greatest) / 2 < mentions) {
-    direct_ = Array<std::uint32_t>::zeroed(offset_of(range.greatest) + 1);
+  if (range.least <= range.greatest && greatest_offset_ / 2 < mentions) {
+    direct_ = Array<std::uint32_t>::zeroed(greatest_offset_ + 1);
   }
 }
 
@@ -49,27 +54,41 @@ template void IdTable::find_all<std::int64_t>(std::span<const std::int64_t>, std
 template void IdTable::find_all<std::uint32_t>(std::span<const std::uint32_t>, std::uint32_t*) const;
 
 std::vector<std::int64_t> IdTable::sorted() const {
-  std::vector<std::int64_t> ids;
-  if (direct_.size() != 0) {
-    ids.resize(direct_.size() - static_cast<std::size_t>(std::ranges::count(direct_, 0U)));
-    // With no branch, since a rank knows the others' ids in no pattern.
-    for (std::size_t offset = 0, count = 0; count < ids.size(); ++offset) {
-      ids[count] = least_ + static_cast<std::int64_t>(offset);
-      count += direct_[offset] != 0 ? 1 : 0;
-    }
-    return ids;
+  if (direct_.size() == 0) return sorted_slots();
+  auto ids =
+      large_vector<std::int64_t>(direct_.size() - static_cast<std::size_t>(std::ranges::count(direct_, 0U)));
+  // With no branch, since a rank knows the others' ids in no pattern.
+  for (std::size_t offset = 0, count = 0; count < ids.size(); ++offset) {
+    ids[count] = least_ + static_cast<std::int64_t>(offset);
+    count += direct_[offset] != 0 ? 1 : 0;
   }
-  ids.reserve(hashed_);
+  return ids;
+}
+
+/// Dealing the ids into even parts of their range leaves little to compare, unless they are bunched.
+std::vector<std::int64_t> IdTable::sorted_slots() const {
+  const Array<std::int64_t> found(hashed_ + 1);
+  std::size_t count = 0;
   for (const Slot& slot : slots_) {
-    if (slot.entry != 0) ids.push_back(slot.id);
+    found[count] = slot.id;
+    count += slot.entry != 0 ? 1 : 0;
   }
-  std::ranges::sort(ids);
+  const std::span unsorted(found.data(), count);
+  const std::size_t parts = count / 2 + 2;
+  const auto shift = std::bit_width(greatest_offset_ / parts);
+  auto ends = Array<std::size_t>::zeroed(parts + 1);
+  for (const std::int64_t id : unsorted) ++ends[(offset_of(id) >> shift) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  auto ids = large_vector<std::int64_t>(count);
+  for (const std::int64_t id : unsorted) ids[ends[offset_of(id) >> shift]++] = id;
+  for (std::size_t begin = 0; const std::size_t end : ends)
+    std::sort(ids.data() + std::exchange(begin, end), ids.data() + end);
   return ids;
 }
 
 void IdTable::number(std::span<const std::int64_t> order) {
   for (std::uint32_t position = 0; const std::int64_t id : order) {
-    ++position;
+    fetch_ahead(order, position++);
     if (const auto offset = offset_of(id); offset < direct_.size()) {
       if (direct_[offset] != 0) direct_[offset] = position;
     } else if (Slot& slot = slot_of(id); slot.entry != 0) {

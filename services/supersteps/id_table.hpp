@@ -46,7 +46,7 @@ class IdTable {
     return slot_of(id).entry - 1;
   }
 
-  /// Of ids that were all added.
+  /// Of ids within the range. Before `number`, it tells only which are `absent`.
   template <class Id = std::int64_t>
   void find_all(std::span<const std::type_identity_t<Id>> ids, std::uint32_t* numbers) const;
 
@@ -77,9 +77,11 @@ class IdTable {
   template <class Id>
   void fetch_ahead(std::span<const Id> ids, std::size_t at) const;
   void grow();
+  [[nodiscard]] std::vector<std::int64_t> sorted_slots() const;
 
-  // An entry is the number plus 1, so that zeroed memory is empty.
   std::int64_t least_ = 0;
+  std::uint64_t greatest_offset_ = 0;
+  // An entry is the number plus 1, so that zeroed memory is empty.
   Array<std::uint32_t> direct_;
   Array<Slot> slots_ = Array<Slot>::zeroed(16);
   std::size_t hashed_ = 0;

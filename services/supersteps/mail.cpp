@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "records/buffer.hpp"
+#include "shoal/large_vector.hpp"
 
 namespace shoal::supersteps {
 namespace {

@@ -1,11 +1,10 @@
-// Edges and vertices from lines, tables and views.
+// Edges and vertices from lines and tables.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -16,6 +15,7 @@
 #include "shoal/graph.hpp"
 #include "supersteps/columns.hpp"
 #include "supersteps/fields.hpp"
+#include "supersteps/graph_views.hpp"
 
 namespace shoal {
 namespace {
@@ -255,68 +255,10 @@ void read_graph_text(Input& input, const TakeColumns& take_columns,
   });
 }
 
-/// Calls `take(packed, ids)` with whole rows of a view, as stored and as ids. Only a row's first `id_columns`
-/// are ids.
-template <class Take>
-void read_graph_view(Input& input, std::size_t width, std::size_t id_columns, Take take) {
-  const Element element = *input.shape().element;
-  std::vector<VertexId> ids;
-  std::vector<double> numbers;
-  const auto read_batch = [&](std::string_view packed) {
-    const auto reject = [&](std::size_t i) {
-      input.reject(packed.substr(i * element.bytes, element.bytes),
-                   "this is not a vertex, which is a whole number of up to 63 bits and a sign");
-    };
-    ids.resize(packed.size() / element.bytes);
-    if (element.kind != Element::Kind::floating) {
-      supersteps::convert_elements(packed, element, ids.data());
-      for (std::size_t i = 0; element.kind == Element::Kind::unsigned_integer && i < ids.size(); ++i) {
-        if (ids[i] < 0 && i % width < id_columns) reject(i);
-      }
-      return take(packed, ids);
-    }
-    numbers.resize(ids.size());
-    supersteps::convert_elements(packed, element, numbers.data());
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (i % width >= id_columns) continue;
-      if (!(std::abs(numbers[i]) < 0x1p63) || numbers[i] != std::trunc(numbers[i])) reject(i);
-      ids[i] = static_cast<VertexId>(numbers[i]);
-    }
-    take(packed, ids);
-  };
-  const std::size_t batch_bytes = records::batch_records * width * element.bytes;
-  input.read_rows(width, [&](const Block& block) {
-    for (std::size_t at = 0; at < block.bytes.size(); at += batch_bytes)
-      read_batch(block.bytes.substr(at, batch_bytes));
-  });
-}
-
-void read_edge_view(Input& input, bool weighted, const std::function<void(std::span<const Edge>)>& take) {
-  const std::size_t width = std::max<std::size_t>(input.shape().row_length, 2);
-  if (width > 3) fail(Fault::invalid, "the rows of the edges have {} numbers, but an edge has 2 or 3", width);
-  const Element element = *input.shape().element;
-  const bool has_weights = weighted && width == 3;
-  std::array<Edge, records::batch_records> edges;
-  std::array<double, 3 * records::batch_records> numbers{};
-  read_graph_view(input, width, 2, [&](std::string_view packed, std::span<const VertexId> ids) {
-    if (has_weights) supersteps::convert_elements(packed, element, numbers.data());
-    const std::size_t count = ids.size() / width;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double weight = has_weights ? numbers[3 * i + 2] : 1;
-      if (weight < 0 || !std::isfinite(weight)) {
-        input.reject(packed.substr((3 * i + 2) * element.bytes, element.bytes),
-                     fmt::format("the weight {} is negative or not a number", weight));
-      }
-      edges[i] = {ids[width * i], ids[width * i + 1], weight};
-    }
-    take({edges.data(), count});
-  });
-}
-
 }  // namespace
 
 void read_edges(Input& input, bool weighted, const std::function<void(std::span<const Edge>)>& take) {
-  if (input.shape().element) return read_edge_view(input, weighted, take);
+  if (input.shape().element) return supersteps::read_edge_view(input, weighted, take);
   EdgeText text(input, weighted);
   const auto take_columns = [&](std::size_t rows, auto columns) { return text.read(rows, columns, take); };
   read_graph_text(input, take_columns, take,
@@ -324,10 +266,7 @@ void read_edges(Input& input, bool weighted, const std::function<void(std::span<
 }
 
 void read_vertices(Input& input, const std::function<void(std::span<const VertexId>)>& take) {
-  if (input.shape().element) {
-    return read_graph_view(input, 1, 1,
-                           [&](std::string_view /*packed*/, std::span<const VertexId> ids) { take(ids); });
-  }
+  if (input.shape().element) return supersteps::read_vertex_view(input, take);
   GraphText text(input);
   const std::size_t column =
       column_named(supersteps::column_names(input.shape()), {"id", "vertex"}).value_or(text.first_column());

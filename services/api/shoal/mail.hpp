@@ -27,17 +27,6 @@ Value unpacked(const char* from) {
   return value;
 }
 
-/// Asks for huge pages, which make memory quicker to fill, and to reach in no order.
-void advise_huge_pages(void* untouched, std::size_t bytes);
-
-template <class Value>
-void fill_large(std::vector<Value>& values, std::size_t count, const Value& value) {
-  values.clear();
-  values.reserve(count);
-  advise_huge_pages(values.data(), count * sizeof(Value));
-  values.resize(count, value);
-}
-
 /// Values for one rank, packed with no gaps.
 class Outbox {
  public:

@@ -10,6 +10,7 @@
 
 #include "shoal/checkpoints.hpp"
 #include "shoal/graph.hpp"
+#include "shoal/large_vector.hpp"
 #include "shoal/mail.hpp"
 
 namespace shoal {
@@ -92,10 +93,10 @@ class Supersteps {
   Supersteps(const Group& group, const Graph& graph, Checkpoints* checkpoints = nullptr)
       : mail_(group, graph, sizeof(Message), checkpoints) {
     if constexpr (combines) {
-      supersteps::fill_large(inbox_, graph.size(), Combiner::identity);
-      supersteps::fill_large(combined_, graph.known(), Combiner::identity);
+      inbox_ = large_vector<Message>(graph.size(), Combiner::identity);
+      combined_ = large_vector<Message>(graph.known(), Combiner::identity);
     } else {
-      supersteps::fill_large(shelves_, graph.size(), {});
+      shelves_ = large_vector<Shelf>(graph.size());
     }
     if (checkpoints == nullptr) return;
     checkpoints->keep(inbox_);
@@ -279,7 +280,7 @@ class Supersteps {
     });
     std::uint64_t count = 0;
     for (const Vertex vertex : active()) count += std::exchange(shelves_[vertex], {count, count}).end;
-    if (count > inbox_.capacity()) supersteps::fill_large(inbox_, count, {});
+    if (count > inbox_.capacity()) inbox_ = large_vector<Message>(count);
     inbox_.resize(count);
     for_each_in(batches, [this](Vertex to, const Message& message) { inbox_[shelves_[to].end++] = message; });
   }

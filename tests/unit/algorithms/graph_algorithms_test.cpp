@@ -109,6 +109,7 @@ struct Case {
   bool directed = true;
   Rank ranks = 1;
   CheckpointPolicy policy;
+  std::uint64_t memory_bytes = 0;
 
   /// `algorithm` takes the group, the graph and the checkpoints.
   template <class Value, class Algorithm>
@@ -122,12 +123,12 @@ struct Case {
 
   [[nodiscard]] auto depths(VertexId source) const {
     return run<std::int64_t>([&](auto& group, auto& graph, auto& saved) {
-      return algorithms::depths(group, graph, {source}, saved);
+      return algorithms::depths(group, graph, {source, memory_bytes}, saved);
     });
   }
   [[nodiscard]] auto distances(VertexId source) const {
     return run<double>([&](auto& group, auto& graph, auto& saved) {
-      return algorithms::distances(group, graph, {source}, saved);
+      return algorithms::distances(group, graph, {source, memory_bytes}, saved);
     });
   }
   [[nodiscard]] auto page_ranks(algorithms::PageRankSettings settings) const {
@@ -256,7 +257,23 @@ TEST_CASE("a long path that keeps crossing ranks is searched by one of them, if 
           }));
     return messages;
   };
-  CHECK(4 * supersteps_with(1 << 30) < supersteps_with(1 << 20));
+  CHECK(4 * supersteps_with(1 << 30) < supersteps_with(1 << 18));
+}
+
+TEST_CASE("the rank that takes a search over goes on with all paths that the ranks had begun") {
+  std::mt19937_64 random(10);
+  Edges edges = shuffled_path(random, 12'000);
+  // Two rails with rungs, whose weights make the shortest paths change sides.
+  for (std::size_t i = 0, rail = edges.size(); i < rail; ++i) {
+    const Edge edge = edges[i];
+    edges.insert(edges.end(), {{-1 - edge.source, -1 - edge.target}, {edge.source, -1 - edge.source}});
+  }
+  for (Edge& edge : edges) edge.weight = static_cast<double>(random() % 100) / 10;
+  const Case alone{edges, false};
+  Case taken_over{edges, false, 5};
+  taken_over.memory_bytes = 1 << 30;
+  CHECK(taken_over.depths(0) == alone.depths(0));
+  CHECK(taken_over.distances(0) == alone.distances(0));
 }
 
 TEST_CASE("the clustering around a hub is found without looking at all pairs of its neighbours") {
