@@ -69,16 +69,15 @@ Stripes::Stripes(const Group& group, const Layout& own, std::string_view use, co
   for (Rank rank = 0; rank < group.size(); ++rank) layouts_.push_back(Layout::described(descriptions[rank]));
 }
 
-Rank Stripes::gang_rank(Rank rank) const { return group_.team().members[rank].gang_rank; }
-
 void Stripes::disagree(Rank other, const std::string& how) const {
-  group_.team().engine->guarded([&] {
-    fail(Fault::failed, "ranks {} and {} disagree on a file: {}", gang_rank(0), gang_rank(other), how);
-  });
+  const auto& team = group_.team();
+  team.engine->fail_gang(
+      fmt::format("ranks {} and {} disagree on a file: {}", team.gang_rank(0), team.gang_rank(other), how));
 }
 
 /// Paths may be spelled differently, and one path may lead through different links on different machines.
 void Stripes::require_one_file(std::string_view use, const std::string& path) const {
+  const auto& team = group_.team();
   std::error_code unresolved;
   const auto resolved =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, unresolved), unresolved);
@@ -91,7 +90,8 @@ void Stripes::require_one_file(std::string_view use, const std::string& path) co
         rank,
         fmt::format(
             "rank {} {} {}, and rank {} {} {}; for a file of its own, a rank uses a ViewReader or ViewWriter",
-            gang_rank(0), uses[0], quote(paths[0]), gang_rank(rank), uses[rank], quote(paths[rank])));
+            team.gang_rank(0), uses[0], quote(paths[0]), team.gang_rank(rank), uses[rank],
+            quote(paths[rank])));
   }
 }
 

@@ -66,7 +66,6 @@ class Stripes {
  private:
   void require_one_file(std::string_view use, const std::string& path) const;
   void disagree(Rank other, const std::string& how) const;
-  [[nodiscard]] Rank gang_rank(Rank rank) const;
 
   Group group_;
   std::uint64_t id_;  ///< The number of the collective call that made it.

@@ -56,7 +56,9 @@ void Distance::sample(const std::atomic<std::uint32_t>& line) {
 }
 
 void copy_past_caches(std::span<const char> from, char* to) {
-  const auto done = can_bypass_caches() ? stream_vectors(from, to) : 0;
+  auto done = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes);
+  std::copy_n(from.data(), done, to);
+  if (can_bypass_caches()) done += stream_vectors(from.subspan(done), to + done);
   std::copy_n(from.data() + done, from.size() - done, to + done);
 }
 

@@ -4,9 +4,14 @@
 #include <cstdint>
 #include <span>
 
+#include "base/units.hpp"
+
 /// Processors made of several dies have a cache on each. Writing a line that another die has read then costs
 /// several times more than passing it through memory, so large messages between dies keep out of the caches.
 namespace shoal::groups {
+
+/// About what the largest cache of a die holds.
+inline constexpr std::uint64_t cache_bytes = 32 * mib;
 
 /// Finds out whether another rank runs on another die. It measures, since ranks move, and since a virtual
 /// machine does not know.
@@ -22,7 +27,7 @@ class Distance {
   int votes_ = 1;  ///< So that one slow reading decides nothing.
 };
 
-/// Copies straight to memory. `to` is aligned to a line.
+/// Copies straight to memory.
 void copy_past_caches(std::span<const char> from, char* to);
 
 /// Drops the lines from every cache.

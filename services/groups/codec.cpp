@@ -25,9 +25,9 @@ void MessageWriter::send(Rank to, Tag tag) const {
 }
 
 void MessageReader::fail_to_fit(std::string_view how) const {
-  const auto& members = group_.team().members;
+  const auto& team = group_.team();
   fail(Fault::failed, "rank {} sent a value that is {} than the type that rank {} decodes",
-       members[sender_].gang_rank, how, members[group_.rank()].gang_rank);
+       team.gang_rank(sender_), how, team.gang_rank(group_.rank()));
 }
 
 }  // namespace shoal

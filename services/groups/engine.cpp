@@ -13,29 +13,28 @@ namespace {
 /// Ranks that keep each other busy must still notice that a third has died.
 constexpr std::uint64_t transfers_between_checks = 1024;
 
-std::vector<Link*> links_of(const std::vector<Connection>& connections, bool on_this_worker) {
-  std::vector<Link*> links;
-  for (const auto& connection : connections) {
-    if (connection.pool.empty() != on_this_worker) links.push_back(connection.link.get());
-  }
-  return links;
-}
+/// With more, asking which have news is cheaper than trying each.
+constexpr std::ptrdiff_t max_tried_sockets = 2;
 
 }  // namespace
 
 Engine::Engine(Parts parts)
     : room_(parts.rank, static_cast<Rank>(parts.connections.size()), parts.pool),
       doorbell_(parts.pool->memory().doorbell()),
-      waiter_(links_of(parts.connections, true), links_of(parts.connections, false),
-              parts.pool->memory().asleep(), parts.crowding),
-      polls_sockets_(parts.polls_sockets) {
+      waiter_(static_cast<Rank>(parts.connections.size()), parts.pool->memory().asleep(), parts.crowding),
+      awaits_events_(std::ranges::count_if(parts.connections, [](auto& way) { return way.pool.empty(); }) >
+                     max_tried_sockets) {
   room_.senders_can_help = parts.crowding == Crowding::none;
   room_.many_neighbors =
       std::ranges::count_if(parts.connections, [](auto& way) { return way.mapping != nullptr; }) > 1;
   for (auto& connection : parts.connections)
     peers_.push_back(std::make_unique<Peer>(room_, static_cast<Rank>(peers_.size()), std::move(connection)));
-  for (const auto& other : peers_)
-    (doorbell_.in_use() && !other->pool().empty() ? neighbors_ : always_polled_).push_back(other.get());
+  for (const auto& other : peers_) {
+    const bool distant = other->pool().empty();
+    waiter_.watch(other->link(), distant);
+    if (distant && awaits_events_) continue;
+    (doorbell_.in_use() && !distant ? neighbors_ : always_polled_).push_back(other.get());
+  }
   rung_.resize(divide_up(neighbors_.size(), Doorbell::word_bits));
   // So that no bit, however it was set, points outside.
   neighbors_.resize(rung_.size() * Doorbell::word_bits, &peer(room_.rank));
@@ -108,8 +107,11 @@ bool Engine::poll_ringing() {
 }
 
 bool Engine::progress() {
-  if (polls_sockets_) waiter_.check_sockets();
   bool moved = !rung_.empty() && poll_ringing();
+  if (awaits_events_) {
+    waiter_.check_sockets();
+    moved |= waiter_.poll_stirred([this](Rank rank) { return peer(rank).poll(); });
+  }
   for (auto* other : always_polled_) moved |= other->poll();
   while (auto* alarm = woken_.pop()) {
     auto& schedule = static_cast<Schedule&>(*alarm);
@@ -168,6 +170,11 @@ void Engine::end(const std::exception_ptr& cause) noexcept {
   reason.resize(std::min(reason.size(), max_reason_bytes));
   for (const auto& other : peers_) other->say_failure(culprit, reason);
   close(cause);
+}
+
+void Engine::fail_gang(const std::string& message) {
+  end(std::make_exception_ptr(Error(Fault::failed, message)));
+  std::rethrow_exception(ending_);
 }
 
 void Engine::close(const std::exception_ptr& ending) {

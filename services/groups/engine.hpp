@@ -20,7 +20,6 @@ class Engine {
     std::shared_ptr<Pool> pool;
     std::vector<Connection> connections;  ///< One for each rank.
     Crowding crowding = Crowding::none;
-    bool polls_sockets = false;  ///< The socket links rely on events.
   };
 
   explicit Engine(Parts parts);
@@ -41,6 +40,9 @@ class Engine {
       throw;
     }
   }
+
+  /// Ends the gang, and throws this error or the one that had ended it before.
+  [[noreturn]] void fail_gang(const std::string& message);
 
   // These must be `guarded`.
   void post(Transfer& transfer);
@@ -79,7 +81,7 @@ class Engine {
   Doorbell doorbell_;
   std::vector<std::uint64_t> rung_;
   Waiter waiter_;
-  bool polls_sockets_;
+  bool awaits_events_;  ///< Distant links are polled only once they are stirred.
   Index<Schedule, &Schedule::branches, &Schedule::seniority> unfinished_;
   List<Alarm> woken_;
   std::uint64_t adoptions_ = 0;

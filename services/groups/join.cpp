@@ -1,5 +1,7 @@
 #include "groups/join.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -17,10 +19,7 @@ namespace shoal::groups {
 namespace {
 
 /// Changes with the headers, the rings or the algorithms' messages.
-constexpr std::string_view card_version = "shoal-group-4";
-
-/// With more, one `poll` is cheaper than trying each.
-constexpr std::size_t max_tried_sockets = 2;
+constexpr std::string_view card_version = "shoal-group-5";
 
 /// With more, a doorbell is cheaper than trying each ring. It adds a cache miss to each message, but a rank
 /// that shares its core finds its caches cold anyway.
@@ -99,16 +98,22 @@ void connect_neighbors(Engine::Parts& parts, const Invitation& invitation, std::
   }
 }
 
+/// Within a machine there is no network to congest, and pacing such as BBR's only holds the bytes back. Every
+/// kernel has Reno, and allows it to all.
+void stop_pacing(int socket) {
+  constexpr std::string_view reno = "reno";
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());
+}
+
 void connect_distant(Engine::Parts& parts, const Invitation& invitation, std::span<const Card> cards,
                      int listener) {
-  const auto distant = cards.size() - std::ranges::count(cards, invitation.place, &Card::place);
-  if (distant == 0) return;
-  parts.polls_sockets = distant > max_tried_sockets;
+  if (std::ranges::all_of(cards, [&](const Card& card) { return card.place == invitation.place; })) return;
+  const auto pipe = invitation.encrypt ? nullptr : std::make_shared<PagePipe>();
   auto streams = meet_distant(invitation, cards, listener);
   for (Rank rank = 0; rank < cards.size(); ++rank) {
-    if (streams[rank])
-      parts.connections[rank].link =
-          std::make_unique<SocketLink>(std::move(streams[rank]), parts.polls_sockets);
+    if (!streams[rank]) continue;
+    if (cards[rank].machine == cards[invitation.rank].machine) stop_pacing(streams[rank]->fd());
+    parts.connections[rank].link = std::make_unique<SocketLink>(std::move(streams[rank]), pipe);
   }
 }
 

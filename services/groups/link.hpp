@@ -1,7 +1,5 @@
 #pragma once
 
-#include <poll.h>
-
 #include <optional>
 #include <span>
 #include <string>
@@ -45,9 +43,12 @@ class Link {
   /// Whether the other end shares this one's memory, but none of its caches.
   [[nodiscard]] virtual bool on_other_die() const { return false; }
 
-  /// What to sleep on.
-  [[nodiscard]] virtual pollfd wanted_events() const = 0;
-  virtual void on_events() = 0;
+  /// Whether it would send this payload from where it lies, if its frame's source is `pages`.
+  [[nodiscard]] virtual bool would_lend_pages(const Region& /*payload*/) const { return false; }
+
+  /// What to sleep on, or -1.
+  [[nodiscard]] virtual int socket() const = 0;
+  virtual void on_events() {}
 
   /// Why the other end is gone, once all that it sent has been received. Empty until then.
   [[nodiscard]] const std::string& end() const { return end_; }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "groups/caches.hpp"
 #include "groups/index.hpp"
 #include "groups/list.hpp"
 #include "shoal/calls.hpp"
@@ -22,6 +23,8 @@ struct Region {
   std::uint64_t bytes = 0;
   const Layout* layout = nullptr;
   std::uint64_t first = 0;
+  /// It is part of an array that no cache holds, so fetching its lines to overwrite them would be in vain.
+  bool uncached = false;
 
   /// A region that is only sent is never written.
   static Region of(const void* data, std::uint64_t bytes, const Layout* layout = nullptr) {
@@ -29,11 +32,14 @@ struct Region {
   }
   template <class Void>
   static Region of(const Memory<Void>& memory) {
-    return of(memory.data, memory.bytes, memory.layout);
+    auto region = of(memory.data, memory.bytes, memory.layout);
+    region.uncached = memory.bytes >= cache_bytes;
+    return region;
   }
 
   [[nodiscard]] Region part(std::uint64_t offset, std::uint64_t count) const {
-    return layout != nullptr ? Region{base, count, layout, first + offset} : Region{base + offset, count};
+    return layout != nullptr ? Region{base, count, layout, first + offset}
+                             : Region{.base = base + offset, .bytes = count, .uncached = uncached};
   }
 
   void read(std::uint64_t offset, std::span<char> into) const {
@@ -47,6 +53,7 @@ struct Region {
     if (from.empty()) return;
     if (layout != nullptr)
       return layout->scatter(from, first + offset, base + layout->offset_of(first + offset));
+    if (uncached) return copy_past_caches(from, base + offset);
     std::memcpy(base + offset, from.data(), from.size());
   }
 };
@@ -89,6 +96,7 @@ struct Header {
   enum class Source : std::uint8_t {
     nowhere,
     process,
+    pages,  ///< Of `data`: the socket holds the sender's own memory, so the receiver must answer `taken`.
     pool,
     pool_or_ring,     ///< The sender stays in its call until it is answered, so a pull would not wait.
     pool_for_result,  ///< The receiver is to write its result over it.
@@ -112,6 +120,7 @@ struct Header {
   [[nodiscard]] bool can_move_a_call() const { return kind < Kind::credit; }
   [[nodiscard]] Rank awaited_rank() const { return static_cast<Rank>(words[0]); }
   [[nodiscard]] bool in_pool() const { return source >= Source::pool; }
+  [[nodiscard]] bool lends_pages() const { return kind == Kind::data && source == Source::pages; }
   [[nodiscard]] std::uint64_t token() const { return words[0]; }
   [[nodiscard]] std::uint64_t address() const { return words[1]; }
   [[nodiscard]] bool wants_past_caches() const { return words[1] != 0; }

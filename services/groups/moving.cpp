@@ -121,12 +121,12 @@ void broadcast_within(Schedule& plan, const Region& data, RankRange ranks) {
 
 void gather_at_root(Schedule& plan, const Region& in, const Parts& out) {
   for_others(plan.team(), [&](Rank other) { plan.receive(other, out[other]); });
-  plan.copy({in.base}, out[plan.team().rank].base, in.bytes);
+  plan.copy({in.base}, out[plan.team().rank]);
 }
 
 void scatter_from_root(Schedule& plan, const Parts& in, const Region& out) {
   for_others(plan.team(), [&](Rank other) { plan.send(other, in[other]); });
-  plan.copy({in[plan.team().rank].base}, out.base, out.bytes);
+  plan.copy({in[plan.team().rank].base}, out);
 }
 
 void all_gather(Schedule& plan, const Region& in, const Parts& out) {
@@ -156,7 +156,7 @@ void all_gather(Schedule& plan, const Region& in, const Parts& out) {
   for (const auto source : team.everyone) {
     if (!is_direct(source, team.rank)) plan.receive(agent(source, own_place), out[source]);
   }
-  plan.copy({in.base}, out[team.rank].base, in.bytes);
+  plan.copy({in.base}, out[team.rank]);
   for (const auto source : team.everyone) {
     if (source == team.rank || !is_direct(source, team.rank)) continue;
     plan.await(arrival++);
@@ -170,7 +170,7 @@ void all_to_all(Schedule& plan, const Parts& in, const Parts& out) {
   const auto rank = plan.team().rank;
   for_others(plan.team(), [&](Rank other) { plan.send(other, in[other]); });
   for_others(plan.team(), [&](Rank other) { plan.receive(other, out[other]); });
-  plan.copy({in[rank].base}, out[rank].base, in.bytes(rank));
+  plan.copy({in[rank].base}, out[rank]);
 }
 
 }  // namespace shoal::groups

@@ -128,7 +128,8 @@ std::optional<Region> Peer::on_header(const Header& header) {
       break;
     case Says::data:
       filling_ = pulled_.pop();
-      require_sound(filling_ != nullptr, "data that it had not asked for");
+      require_sound(filling_ != nullptr && !filling_->frame.queued, "data that it had not asked for");
+      filling_->frame.header.source = header.source;
       return filling_->region.part(0, filling_->receipt.bytes);
     case Says::credit:
       break;
@@ -162,6 +163,7 @@ void Peer::on_payload() {
   if (auto* transfer = std::exchange(filling_, nullptr)) {
     transfer->state = Transfer::State::done;
     transfer->frame.wake_call();
+    if (std::exchange(transfer->frame.header.source, {}) == Header::Source::pages) release(*transfer);
   } else if (auto* early = std::exchange(filling_early_, nullptr)) {
     if (early->claimant != nullptr) deliver_early(*early, *early->claimant);
   } else if (culprit_) {

@@ -11,7 +11,6 @@ namespace {
 constexpr std::uint64_t max_copied_pool_bytes = 2 * kib;
 /// A borrowed message from another die is quicker to copy than to read in place, while the copy stays cached.
 constexpr std::uint64_t max_landed_bytes = 4 * mib;
-constexpr std::uint64_t max_cached_bytes = 32 * mib;
 
 }  // namespace
 
@@ -107,7 +106,7 @@ bool Peer::read_process(const Region& into, std::uint64_t address) {
 void Peer::release(Transfer& receive) {
   // The lender's next writes would otherwise have to call each line back from this die.
   if (receive.state == Transfer::State::held && !receive.takes_result() &&
-      receive.receipt.bytes <= max_cached_bytes && on_other_die())
+      receive.receipt.bytes <= cache_bytes && on_other_die())
     evict({receive.view, receive.receipt.bytes});
   receive.state = Transfer::State::done;
   post(receive.frame, Header::Kind::taken);
@@ -117,11 +116,14 @@ void Peer::on_answer(const Header& answer) {
   auto* send = offered_.first_from(answer.token());
   require_sound(send != nullptr && send->token() == answer.token() && !send->frame.queued,
                 "an answer to a message that it had not sent");
-  const bool stays_offered = answer.kind == Header::Kind::holding;
+  const bool pulled = answer.kind == Header::Kind::pull;
+  const bool lends_pages = pulled && link().would_lend_pages(send->region);
+  const bool stays_offered = lends_pages || answer.kind == Header::Kind::holding;
   if (!stays_offered) offered_.remove(*send);
   send->frame.wake_call();
   send->state = stays_offered ? Transfer::State::lent : Transfer::State::done;
-  if (answer.kind != Header::Kind::pull) return;
+  if (!pulled) return;
+  if (lends_pages) send->frame.header.source = Header::Source::pages;
   send->frame.past_caches = answer.wants_past_caches();
   post(send->frame, Header::Kind::data, send->region);
 }

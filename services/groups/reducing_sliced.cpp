@@ -80,7 +80,7 @@ class SlicedReduction {
         send_from_scratch(slice, Region::of(total.address, bytes));
       }
     }
-    plan_.copy(fold(branches, own_bytes, out), out, own_bytes);
+    plan_.copy(fold(branches, own_bytes, out), Region::of(out, own_bytes));
   }
 
   /// Gives every rank each owner's chunk of `out`, by the way that the inputs came.
@@ -119,7 +119,7 @@ class SlicedReduction {
     for (const auto member : team_.everyone) leaves.push_back(leaf(member, member, chunk(in, team_.rank)));
     const auto result = chunk(out, team_.rank);
     for (const auto owner : to_receive) plan_.receive(owner, chunk(out, owner));
-    plan_.copy(fold(leaves, result.bytes, result.base), result.base, result.bytes);
+    plan_.copy(fold(leaves, result.bytes, result.base), result);
     for (const auto& member : leaves) {
       if (member.first != team_.rank) plan_.answer(member.value, result);
     }

@@ -70,7 +70,7 @@ void reduce_by_tree(Schedule& plan, const Reducing& arrays, Rank root) {
   char* scratch = plan.scratch(2 * arrays.bytes);
   const auto* result = gather_up(plan, team.everyone, root, arrays.in, Region::of(scratch, arrays.bytes),
                                  team.rank == root ? arrays.out : scratch + arrays.bytes);
-  if (team.rank == root) plan.copy({result}, arrays.out, arrays.bytes);
+  if (team.rank == root) plan.copy({result}, Region::of(arrays.out, arrays.bytes));
 }
 
 void all_reduce_by_doubling(Schedule& plan, const Reducing& arrays) {
@@ -89,7 +89,7 @@ void all_reduce_by_doubling(Schedule& plan, const Reducing& arrays) {
       plan.await_all();
       combine_at(plan, fork, std::exchange(total, arrays.out), arriving, arrays.out);
     });
-    plan.copy({total}, arrays.out, arrays.bytes);
+    plan.copy({total}, Region::of(arrays.out, arrays.bytes));
   }
   broadcast_within(plan, Region::of(arrays.out, arrays.bytes), branch);
 }
@@ -113,10 +113,10 @@ void scan_by_doubling(Schedule& plan, const Reducing& arrays, bool inclusive) {
         combine_at(plan, fork, std::exchange(total, scratch + chunk_bytes), arriving, scratch + chunk_bytes);
       if (fork.own_is_left) return;
       prefix != nullptr ? combine_at(plan, fork, prefix, arriving, out)
-                        : plan.copy({scratch}, out, arriving.bytes);
+                        : plan.copy({scratch}, Region::of(out, arriving.bytes));
       prefix = out;
     });
-    if (prefix != nullptr) plan.copy({prefix}, out, arriving.bytes);
+    if (prefix != nullptr) plan.copy({prefix}, Region::of(out, arriving.bytes));
     offset += arriving.bytes;
   } while (offset < arrays.bytes);
 }

@@ -30,8 +30,7 @@ char* Schedule::scratch(std::uint64_t bytes) {
 
 Schedule::TransferId Schedule::add_transfer(Transfer::Role role, Rank peer, const Region& region) {
   const auto id = static_cast<TransferId>(transfers_.size());
-  auto& transfer =
-      transfers_.emplace_back(role, peer == any_rank ? peer : team_.members[peer].gang_rank, region);
+  auto& transfer = transfers_.emplace_back(role, peer == any_rank ? peer : team_.gang_rank(peer), region);
   transfer.element_bytes = element_bytes_;
   // The other loans return at once, and let their ranks work on what they have.
   transfer.attended = signature_.borrowing ? signature_.kind == GroupCall::Kind::broadcast : !owner_;
@@ -45,7 +44,7 @@ Schedule::TransferId Schedule::add_transfer(Transfer::Role role, Rank peer, cons
 }
 
 bool Schedule::send_for_result(Rank to, const Region& data) {
-  const bool in_place = team_.engine->peer(team_.members[to].gang_rank).lends(data);
+  const bool in_place = team_.engine->peer(team_.gang_rank(to)).lends(data);
   add_transfer(in_place ? Transfer::Role::send_for_result : Transfer::Role::send, to, data);
   return in_place;
 }
@@ -60,9 +59,10 @@ void Schedule::combine(Operand left, Operand right, char* out, std::uint64_t byt
   steps_.push_back({.kind = Step::Kind::combine, .left = left, .right = right, .out = out, .bytes = bytes});
 }
 
-void Schedule::copy(Operand from, char* to, std::uint64_t bytes) {
-  if (from.borrow == no_transfer && (from.address == to || bytes == 0)) return;
-  steps_.push_back({.kind = Step::Kind::copy, .left = from, .out = to, .bytes = bytes});
+void Schedule::copy(Operand from, const Region& to) {
+  if (from.borrow == no_transfer && (from.address == to.base || to.bytes == 0)) return;
+  steps_.push_back(
+      {.kind = Step::Kind::copy, .uncached = to.uncached, .left = from, .out = to.base, .bytes = to.bytes});
 }
 
 void Schedule::pause() {
@@ -174,7 +174,7 @@ bool Schedule::take(const Step& step) {
     case Step::Kind::copy:
       if (!has(step.left) || !has(step.right)) return false;
       if (step.kind == Step::Kind::copy) {
-        Region::of(step.out, step.bytes).write(0, {address_of(step.left), step.bytes});
+        Region{.base = step.out, .uncached = step.uncached}.write(0, {address_of(step.left), step.bytes});
       } else {
         combine_now(step);
       }

@@ -60,7 +60,7 @@ class Schedule : public Alarm {
   void await_all() { steps_.push_back({.kind = Step::Kind::await_all}); }
   /// These two wait for operands that are borrowed, and then release those that need no answer.
   void combine(Operand left, Operand right, char* out, std::uint64_t bytes);
-  void copy(Operand from, char* to, std::uint64_t bytes);
+  void copy(Operand from, const Region& to);
   /// Adds a part for the user to read. `bytes` counts only for an address.
   void show(Operand part, std::uint64_t bytes = 0) { parts_.push_back({part, bytes}); }
   /// Stops once all parts are there and no other rank needs anything more of this one. `resume` releases
@@ -100,6 +100,7 @@ class Schedule : public Alarm {
     enum class Kind : std::uint8_t { post, answer, await, await_all, release, combine, copy, pause };
 
     Kind kind = Kind::post;
+    bool uncached = false;
     TransferId transfer = no_transfer;
     Operand left;
     Operand right;

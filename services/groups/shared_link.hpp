@@ -20,7 +20,7 @@ class SharedLink final : public Link {
 
   bool flush() override;
   bool receive(Listener& listener) override;
-  [[nodiscard]] pollfd wanted_events() const override { return {socket_.get(), POLLIN, 0}; }
+  [[nodiscard]] int socket() const override { return socket_.get(); }
   [[nodiscard]] bool on_other_die() const override { return distance_.far(); }
   void on_events() override;
   void close() override { socket_.reset(); }

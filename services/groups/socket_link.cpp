@@ -7,6 +7,8 @@ namespace {
 
 /// Read along with a header, so that a small message takes one call and little of a large one is copied.
 constexpr std::size_t read_ahead_bytes = 4 * kib;
+/// A smaller message stays in the sender's cache, where copying it costs less than having it read from afar.
+constexpr std::uint64_t min_lent_bytes = 8 * mib;
 
 }  // namespace
 
@@ -20,18 +22,30 @@ std::string_view SocketLink::unsent_payload(const Region& payload, std::uint64_t
   return {out_->data() + offset % out_->size(), packed_bytes_ - offset};
 }
 
+bool SocketLink::would_lend_pages(const Region& payload) const {
+  return pipe_ && payload.layout == nullptr && payload.bytes >= min_lent_bytes;
+}
+
+std::size_t SocketLink::write(const Outgoing& frame) {
+  const std::string_view whole_header(reinterpret_cast<const char*>(&frame.header), sizeof(Header));
+  const auto header = whole_header.substr(std::min(sent_bytes_, sizeof(Header)));
+  const auto payload = unsent_payload(frame.payload, sent_bytes_ + header.size() - sizeof(Header));
+  if (frame.header.lends_pages()) {
+    if (!header.empty()) return stream_->write(std::array{header}).bytes;
+    if (const auto bytes = pipe_->write(stream_->fd(), payload)) return *bytes;
+  }
+  return stream_->write(std::array{header, payload}).bytes;
+}
+
 bool SocketLink::flush() {
   bool moved = false;
   while (const auto* frame = queue_.front()) {
-    const std::string_view header(reinterpret_cast<const char*>(&frame->header), sizeof(Header));
-    const auto header_sent = std::min(sent_bytes_, header.size());
-    const auto written = stream_->write(
-        std::array{header.substr(header_sent), unsent_payload(frame->payload, sent_bytes_ - header_sent)});
+    const auto bytes = write(*frame);
     // If the other end is gone, `receive` finds that out, after any last words.
-    if (written.progress != wire::Progress::done) break;
+    if (bytes == 0) break;
     moved = true;
-    sent_bytes_ += written.bytes;
-    if (sent_bytes_ == header.size() + frame->payload.bytes) {
+    sent_bytes_ += bytes;
+    if (sent_bytes_ == sizeof(Header) + frame->payload.bytes) {
       sent_bytes_ = packed_bytes_ = 0;
       finish_sending();
     }
@@ -42,12 +56,11 @@ bool SocketLink::flush() {
 std::size_t SocketLink::read(std::span<char> into) {
   const auto got = stream_->read(into);
   if (got.progress == wire::Progress::closed) end_ = stream_->error();
-  readable_ = got.bytes == into.size() || stream_->has_pending_input();
   return got.bytes;
 }
 
 bool SocketLink::receive(Listener& listener) {
-  if (!end_.empty() || (relies_on_events_ && !readable_)) return false;
+  if (!end_.empty()) return false;
   const auto missing_bytes = incoming_ ? incoming_->bytes - arrived_bytes_ : 0;
   if (incoming_ && incoming_->layout == nullptr) {
     const auto bytes = read({incoming_->base + arrived_bytes_, missing_bytes});
@@ -74,10 +87,6 @@ void SocketLink::take_staged(Listener& listener, std::span<const char> bytes) {
   }
   header_bytes_ = bytes.size();
   std::memmove(in_->data(), bytes.data(), bytes.size());
-}
-
-pollfd SocketLink::wanted_events() const {
-  return {end_.empty() ? stream_->fd() : -1, static_cast<short>(POLLIN | (sending() ? POLLOUT : 0)), 0};
 }
 
 }  // namespace shoal::groups

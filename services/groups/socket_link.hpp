@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "groups/link.hpp"
+#include "groups/page_pipe.hpp"
 #include "wire/stream.hpp"
 
 namespace shoal::groups {
@@ -13,27 +14,31 @@ namespace shoal::groups {
 /// they are small or strided.
 class SocketLink final : public Link {
  public:
-  /// If it relies on events, `receive` tries the socket only after `on_events`.
-  SocketLink(std::unique_ptr<wire::Stream> stream, bool relies_on_events)
-      : stream_(std::move(stream)), relies_on_events_(relies_on_events) {}
+  /// Only a stream in the clear has a `pipe`.
+  SocketLink(std::unique_ptr<wire::Stream> stream, std::shared_ptr<PagePipe> pipe)
+      : stream_(std::move(stream)), pipe_(std::move(pipe)) {}
 
   bool flush() override;
   bool receive(Listener& listener) override;
-  [[nodiscard]] pollfd wanted_events() const override;
-  void on_events() override { readable_ = true; }
-  void close() override { stream_.reset(); }
+  [[nodiscard]] bool would_lend_pages(const Region& payload) const override;
+  [[nodiscard]] int socket() const override { return stream_->fd(); }
+  void close() override {
+    stream_.reset();
+    pipe_.reset();
+  }
 
  private:
   using Staging = std::array<char, 128 * kib>;
 
   /// The next bytes of the first payload in the queue.
   std::string_view unsent_payload(const Region& payload, std::uint64_t offset);
+  /// Both return 0 if nothing can move now.
+  std::size_t write(const Outgoing& frame);
   std::size_t read(std::span<char> into);
   void take_staged(Listener& listener, std::span<const char> bytes);
 
   std::unique_ptr<wire::Stream> stream_;
-  bool relies_on_events_;
-  bool readable_ = true;
+  std::shared_ptr<PagePipe> pipe_;
 
   std::unique_ptr<Staging> in_ = std::make_unique_for_overwrite<Staging>();
   std::size_t header_bytes_ = 0;  ///< The part of a header that lies at the start of `in_`.

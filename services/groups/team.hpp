@@ -32,6 +32,7 @@ struct Team {
 
   [[nodiscard]] Rank size() const { return static_cast<Rank>(members.size()); }
   [[nodiscard]] Rank rank_of(Rank gang_rank) const;
+  [[nodiscard]] Rank gang_rank(Rank member) const { return members[member].gang_rank; }
   /// Whether some ranks share a worker and others do not.
   [[nodiscard]] bool mixed() const { return places.size() > 1 && places.size() < size(); }
 

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration awake_time = 2ms;
 /// Even with cores to spare, the awaited rank may be queued on this one.
 constexpr Duration spin_time = 20us;
+constexpr std::string_view cannot_watch = "cannot watch the other ranks";
 constexpr std::uint64_t polls_without_clock = 16;
 constexpr std::uint64_t yields_when_crowded = 16;
 
@@ -25,21 +26,22 @@ void relax_core() {
 
 }  // namespace
 
-Waiter::Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
-               Crowding crowding)
-    : distant_(std::move(distant)),
-      events_(distant_.size() + 1),
+Waiter::Waiter(Rank ranks, std::atomic<bool>& asleep, Crowding crowding)
+    : sockets_(checked(::epoll_create1(EPOLL_CLOEXEC), cannot_watch)),
       asleep_(asleep),
       crowded_(crowding != Crowding::none),
       skipped_polls_(crowding == Crowding::heavy ? polls_without_clock - 1 : 0) {
-  constexpr std::string_view what = "cannot watch the worker's other ranks";
-  if (neighbors.size() > 1) neighbors_.reset(checked(::epoll_create1(EPOLL_CLOEXEC), what));
-  for (auto* link : neighbors) {
-    epoll_event wanted{EPOLLIN, {.ptr = link}};
-    const int socket = link->wanted_events().fd;
-    if (socket >= 0) checked(::epoll_ctl(neighbors_.get(), EPOLL_CTL_ADD, socket, &wanted), what);
-  }
-  events_.back() = {neighbors_.get(), POLLIN, 0};
+  stirred_.reserve(ranks);
+}
+
+void Waiter::watch(Link& link, bool distant) {
+  const auto rank = static_cast<Rank>(watched_.size());
+  watched_.push_back({&link});
+  if (link.socket() < 0) return;
+  // A distant link is polled until it is drained and full, so it needs to hear only of changes.
+  epoll_event wanted{distant ? EPOLLIN | EPOLLOUT | EPOLLET : EPOLLIN, {.u32 = rank}};
+  checked(::epoll_ctl(sockets_.get(), EPOLL_CTL_ADD, link.socket(), &wanted), cannot_watch);
+  if (distant) stir(rank);
 }
 
 bool Waiter::pause() {
@@ -68,18 +70,17 @@ bool Waiter::stalled() {
 }
 
 void Waiter::check_sockets(std::chrono::milliseconds timeout) {
-  for (std::size_t i = 0; i < distant_.size(); ++i) events_[i] = distant_[i]->wanted_events();
-  if (::poll(events_.data(), events_.size(), static_cast<int>(timeout.count())) <= 0) return;
-  for (std::size_t i = 0; i < distant_.size(); ++i) {
-    if (events_[i].revents != 0) distant_[i]->on_events();
+  std::array<epoll_event, 64> events;
+  const int count =
+      ::epoll_wait(sockets_.get(), events.data(), events.size(), static_cast<int>(timeout.count()));
+  for (int i = 0; i < count; ++i) {
+    watched_[events[i].data.u32].link->on_events();
+    stir(events[i].data.u32);
   }
-  if (events_.back().revents != 0) check_neighbors();
 }
 
-void Waiter::check_neighbors() {
-  std::array<epoll_event, 64> events;
-  const int count = ::epoll_wait(neighbors_.get(), events.data(), events.size(), 0);
-  for (int i = 0; i < count; ++i) static_cast<Link*>(events[i].data.ptr)->on_events();
+void Waiter::stir(Rank rank) {
+  if (!std::exchange(watched_[rank].stirred, true)) stirred_.push_back(rank);
 }
 
 }  // namespace shoal::groups

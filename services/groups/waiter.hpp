@@ -21,8 +21,10 @@ enum class Crowding : std::uint8_t {
 /// sleeps.
 class Waiter {
  public:
-  Waiter(const std::vector<Link*>& neighbors, std::vector<Link*> distant, std::atomic<bool>& asleep,
-         Crowding crowding);
+  Waiter(Rank ranks, std::atomic<bool>& asleep, Crowding crowding);
+
+  /// For each rank in turn, before any wait.
+  void watch(Link& link, bool distant);
 
   void reset() {
     idle_polls_ = skipped_polls_;
@@ -50,18 +52,28 @@ class Waiter {
   /// True once for each `stall_time` in which nothing has moved.
   bool stalled();
 
-  /// Passes the sockets' events on to their links.
+  /// Passes the sockets' events on to their links, which are then stirred.
   void check_sockets(std::chrono::milliseconds timeout = {});
+
+  /// Calls `poll(rank)` for each stirred link, which it stays until that returns false. Returns if any moved.
+  bool poll_stirred(auto poll) {
+    std::erase_if(stirred_, [&](Rank rank) { return !(watched_[rank].stirred = poll(rank)); });
+    return !stirred_.empty();
+  }
 
  private:
   static constexpr std::chrono::milliseconds stall_time{50};
 
-  void check_neighbors();
+  struct Watched {
+    Link* link;
+    bool stirred = false;
+  };
 
-  /// The neighbors' sockets are mostly silent, so that one epoll set stands for them all.
-  Fd neighbors_;
-  std::vector<Link*> distant_;
-  std::vector<pollfd> events_;  ///< Of the distant links, and then of that set.
+  void stir(Rank rank);
+
+  Fd sockets_;  ///< An epoll set, so that silent links cost nothing.
+  std::vector<Watched> watched_;
+  std::vector<Rank> stirred_;
   std::atomic<bool>& asleep_;
   bool crowded_;
   std::uint64_t skipped_polls_;

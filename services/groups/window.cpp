@@ -37,18 +37,16 @@ struct UntypedWindow::State {
   State(Group its_group, const WriteMemory& its_shown)
       : group(std::move(its_group)),
         shown(its_shown),
-        id(group.team().ledger.calls()),
+        id(team.ledger.calls()),
         targets(group.size()),
         orders(group.size(), {id}) {}
 
   ~State() {
     if (!unfenced) return;
-    group.team().engine->end(std::make_exception_ptr(Error(
-        Fault::failed,
-        fmt::format("rank {} dropped a window with no fence after its last use", gang_rank(group.rank())))));
+    team.engine->end(std::make_exception_ptr(
+        Error(Fault::failed, fmt::format("rank {} dropped a window with no fence after its last use",
+                                         team.gang_rank(group.rank())))));
   }
-
-  [[nodiscard]] Rank gang_rank(Rank rank) const { return group.team().members[rank].gang_rank; }
 
   Target& target(Rank rank) {
     if (rank >= targets.size())
@@ -62,7 +60,7 @@ struct UntypedWindow::State {
     const auto count = bytes / shown.element_bytes;
     if (offset > size || count > size - offset) {
       fail(Fault::invalid, "rank {} reaches for {} elements from {} on, but the window of rank {} has {}",
-           gang_rank(group.rank()), count, offset, gang_rank(rank), size);
+           team.gang_rank(group.rank()), count, offset, team.gang_rank(rank), size);
     }
     unfenced = true;
     return offset * shown.element_bytes;
@@ -79,11 +77,10 @@ struct UntypedWindow::State {
 
   /// Ranks that fence different windows, or borrow while others fence, get each other's messages.
   void require_same_window(bool holds, Rank from) const {
-    group.team().engine->guarded([&] {
-      if (!holds)
-        fail(Fault::failed, "ranks {} and {} disagree on a fence: they are not at the same window",
-             gang_rank(std::min(from, group.rank())), gang_rank(std::max(from, group.rank())));
-    });
+    if (holds) return;
+    team.engine->fail_gang(fmt::format("ranks {} and {} disagree on a fence: they are not at the same window",
+                                       team.gang_rank(std::min(from, group.rank())),
+                                       team.gang_rank(std::max(from, group.rank()))));
   }
 
   void carry_out(Rank from, std::span<const std::uint64_t> words, std::vector<char>& answers) const {
@@ -110,6 +107,7 @@ struct UntypedWindow::State {
   }
 
   Group group;
+  const groups::Team& team = group.team();
   WriteMemory shown;
   std::uint64_t id;  ///< The number of the collective call that made it.
   std::vector<Target> targets;
@@ -131,20 +129,19 @@ UntypedWindow::UntypedWindow(const Group& group, WriteMemory shown, std::optiona
     }
   };
   constexpr auto not_in_pool = ~std::uint64_t{0};
-  auto& engine = *group.team().engine;
+  const auto& team = group.team();
+  auto& engine = *team.engine;
   const Shown own{shown.bytes, shown.element_bytes,
                   engine.room().pool->offset_of(groups::Region::of(shown)).value_or(not_in_pool), number};
   std::vector<Shown> all(group.size());
   group.all_gather(one(own), all);
   for (Rank rank = 0; rank < group.size(); ++rank) {
     if (all[rank].element_bytes != all[0].element_bytes || all[rank].number != all[0].number) {
-      engine.guarded([&] {
-        fail(Fault::failed,
-             "ranks {0} and {1} disagree on a window: rank {0} shows {2}, and rank {1} shows {3}",
-             state_->gang_rank(0), state_->gang_rank(rank), all[0].describe(), all[rank].describe());
-      });
+      engine.fail_gang(
+          fmt::format("ranks {0} and {1} disagree on a window: rank {0} shows {2}, and rank {1} shows {3}",
+                      team.gang_rank(0), team.gang_rank(rank), all[0].describe(), all[rank].describe()));
     }
-    const auto pool = engine.peer(state_->gang_rank(rank)).pool();
+    const auto pool = engine.peer(team.gang_rank(rank)).pool();
     state_->targets[rank].bytes = all[rank].bytes;
     state_->any_in_pool |= all[rank].pool_offset != not_in_pool;
     if (all[rank].pool_offset < pool.size() && all[rank].bytes <= pool.size() - all[rank].pool_offset)

@@ -26,8 +26,7 @@ class ScriptedLink final : public groups::Link {
     if (incoming_) count_payload(listener, incoming_->bytes);
     return true;
   }
-  [[nodiscard]] pollfd wanted_events() const override { return {-1, 0, 0}; }
-  void on_events() override {}
+  [[nodiscard]] int socket() const override { return -1; }
   void close() override {}
 
  private:

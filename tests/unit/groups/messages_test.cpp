@@ -191,6 +191,25 @@ TEST_CASE("ordinary memory that is unmapped and comes back at the same address i
   });
 }
 
+TEST_CASE("an array that is written past the caches arrives whole, wherever its parts begin") {
+  constexpr std::size_t part_bytes = (std::size_t{16} << 20) + 13;
+  const auto sent_by = [](Rank rank) { return noise_array(rank, part_bytes / 4 + 1); };
+  const auto bytes_of = [](const auto& words) {
+    return std::string_view(reinterpret_cast<const char*>(words.data()), 2 * part_bytes);
+  };
+  shared_memory.run(2, [&](Group& group) {
+    pretend_cores(group, /*dies_apart=*/false);
+    const std::array sent{sent_by(0), sent_by(1)};
+    std::string out(2 * part_bytes, '\0');
+    group.all_to_all(bytes_of(sent[group.rank()]), out);
+    for (const Rank from : {0, 1}) {
+      expect(out.substr(from * part_bytes, part_bytes) ==
+                 bytes_of(sent[from]).substr(group.rank() * part_bytes, part_bytes),
+             "a part");
+    }
+  });
+}
+
 TEST_CASE("a message of more than 4 GiB keeps its size") {
   // It is refused before a byte of it is read, so its addresses need no memory.
   constexpr std::size_t bytes = (std::size_t{4} << 30) + 3;
