@@ -12,7 +12,9 @@ namespace shoal::files {
 namespace {
 
 constexpr std::uint64_t piece_bytes = 256 * kib;
-constexpr std::uint64_t write_back_bytes = 8 * mib;
+constexpr std::uint64_t write_back_bytes = 4 * mib;
+/// At a task's end. Less than this is left to the final sync, which takes many such rests at once.
+constexpr std::uint64_t least_sent_rest_bytes = 512 * kib;
 constexpr std::uint64_t most_reserved_bytes = 32 * mib;
 
 }  // namespace
@@ -44,6 +46,7 @@ void Appender::append(std::string_view bytes) {
 
 void Appender::flush() {
   write_buffer();
+  send_to_disk(least_sent_rest_bytes);
   // NFS sends its cache to the server, and reports a full disk, whenever a descriptor is closed.
   checked(::close(checked(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0), what_)), what_);
 }
@@ -51,6 +54,7 @@ void Appender::flush() {
 void Appender::close() {
   write_buffer();
   if (reserved_ > written_) checked(::ftruncate(file_.get(), static_cast<off_t>(written_)), what_);
+  send_to_disk(least_sent_rest_bytes);
   checked(::close(file_.release()), what_);
 }
 
@@ -64,11 +68,14 @@ void Appender::write(std::string_view bytes) {
   }
   write_all_at(file_.get(), bytes, written_, what_);
   written_ = end;
-  if (write_back_ == WriteBack::early && end - sent_to_disk_ >= write_back_bytes) {
-    ::sync_file_range(file_.get(), static_cast<off_t>(sent_to_disk_), static_cast<off_t>(end - sent_to_disk_),
-                      SYNC_FILE_RANGE_WRITE);
-    sent_to_disk_ = end;
-  }
+  send_to_disk(write_back_bytes);
+}
+
+void Appender::send_to_disk(std::uint64_t least_bytes) {
+  if (write_back_ != WriteBack::early || written_ - sent_to_disk_ < least_bytes) return;
+  ::sync_file_range(file_.get(), static_cast<off_t>(sent_to_disk_),
+                    static_cast<off_t>(written_ - sent_to_disk_), SYNC_FILE_RANGE_WRITE);
+  sent_to_disk_ = written_;
 }
 
 void Appender::write_buffer() {

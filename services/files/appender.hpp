@@ -35,6 +35,7 @@ class Appender {
  private:
   void write(std::string_view bytes);
   void write_buffer();
+  void send_to_disk(std::uint64_t least_bytes);
 
   std::string what_;
   records::Buffer buffer_;

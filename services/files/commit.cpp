@@ -13,6 +13,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "files/draft.hpp"
+#include "files/late_release.hpp"
 #include "files/staging.hpp"
 
 namespace shoal::files {
@@ -135,6 +136,7 @@ class Publisher {
   /// fails, as it does on NFS while someone still reads the old output.
   void clean_up() {
     try {
+      const Fd old_output = staging_.exists() ? release_in_background(staging_.draft()) : Fd();
       staging_.remove();
     } catch (const fs::filesystem_error& error) {
       log::warning("cannot remove what was staged for {}: {}", quote(output().path), error.what());

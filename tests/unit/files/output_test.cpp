@@ -198,6 +198,19 @@ TEST_CASE("an old output of the same size does not pass for a finished commit") 
   CHECK(contains(error_of([&] { publish(publication); }), "is gone"));
 }
 
+TEST_CASE("a large old output leaves no name and no descriptor behind") {
+  const test::Scratch scratch;
+  for (const auto& output : {file_at("out", true), folder_at("out", true)}) {
+    publish(stage(output, {"old\n"}));
+    fs::resize_file(output.kind == Output::Kind::dir ? "out/part-00000" : "out", 64 << 20);
+    const auto descriptors = entries_of("/proc/self/fd");
+    publish(stage(output, {"new\n"}));
+    CHECK(entries_of(".") == Strings{"out"});
+    CHECK(entries_of("/proc/self/fd") == descriptors);
+    CHECK(contents_of(output.kind == Output::Kind::dir ? "out/part-00000" : "out") == "new\n");
+  }
+}
+
 TEST_CASE("an output that is a link stays one, and its target is written") {
   const test::Scratch scratch;
   fs::create_symlink("far/target", "link");
