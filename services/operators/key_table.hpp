@@ -77,10 +77,10 @@ class KeyTable {
     for_each_slot(slots_, capacity_, [&](const Slot& slot) { visit(text_of(slot.key), slot.value); });
   }
 
-  /// Keeps the slots' memory.
+  /// Keeps the slots' memory, and that of the long keys unless it is much, since fresh pages are slow.
   void clear() {
     std::memset(slots_.data(), 0, slots_.size());
-    long_keys_ = {};
+    if (long_keys_.size() > memory_bytes_ / 8) long_keys_ = {};
     long_key_bytes_ = 0;
     size_ = 0;
   }

@@ -5,27 +5,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
-#include "records/lanes.hpp"
+#include "records/scan.hpp"
 
 namespace shoal::operators {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t ascii = records::first_lane(records::load<records::Bytes16>(text.data() + at) >= 0x80);
-    if (ascii == sizeof(records::Bytes16)) [[likely]] {
-      at += sizeof(records::Bytes16);
-      continue;
-    }
-    at += ascii;
-    while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x80) {
-      const Character character = first_character(text.substr(at));
-      if (character.stray()) return false;
-      at += character.bytes;
-    }
-  }
-  return true;
-}
 
 /// The text with each stray byte rewritten as the two bytes of its Latin-1 character.
 std::string mended(std::string_view text) {
@@ -84,11 +67,12 @@ Pattern::Pattern(std::string_view source) : regex_(std::make_shared<RE2>(source,
 }
 
 bool Pattern::found_in(std::string_view text) const {
-  return is_utf8(text) ? RE2::PartialMatch(text, *regex_) : RE2::PartialMatch(mended(text), *regex_);
+  return records::is_padded_utf8(text) ? RE2::PartialMatch(text, *regex_)
+                                       : RE2::PartialMatch(mended(text), *regex_);
 }
 
 void Pattern::for_each_match(std::string_view text, const std::function<void(std::string_view)>& take) const {
-  if (is_utf8(text)) {
+  if (records::is_padded_utf8(text)) {
     find_matches(*regex_, text,
                  [&](std::size_t start, std::size_t end) { take(text.substr(start, end - start)); });
     return;
@@ -118,6 +102,11 @@ std::optional<std::bitset<256>> Pattern::as_runs() const {
     members[byte] = RE2::FullMatch(std::string(1, static_cast<char>(byte)), *regex_);
   }
   return members;
+}
+
+bool Pattern::is_repeated_class() const {
+  return RE2::FullMatch(regex_->pattern(),
+                        R"((?:\\[pP](?:\w|\{\^?\w+\})|\[\^?(?:[^\\\[\]]|\\.|\[:[a-z]+:\])+\])\+)");
 }
 
 }  // namespace shoal::operators

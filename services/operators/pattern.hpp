@@ -31,6 +31,9 @@ class Pattern {
   /// If the matches are the runs of some bytes, as for `[A-Za-z]+`, those bytes.
   [[nodiscard]] std::optional<std::bitset<256>> as_runs() const;
 
+  /// Whether the matches are the runs of some characters, as for `\pL+`.
+  [[nodiscard]] bool is_repeated_class() const;
+
  private:
   std::shared_ptr<const re2::RE2> regex_;
 };

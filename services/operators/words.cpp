@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
+#include "base/utf8.hpp"
 #include "operators/filter.hpp"
 #include "operators/keys.hpp"
 #include "operators/lowercase.hpp"
@@ -54,25 +56,71 @@ class RunFinder final : public Filter<records::BlockSink> {
   std::unique_ptr<Sink> lowercaser_;
 };
 
+/// Finds the matches of a repeated class, and asks the pattern about each character only once.
+class CharacterRuns {
+ public:
+  explicit CharacterRuns(Pattern pattern) : pattern_(std::move(pattern)) {}
+
+  template <class Take>
+  void for_each_match(std::string_view text, Take take) {
+    for (std::size_t end = 0; end < text.size();) {
+      const std::size_t start = end_of_run(text, end, Kind::outside);
+      end = end_of_run(text, start, Kind::inside);
+      if (end != start) take(text.substr(start, end - start));
+    }
+  }
+
+ private:
+  enum class Kind : std::uint8_t { unknown, inside, outside };
+
+  std::size_t end_of_run(std::string_view text, std::size_t at, Kind kind) {
+    while (at < text.size()) {
+      const Character character = first_character({text.data() + at, text.size() - at});
+      if (character.code >= kinds_.size() || kinds_[character.code] == Kind::unknown) [[unlikely]] {
+        learn(character.code, text.substr(at, character.bytes));
+      }
+      if (kinds_[character.code] != kind) break;
+      at += character.bytes;
+    }
+    return at;
+  }
+
+  [[gnu::noinline]] void learn(std::size_t code, std::string_view character) {
+    kinds_.resize(std::max(kinds_.size(), code + 1));
+    kinds_[code] = pattern_.found_in(character) ? Kind::inside : Kind::outside;
+  }
+
+  Pattern pattern_;
+  std::vector<Kind> kinds_;  ///< By code point.
+};
+
+template <class Matcher>
 class MatchFinder final : public Filter<> {
  public:
-  MatchFinder(Pattern pattern, std::unique_ptr<Sink> lowercaser, Sink& next)
+  MatchFinder(Matcher matcher, std::unique_ptr<Sink> lowercaser, Sink& next)
       : Filter(next.format(), lowercaser ? *lowercaser : next),
-        pattern_(std::move(pattern)),
+        matcher_(std::move(matcher)),
         lowercaser_(std::move(lowercaser)) {}
 
   void put(Records lines) override {
     Batcher words(next());
     for (const std::string_view line : lines) {
-      pattern_.for_each_match(line, [&words](std::string_view word) { words.add(word); });
+      matcher_.for_each_match(line, [&words](std::string_view word) { words.add(word); });
     }
     words.flush();
   }
 
  private:
-  Pattern pattern_;
+  Matcher matcher_;
   std::unique_ptr<Sink> lowercaser_;
 };
+
+template <class Matcher>
+Operator finding_matches(const Matcher& matcher, bool lower) {
+  return [matcher, lower](const TaskContext& /*context*/, Sink& next) {
+    return std::make_unique<MatchFinder<Matcher>>(matcher, lower ? make_lowercaser(next) : nullptr, next);
+  };
+}
 
 Operator finding_runs(std::bitset<256> letters, bool lower) {
   return [set = records::byte_set_of(letters.reset('\n')), lower, tabs = letters.test('\t')](
@@ -94,9 +142,8 @@ Operator prepare_words(const Options& options) {
   }
   const Pattern pattern(*source);
   if (const auto letters = pattern.as_runs()) return finding_runs(*letters, lower);
-  return [pattern, lower](const TaskContext& /*context*/, Sink& next) {
-    return std::make_unique<MatchFinder>(pattern, lower ? make_lowercaser(next) : nullptr, next);
-  };
+  if (pattern.is_repeated_class()) return finding_matches(CharacterRuns(pattern), lower);
+  return finding_matches(pattern, lower);
 }
 
 }  // namespace shoal::operators

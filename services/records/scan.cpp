@@ -9,6 +9,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "records/lanes.hpp"
 
 namespace shoal::records {
@@ -210,6 +211,23 @@ ByteSet byte_set_of(const std::bitset<256>& members) {
     }
   }
   return set;
+}
+
+bool is_padded_utf8(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t ascii = first_lane(load<Bytes16>(text.data() + at) >= 0x80);
+    if (ascii == sizeof(Bytes16)) [[likely]] {
+      at += sizeof(Bytes16);
+      continue;
+    }
+    at += ascii;
+    while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x80) {
+      const Character character = first_character(text.substr(at));
+      if (character.stray()) return false;
+      at += character.bytes;
+    }
+  }
+  return true;
 }
 
 std::span<const Scanner> supported_scanners() {

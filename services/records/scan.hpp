@@ -54,4 +54,7 @@ std::span<const Scanner> supported_scanners();
 
 inline const Scanner& scanner() { return supported_scanners().front(); }
 
+/// As `is_utf8`, but quick over ASCII.
+bool is_padded_utf8(std::string_view text);
+
 }  // namespace shoal::records

@@ -36,12 +36,13 @@ TEST_CASE("words are parted by ASCII white space alone") {
   }
 }
 
-TEST_CASE("a pattern finds the same words by the vector scan as through RE2") {
+TEST_CASE("a pattern finds the same words by the scans for a class as through RE2") {
   for (int round = 0; round < 12; ++round) {
     Random random(round);
     Texts input = random_records(random, {}, 200);
     input.emplace_back("naïve 日本語 caf\xe9 A_1");
-    for (const std::string pattern : {"[a-b0-4]+", "[^a ]+", "\\S+", "\\w+", "\\D+", "[[:alpha:]]+"}) {
+    for (const std::string pattern : {"[a-b0-4]+", "[^a ]+", "\\S+", "\\w+", "\\D+", "[[:alpha:]]+", "\\pL+",
+                                      "\\P{Han}+", "[\\pN\\]é-ï日]+", "[^\\pL\\s]+", "[ab]+[ab]+"}) {
       CAPTURE(pattern);
       REQUIRE(difference(run("words", {{"pattern", pattern}}, input).joined(),
                          run("words", {{"pattern", "(?:" + pattern + ")"}}, input).joined()) == "");
