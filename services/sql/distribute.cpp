@@ -17,6 +17,8 @@ namespace {
 
 /// One task sorts so many rows in less time than it takes to agree on ranges.
 constexpr double rows_worth_ranges = 500'000;
+/// Each costs the planner several calls to DuckDB.
+constexpr std::size_t most_query_nodes = 1000;
 
 class Distributor {
  public:
@@ -280,6 +282,9 @@ Relation arranged_by_key(Workbench& bench, Relation result, const job::Query& qu
 
 std::vector<Fragment> distribute(Workbench& bench, const job::Query& query, Json tree,
                                  const tables::Schema& columns) {
+  std::size_t nodes = 0;
+  walk(tree, [&](const Json& each) { return (nodes += is_query_node(each) ? 1 : 0) <= most_query_nodes; });
+  if (nodes > most_query_nodes) throw Unprovable(fmt::format("it holds over {} queries", most_query_nodes));
   if (parse(bench.setup.connection, bench.text_of(tree)) != tree)
     throw Unprovable("DuckDB cannot spell it again as it was");
   Distributor distributor(bench, bind_names(bench, query, tree));

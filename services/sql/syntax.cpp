@@ -21,9 +21,12 @@ Json literal(const char* kind, const std::string& text) {
 Json parse(tables::Connection& connection, const std::string& text) {
   const auto answer =
       connection.ask(fmt::format("SELECT json_serialize_sql({})::VARCHAR", tables::sql_text(text)));
-  auto tree = Json::parse(answer[0][0], [](int, Json::parse_event_t event, const Json& parsed) {
-    return event != Json::parse_event_t::key ||
-           !parsed.get_ref<const std::string&>().starts_with("query_location");
+  // The parser's own way to drop keys takes time with the square of a list's length.
+  auto tree = Json::parse(answer[0][0]);
+  walk(tree, [](Json& object) {
+    std::erase_if(object.get_ref<Json::object_t&>(),
+                  [](const auto& entry) { return entry.first.starts_with("query_location"); });
+    return true;
   });
   return tree["statements"].size() == 1 ? std::move(tree["statements"][0]["node"]) : Json();
 }

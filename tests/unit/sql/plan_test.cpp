@@ -171,6 +171,9 @@ TEST_CASE_FIXTURE(Tables, "what cannot be proven runs in one task, and the plan 
   std::string deep = "FROM big";
   for (int level = 0; level < 13; ++level) deep = fmt::format("SELECT DISTINCT k + 1 AS k FROM ({})", deep);
   check(deep, "as one DuckDB, since it would take more than 12 rounds");
+  std::string wide = "SELECT k FROM tiny";
+  for (int part = 0; part < 1000; ++part) wide += fmt::format(" UNION ALL SELECT {}", part);
+  check(wide, "as one DuckDB, since it holds over 1000 queries");
 }
 
 TEST_CASE_FIXTURE(Tables, "a part that falls back still reads the results of distributed parts") {
