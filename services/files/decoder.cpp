@@ -66,18 +66,48 @@ bool Decoder::holds_records() const {
 }
 
 void Decoder::feed(Range range, Sink& sink) {
-  const auto begin = first_start(range);
-  if (begin >= range.end) return;
-  seek({begin, range.end});
-  // The last record's end is sought only once its start is known, which may save the format a long search.
-  decode_up_to(range.end, /*ends_a_record=*/false, sink);
-  if (sink.satisfied()) return;
-  decode_up_to(find_record({offset_, range.end, file_->size()}), /*ends_a_record=*/true, sink);
+  start(range);
+  while (!sink.satisfied() && feed_block(sink)) {
+  }
 }
 
 void Decoder::feed_all(Sink& sink) {
-  seek({preamble_.bytes, no_end});
-  decode_up_to(no_end, /*ends_a_record=*/true, sink);
+  start_all();
+  while (!sink.satisfied() && feed_block(sink)) {
+  }
+}
+
+void Decoder::start(Range range) {
+  if (archive_ != nullptr) return start_all();
+  const auto begin = first_start(range);
+  progress_ = begin < range.end ? Progress::within_range : Progress::done;
+  end_ = range.end;
+  if (begin < end_) seek({begin, end_});
+}
+
+void Decoder::start_all() {
+  progress_ = Progress::up_to_record_end;
+  end_ = no_end;
+  seek({preamble_.bytes, end_});
+}
+
+bool Decoder::feed_block(Sink& sink) {
+  if (progress_ == Progress::done) return false;
+  if (progress_ == Progress::at_range_end) {
+    // The last record's end is sought only once its start is known, which may save the format a long search.
+    end_ = find_record({offset_, end_, file_->size()});
+    progress_ = Progress::up_to_record_end;
+  }
+  const bool at_end = fill(next_fill(filled_, decoded_block_bytes), end_);
+  const bool last = at_end && progress_ == Progress::up_to_record_end;
+  drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
+  if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
+  if (filled_ > max_record_bytes) {
+    fail_at(offset_, definition_.text ? long_line_problem()
+                                      : "a record is over the limit of " + format_size(max_record_bytes));
+  }
+  if (at_end) progress_ = last ? Progress::done : Progress::at_range_end;
+  return true;
 }
 
 std::uint64_t Decoder::first_start(Range range) {
@@ -97,19 +127,6 @@ void Decoder::seek(Range range) {
   } else {
     offset_ = range.begin;
     filled_ = 0;
-  }
-}
-
-void Decoder::decode_up_to(std::uint64_t end, bool ends_a_record, Sink& sink) {
-  for (bool at_end = false; !at_end && !sink.satisfied();) {
-    at_end = fill(next_fill(filled_, decoded_block_bytes), end);
-    const bool last = at_end && ends_a_record;
-    drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
-    if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
-    if (filled_ > max_record_bytes) {
-      fail_at(offset_, definition_.text ? long_line_problem()
-                                        : "a record is over the limit of " + format_size(max_record_bytes));
-    }
   }
 }
 

@@ -27,10 +27,15 @@ class Decoder {
   // These two give a sink records, and stop early once it is satisfied.
 
   /// Those that start in a range of a divisible file. So ranges that tile a file get each record once. Only
-  /// the range in which a record starts looks for its end, which keeps the cost linear for long records.
+  /// the range in which a record starts looks for its end, which keeps the cost linear for long records. Of a
+  /// compressed file, any range gets all.
   void feed(Range range, Sink& sink);
   /// All of a file that was just opened.
   void feed_all(Sink& sink);
+
+  /// As `feed`, for a reader that sets the pace: `feed_block` then decodes one buffer, or returns false.
+  void start(Range range);
+  bool feed_block(Sink& sink);
 
   /// Where the first record in a range of a divisible file starts. If none does, the range's end or later.
   std::uint64_t first_start(Range range);
@@ -39,11 +44,12 @@ class Decoder {
   void release_excess();
 
  private:
+  enum class Progress { within_range, at_range_end, up_to_record_end, done };
+
+  void start_all();
   std::uint64_t find_record(const RecordSearch& search);
   /// Makes the buffer start at a record's offset, with what it holds from there up to `range.end`.
   void seek(Range range);
-  /// Decodes up to an offset. Unless a record ends there, the start of one stays in the buffer.
-  void decode_up_to(std::uint64_t end, bool ends_a_record, Sink& sink);
   /// Reads until the buffer holds `size` bytes, or reaches `end` in the file. Returns true if no more follow.
   bool fill(std::size_t size, std::uint64_t end);
   void drop_front(std::size_t count);
@@ -65,6 +71,8 @@ class Decoder {
   /// The buffer holds `filled_` bytes from this offset on, which counts unpacked bytes.
   std::uint64_t offset_ = 0;
   std::size_t filled_ = 0;
+  std::uint64_t end_ = 0;  ///< Of what is being fed, as far as that is known.
+  Progress progress_ = Progress::done;
 };
 
 }  // namespace shoal::files

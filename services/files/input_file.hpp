@@ -19,6 +19,7 @@ class InputFile final : public File {
 
   [[nodiscard]] std::string_view path() const override { return path_; }
   [[nodiscard]] std::uint64_t size() const override { return listed_.size_bytes; }
+  [[nodiscard]] const Stamp& stamp() const { return listed_; }
   void read(std::span<char> into, std::uint64_t offset) const override;
   /// The bytes stay cached for `read`.
   std::string_view peek(std::uint64_t offset) override;

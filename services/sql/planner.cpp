@@ -21,6 +21,9 @@ constexpr double least_values_a_task = 1e6;
 /// What a task takes at once stays near this, so that a lost one costs little and its part may fit in memory.
 constexpr std::uint64_t most_bytes_a_task = 256 * mib;
 
+/// For less, starting DuckDB in more executors takes longer than one thread's scan.
+constexpr std::uint64_t least_streamed_bytes = 64 * mib;
+
 struct Statement {
   std::string text;  ///< Without a semicolon, so that it can be a subquery.
   Json tree;
@@ -69,6 +72,7 @@ class Planner {
   QueryPlan run() && {
     settle_tables();
     const auto columns = describe_result();
+    streams_ = streams_much_text();
     // One task with all of a worker's cores needs no better estimate.
     if (choose_tasks().first != 1 || worthwhile_cores() < cluster_.cores || lessons_.windows_in_steps) {
       for (const auto& [index, source] : sources_) source->refine_rows();
@@ -120,7 +124,7 @@ class Planner {
   void look_further(std::uint32_t table, const std::string& text) {
     const auto lesson = sources_[table]->look_further(text);
     if (!lesson) return;
-    lessons_.by_table[table].spellings = lesson->spellings;
+    lessons_.by_table[table] = *lesson;
     settle(table);
   }
 
@@ -190,6 +194,27 @@ class Planner {
         std::min<double>(std::ceil(values / least_values_a_task), cluster_.cores));
   }
 
+  /// Whether it only filters and projects a large table of text. One DuckDB would keep the order of such rows
+  /// by giving them one thread.
+  bool streams_much_text() try {
+    if (sources_.size() != 1 || query_.in_one_piece) return false;
+    const tables::Settled& table = plan_.tables[sources_.begin()->first];
+    if ((!tables::is_csv(table.format) && table.format != "lines") || table.bytes < least_streamed_bytes ||
+        table.natural_tasks == 1)
+      return false;
+    Json& node = statement_.tree;
+    const auto looks_at_other_rows = [](Json& each) {
+      return class_of(each) == "WINDOW" || class_of(each) == "SUBQUERY";
+    };
+    // The table is still empty, so only an aggregate gives a row.
+    return node["type"] == "SELECT_NODE" && is_base_table(node["from_table"]) &&
+           node["cte_map"]["map"].empty() && node["modifiers"].empty() && node["group_expressions"].empty() &&
+           node["aggregate_handling"] == "STANDARD_HANDLING" && !any_expression(node, looks_at_other_rows) &&
+           session_.connection.ask(fmt::format("SELECT 'row' FROM ({}\n)", statement_.text)).empty();
+  } catch (const Error&) {
+    return false;
+  }
+
   /// With the reason, if it is one task.
   [[nodiscard]] std::pair<std::uint32_t, std::string> choose_tasks() const {
     if (query_.tasks != 0) return {query_.tasks, "one task is stated"};
@@ -206,9 +231,10 @@ class Planner {
       return {
           query_.per_partition ? std::max(stated_splits, 1U) : std::min(stated_splits, job::max_query_tasks),
           "its input is one split"};
-    if (2 * cluster_.largest_worker_cores > cluster_.cores) return {1, "one worker has most of the cores"};
+    const auto one_task_cores = streams_ ? 1 : cluster_.largest_worker_cores;
+    if (2 * one_task_cores > cluster_.cores) return {1, "one worker has most of the cores"};
     const auto cores = worthwhile_cores();
-    if (sources_.empty() || cores <= 2 * cluster_.largest_worker_cores - 1) return {1, "its input is small"};
+    if (sources_.empty() || cores < 2 * one_task_cores) return {1, "its input is small"};
     const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
     const auto tasks = round_up(divide_up(bytes, share_bytes), cores);
     return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
@@ -256,6 +282,7 @@ class Planner {
   tables::Session session_;
   Statement statement_;
   QueryPlan plan_;
+  bool streams_ = false;
   /// For the tables that the query names.
   std::map<std::uint32_t, std::unique_ptr<tables::Source>> sources_;
 };

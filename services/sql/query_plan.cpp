@@ -10,8 +10,7 @@
 namespace shoal::tables {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter,
-                                   untidy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter)
 
 }  // namespace shoal::tables
 
@@ -58,7 +57,7 @@ std::string encode(const QueryPlan& plan) {
 QueryPlan decode_plan(std::string_view bytes) { return nlohmann::json::from_cbor(bytes); }
 
 std::string encode_lesson(std::uint32_t table, const tables::Lesson& lesson) {
-  return nlohmann::json{table, lesson.spellings, lesson.untidy}.dump() + '\n';
+  return nlohmann::json{table, lesson.spellings}.dump() + '\n';
 }
 
 Lessons decode_lessons(std::string_view bytes) {
@@ -70,10 +69,9 @@ Lessons decode_lessons(std::string_view bytes) {
       continue;
     }
     const auto each = nlohmann::json::parse(bytes.substr(0, end));
-    auto& [spellings, untidy] = lessons.by_table[each.at(0)];
+    auto& spellings = lessons.by_table[each.at(0)].spellings;
     spellings.resize(std::max(spellings.size(), each.at(1).size()), tables::all_spellings);
     for (std::size_t i = 0; i < each[1].size(); ++i) spellings[i] &= each[1][i].get<tables::Spellings>();
-    untidy = untidy || each.at(2).get<bool>();
   }
   return lessons;
 }

@@ -99,8 +99,6 @@ class RecordSource final : public Source {
     return {};
   }
 
-  void require_unchanged(Share /*share*/) override {}
-
  private:
   [[nodiscard]] TextFiles text_files() const { return TextFiles({session_, table_, block_input_, settled_}); }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "tables/table_function.hpp"
 
 namespace shoal::tables {
 
@@ -57,8 +58,7 @@ struct BlockScan {
 
   static void bind(duckdb_bind_info info) {
     const auto& tables = static_cast<Database::Context*>(DUCKDB(bind_get_extra_info)(info))->block_tables;
-    const auto argument = owned(DUCKDB(bind_get_parameter)(info, 0), DUCKDB(destroy_value));
-    const auto number = static_cast<std::size_t>(DUCKDB(get_int64)(argument.get()));
+    const auto number = number_argument(info);
     if (number >= tables.size()) return DUCKDB(bind_set_error)(info, "there are no such blocks");
     const BlockTable& table = *tables[number];
     for (std::size_t i = 0; i < table.schema_.size(); ++i)
@@ -68,10 +68,8 @@ struct BlockScan {
   }
 
   static void start(duckdb_init_info info) {
-    auto* const scan = new BlockScan{*static_cast<const BlockTable*>(DUCKDB(init_get_bind_data)(info))};
-    DUCKDB(init_set_init_data)(info, scan, [](void* old) { delete static_cast<BlockScan*>(old); });
-    for (idx_t i = 0; i < DUCKDB(init_get_column_count)(info); ++i)
-      scan->columns.push_back(DUCKDB(init_get_column_index)(info, i));
+    const auto& table = *static_cast<const BlockTable*>(DUCKDB(init_get_bind_data)(info));
+    DUCKDB(init_set_init_data)(info, new BlockScan{table, wanted_columns(info)}, delete_as<BlockScan>);
   }
 
   static void next(duckdb_function_info info, duckdb_data_chunk out) {
@@ -86,7 +84,6 @@ struct BlockScan {
     if (next_block == table.blocks_.size()) return DUCKDB(data_chunk_set_size)(out, 0);
     open_rows(table.blocks_[next_block++].bytes, [&](msg::TableRows::Reader rows) {
       for (std::size_t i = 0; i < columns.size(); ++i) {
-        // A query that only counts asks for a column that does not exist.
         if (columns[i] >= table.storage_.size()) continue;
         if (columns[i] >= rows.getColumns().size()) fail(Fault::failed, "a block has too few columns");
         const auto column = rows.getColumns()[columns[i]];
@@ -100,17 +97,8 @@ struct BlockScan {
 };
 
 void register_block_scan(duckdb_connection connection, Database::Context& context) {
-  const auto owner = owned(DUCKDB(create_table_function)(), DUCKDB(destroy_table_function));
-  auto* const function = owner.get();
-  DUCKDB(table_function_set_name)(function, "shoal_blocks");
-  DUCKDB(table_function_add_parameter)(function, simple_type(DUCKDB_TYPE_BIGINT).get());
-  DUCKDB(table_function_set_extra_info)(function, &context, nullptr);
-  DUCKDB(table_function_set_bind)(function, BlockScan::bind);
-  DUCKDB(table_function_set_init)(function, BlockScan::start);
-  DUCKDB(table_function_set_function)(function, BlockScan::next);
-  DUCKDB(table_function_supports_projection_pushdown)(function, true);
-  if (DUCKDB(register_table_function)(connection, function) != DuckDBSuccess)
-    fail(Fault::failed, "DuckDB refuses Shoal's table function");
+  register_table_function(connection, context,
+                          {"shoal_blocks", BlockScan::bind, BlockScan::start, BlockScan::next});
 }
 
 }  // namespace shoal::tables

@@ -29,7 +29,6 @@ class CsvSource final : public Source {
     fields_.settle_names();
     settled_.spellings = learnt.spellings;
     settled_.spellings.resize(settled_.columns.size(), all_spellings);
-    settled_.untidy = learnt.untidy;
     const auto rows = survey({}, settled_.spellings, sample_bytes);
     settled_.rows = static_cast<double>(rows) * static_cast<double>(settled_.bytes) /
                     static_cast<double>(std::max<std::uint64_t>(fields_.copied_bytes(), 1));
@@ -39,7 +38,7 @@ class CsvSource final : public Source {
   }
 
   std::string scan(Share share) override {
-    const auto fields = fields_.scan(share, witness());
+    const auto fields = fields_.scan(share);
     std::vector<std::string> values;
     for (auto& reader : readers()) {
       require_one_decimal_point(reader);
@@ -53,8 +52,7 @@ class CsvSource final : public Source {
   std::optional<Lesson> diagnose(const Error& error, Share share) override {
     const auto misfit = field_readers().misfit();
     if (!misfit) {
-      if (fields_.blames_untidiness(error)) return Lesson{.untidy = true};
-      fields_.blame_row(error, share);
+      fields_.blame_row(share);
       // A query may compare with text that only later rows make right.
       return std::string_view(error.what()).starts_with("Conversion Error") ? learn({}) : std::nullopt;
     }
@@ -108,7 +106,7 @@ class CsvSource final : public Source {
     const auto date_format = option_of(table_.values, "date_format");
     std::optional<std::string> odd;
     std::int64_t others_lead = 0;
-    const auto query = fmt::format("SELECT c{} FROM ({})", column, fields_.scan({}, std::nullopt));
+    const auto query = fmt::format("SELECT c{} FROM ({})", column, fields_.scan({}));
     session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
       const Texts texts(chunk, 0);
       for (std::size_t row = 0; row < rows; ++row) {
@@ -141,29 +139,19 @@ class CsvSource final : public Source {
                           settled_.columns, settled_.spellings);
   }
 
-  /// A column that has always had a value, so that a row without one is likely to be blank.
-  [[nodiscard]] std::optional<std::size_t> witness() const {
-    const auto& all = settled_.spellings;
-    const auto found =
-        std::ranges::find_if(all, [](Spellings each) { return allows(each, Spelling::present); });
-    // With one column, DuckDB would take a line of spaces for a value.
-    if (settled_.untidy || found == all.end() || all.size() == 1) return {};
-    return found - all.begin();
-  }
-
   /// Narrows the spellings to those that a share allows, and returns how many rows it has.
   std::uint64_t survey(Share share, std::vector<Spellings>& spellings, std::uint64_t most_bytes) {
     const auto date_format = option_of(table_.values, "date_format");
     std::uint64_t seen = 0;
-    const auto query = fields_.scan(share, std::nullopt, most_bytes);
+    const auto query = fields_.scan(share, most_bytes);
     try {
       session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
         narrow_spellings(chunk, rows, spellings, date_format);
         seen += rows;
         return true;
       });
-    } catch (const Error& error) {
-      fields_.blame_row(error, share);
+    } catch (const Error&) {
+      fields_.blame_row(share);
       throw;
     }
     return seen;
@@ -171,7 +159,7 @@ class CsvSource final : public Source {
 
   std::optional<Lesson> learn(Share share) {
     Lesson lesson{settled_.spellings};
-    survey(share, lesson.spellings, ~std::uint64_t{});
+    survey(share, lesson.spellings, CsvFields::all_bytes);
     return lesson.spellings != settled_.spellings ? std::optional(lesson) : std::nullopt;
   }
 

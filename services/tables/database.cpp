@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "tables/block_table.hpp"
+#include "tables/csv_scan.hpp"
 #include "tables/field_readers.hpp"
 #include "tables/huge_pages.hpp"
 
@@ -77,6 +78,7 @@ Database::Database(const Limits& limits) : limits_(limits), context_(std::make_u
   // All workers must agree on it.
   connection.run("SET GLOBAL TimeZone = 'UTC'");
   register_block_scan(connection.handle_, *context_);
+  register_csv_scan(connection.handle_, *context_);
   register_field_readers(connection.handle_, *context_);
 }
 

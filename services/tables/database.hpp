@@ -12,6 +12,7 @@
 namespace shoal::tables {
 
 class BlockTable;
+class CsvScan;
 class FieldReaders;
 
 /// An in-memory DuckDB with Shoal's functions. It serves one `Connection` after another.
@@ -26,6 +27,7 @@ class Database {
   /// What those functions refer to by number, while a connection lasts.
   struct Context {
     std::vector<const BlockTable*> block_tables;
+    std::vector<std::weak_ptr<CsvScan>> csv_scans;
     std::unique_ptr<FieldReaders> field_readers;
   };
 
@@ -34,9 +36,6 @@ class Database {
 
   /// Returns false if it cannot take them, as once it has spilled into another folder.
   [[nodiscard]] bool set_limits(const Limits& limits);
-
-  /// See `Session::add_used_scratch`.
-  Fd used_scratch;
 
  private:
   friend class Connection;

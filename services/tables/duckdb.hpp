@@ -40,6 +40,11 @@ inline std::string_view text_of(const duckdb_string_t& text) {
   return {size <= most_inlined_bytes ? text.value.inlined.inlined : text.value.pointer.ptr, size};
 }
 
+inline void set_null(duckdb_vector vector, std::size_t row) {
+  DUCKDB(vector_ensure_validity_writable)(vector);
+  DUCKDB(validity_set_row_invalid)(DUCKDB(vector_get_validity)(vector), row);
+}
+
 /// A flat vector, to be read.
 template <class Value>
 class Values {

@@ -118,8 +118,7 @@ struct FieldFunction {
     for (const std::size_t row : std::span(left).first(count)) {
       const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
       if (field.empty()) {
-        DUCKDB(vector_ensure_validity_writable)(out);
-        DUCKDB(validity_set_row_invalid)(DUCKDB(vector_get_validity)(out), row);
+        set_null(out, row);
       } else if (!read(field, reader, row)) {
         const std::lock_guard lock(all.mutex_);
         if (!all.misfit_) all.misfit_ = {reader, std::string(field)};

@@ -88,8 +88,6 @@ class JsonSource final : public Source {
                           : message.substr(std::min(message.find(": ", named), message.size() - 2) + 2));
   }
 
-  void require_unchanged(Share /*share*/) override {}
-
  private:
   /// A text that only looks like a number stays text. 0 for a type that DuckDB reads as it stands.
   static Spellings spellings_to_try(const std::string& type) {

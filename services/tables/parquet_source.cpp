@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "files/file_list.hpp"
+#include "files/input_file.hpp"
 #include "tables/parquet_files.hpp"
 #include "tables/source.hpp"
 
@@ -66,6 +67,12 @@ class ParquetSource final : public Source {
     }
     end_whole_files();
     return scans.empty() ? empty_table(settled_.columns) : fmt::to_string(fmt::join(scans, " UNION ALL "));
+  }
+
+  void require_unchanged(Share share) override {
+    list_.deal_among(share.count);
+    const auto [first, end] = list_.files_in(list_.deal().share(share.index));
+    for (auto i = first; i < end; ++i) files::InputFile(list_[i].path, list_[i].stamp).require_unchanged(0);
   }
 
   std::vector<std::int64_t> ordered_starts(std::size_t column) override {

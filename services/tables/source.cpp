@@ -1,13 +1,10 @@
 #include "tables/source.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "files/file_list.hpp"
 #include "files/formats.hpp"
 #include "files/input_file.hpp"
@@ -40,10 +37,7 @@ bool is_csv(std::string_view format) {
 
 Session::Session(Database& database, Options parameters, Surroundings& its_surroundings,
                  std::uint64_t room_bytes)
-    : connection(database, std::move(parameters)),
-      surroundings(its_surroundings),
-      used_scratch_(&database.used_scratch),
-      free_bytes_(room_bytes) {}
+    : connection(database, std::move(parameters)), surroundings(its_surroundings), free_bytes_(room_bytes) {}
 
 BlockTable& Session::add_block_table(Schema schema) {
   return block_tables_.emplace_back(connection, std::move(schema), free_bytes_,
@@ -51,24 +45,6 @@ BlockTable& Session::add_block_table(Schema schema) {
 }
 
 int Session::add_scratch() { return scratch_files_.emplace_back(surroundings.open_scratch()).get(); }
-
-int Session::add_used_scratch(std::uint64_t size_bytes) {
-  constexpr std::uint64_t most_kept_bytes = 320 * mib;
-  if (used_scratch_ == nullptr || size_bytes > most_kept_bytes) return add_scratch();
-  Fd& file = *std::exchange(used_scratch_, nullptr);
-  if (!file) file = surroundings.open_scratch();
-  checked(::ftruncate(file.get(), static_cast<off_t>(size_bytes)), "cannot spill a table");
-  checked(::lseek(file.get(), 0, SEEK_SET), "cannot spill a table");
-  return file.get();
-}
-
-void Source::require_unchanged(Share share) {
-  if (table_.from_stage()) return;
-  files::FileList list(settled_.listing);
-  list.deal_among(share.count);
-  const auto [first, end] = list.files_in(list.deal().share(share.index));
-  for (auto i = first; i < end; ++i) files::InputFile(list[i].path, list[i].stamp).require_unchanged(0);
-}
 
 void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::uint32_t cluster_cores) {
   const job::Table& table = setup.table;

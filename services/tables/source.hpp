@@ -42,15 +42,11 @@ class Session {
 
   BlockTable& add_block_table(Schema schema);
   int add_scratch();
-  /// A file of this size, to be overwritten from its start. It may be that of the session before, since fresh
-  /// pages cost several times as much as a copy.
-  int add_used_scratch(std::uint64_t size_bytes);
 
   Connection connection;
   Surroundings& surroundings;
 
  private:
-  Fd* used_scratch_;  ///< Null once it is taken.
   std::uint64_t free_bytes_;
   std::list<BlockTable> block_tables_;
   std::vector<Fd> scratch_files_;
@@ -59,7 +55,6 @@ class Session {
 /// What a scan found out about a text table, beyond the sample that its query was planned on.
 struct Lesson {
   std::vector<Spellings> spellings;  ///< For each column; or empty.
-  bool untidy = false;
 };
 
 /// What the planning decides about a table, once for all tasks.
@@ -75,8 +70,6 @@ struct Settled {
   // For CSV.
   std::vector<Spellings> spellings;
   char delimiter = ',';
-  /// DuckDB cannot read its files as they are, so they pass through Shoal's reader.
-  bool untidy = false;
 };
 
 /// Each kind reads one family of formats.
@@ -119,8 +112,8 @@ class Source {
   /// skip parts of the files: the least value in each such part. Otherwise empty.
   virtual std::vector<std::int64_t> ordered_starts(std::size_t /*column*/) { return {}; }
 
-  /// Throws if a file has changed since it was listed. DuckDB does not look.
-  virtual void require_unchanged(Share share);
+  /// For files that DuckDB reads itself: throws if one has changed since it was listed.
+  virtual void require_unchanged(Share /*share*/) {}
 
  protected:
   [[nodiscard]] FieldReaders& field_readers() const { return *session_.connection.context().field_readers; }

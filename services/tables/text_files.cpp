@@ -7,7 +7,6 @@
 #include "base/utf8.hpp"
 #include "files/file_list.hpp"
 #include "files/formats.hpp"
-#include "files/names.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -24,9 +23,8 @@ void for_each_row(TextFile& file, const std::function<bool(std::string_view)>& t
   file.feed(sink);
 }
 
-}  // namespace
-
-/// No task knows how many lines come before its share, so the row is sought again from the file's start.
+/// The line on which a row first stands below the header, counted from 1. No task knows how many lines come
+/// before its share, so the row is sought again from the file's start.
 std::uint64_t line_of(const TextFile& file, std::string_view row) {
   const std::string_view header = file.preamble.header;
   int to_pass = header.starts_with(row) && header.size() == row.size() + 1 ? 1 : 0;
@@ -38,6 +36,8 @@ std::uint64_t line_of(const TextFile& file, std::string_view row) {
   for_each_row(all, [&](std::string_view line) { return ++number, line != row || to_pass-- > 0; });
   return number;
 }
+
+}  // namespace
 
 TextFiles::TextFiles(const Source::Setup& setup)
     : setup_(setup),
@@ -68,13 +68,11 @@ bool TextFiles::visit_file(files::InputFile& file, const std::string& name, file
   auto whole = wide_encoding_of(file);
   if (!whole && !stated_encoding_.empty() && !encoding_) whole.emplace(stated_encoding_);
   if (!whole) {
-    const bool compressed = files::compression_of(file.path()) != files::Compression::none;
     TextFile text{file,
                   name,
                   decoder_.open(file),
-                  compressed || encoding_ || setup_.table.from_stage() ? files::Range{} : range,
-                  [&](Sink& sink) { compressed ? decoder_.feed_all(sink) : decoder_.feed(range, sink); },
-                  [&](std::uint64_t offset) { return decoder_.first_start({offset, file.size()}); },
+                  encoding_ || setup_.table.from_stage() ? files::Range{} : range,
+                  [&](Sink& sink) { decoder_.feed(range, sink); },
                   encoding_ ? &*encoding_ : nullptr};
     return visit(text);
   }

@@ -12,13 +12,10 @@ struct TextFile {
   files::InputFile& file;
   std::string name;  ///< For messages.
   const Preamble& preamble;
-  /// If DuckDB could read its bytes as they are, as for a user's file of UTF-8 that is not compressed: its
-  /// part in the share. Otherwise empty.
-  files::Range plain_range;
+  /// For a user's file of UTF-8, which can be opened again: its part in the share. Otherwise empty.
+  files::Range stored_range;
   /// Gives a sink the share's rows. It may be called once.
   std::function<void(Sink&)> feed;
-  /// Where the first row starts, of those from an offset on.
-  std::function<std::uint64_t(std::uint64_t)> find_row;
   /// That of its rows; null for UTF-8.
   const Encoding* encoding = nullptr;
 
@@ -29,9 +26,6 @@ struct TextFile {
 
 inline constexpr std::string_view not_utf8 =
     R"(is not UTF-8; state its encoding, such as encoding = "windows-1252")";
-
-/// The line on which a row first stands below the header, counted from 1.
-std::uint64_t line_of(const TextFile& file, std::string_view row);
 
 /// Reads a text table's files with Shoal's own reader, which splits and tidies them.
 class TextFiles {
@@ -80,7 +74,7 @@ class RowBlocks final : public records::BlockSink {
   bool satisfied_ = false;
 };
 
-/// The fields of a row, without their quotes.
+/// The fields of a row, without their quotes. It refuses nothing, and so suits a header or a message.
 std::vector<std::string> split_fields(std::string_view row, char delimiter, std::optional<char> quote);
 
 }  // namespace shoal::tables

@@ -54,8 +54,7 @@ TableRows read_table(const job::Table& table, std::uint32_t tasks) {
     } catch (const Error& error) {
       const auto lesson = source->diagnose(error, share);
       if (!lesson) throw;
-      learnt.untidy = learnt.untidy || lesson->untidy;
-      if (!lesson->spellings.empty()) learnt.spellings = lesson->spellings;
+      learnt = *lesson;
     }
   }
   throw std::logic_error("a table is planned again and again");

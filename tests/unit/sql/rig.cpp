@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "executor/query.hpp"
-#include "sql/planner.hpp"
 #include "sql/steps.hpp"
 
 namespace shoal::sql {
@@ -106,9 +105,10 @@ std::string run_plan(const job::Query& query, std::uint64_t memory_bytes, Outcom
   return {};
 }
 
-Outcome planned(const job::Query& query, std::uint64_t memory_bytes, std::string_view lessons) {
+Outcome planned(const job::Query& query, std::uint64_t memory_bytes, ClusterShape cluster,
+                std::string_view lessons) {
   Exchanges none;
-  Outcome outcome{plan_query({warm_engine(), query, none, memory_bytes}, {}, decode_lessons(lessons))};
+  Outcome outcome{plan_query({warm_engine(), query, none, memory_bytes}, cluster, decode_lessons(lessons))};
   for (const auto& line : explain(outcome.plan, query)) outcome.explanation += line + '\n';
   return outcome;
 }
@@ -146,14 +146,16 @@ job::Table& Rig::add_text(const std::string& file, std::string_view text) {
 }
 
 std::string Rig::explain(const std::string& sql, std::uint32_t tasks) const {
-  return planned(with_text(query, sql, tasks), memory_bytes, known_lessons).explanation;
+  return planned(with_text(query, sql, tasks), memory_bytes, cluster, known_lessons).explanation;
 }
 
 Outcome Rig::run(const std::string& sql, std::uint32_t tasks) const {
   const auto stated = with_text(query, sql, tasks);
+  if (!warm_engine().database.set_limits({cluster.largest_worker_cores, duckdb_memory_bytes}))
+    throw std::logic_error("DuckDB refuses its limits");
   std::string lessons = known_lessons;
   for (int plannings = 1; plannings <= most_plannings; ++plannings) {
-    Outcome outcome = planned(stated, memory_bytes, lessons);
+    Outcome outcome = planned(stated, memory_bytes, cluster, lessons);
     outcome.plannings = plannings;
     const auto learnt = run_plan(stated, memory_bytes, outcome);
     if (learnt.empty()) return outcome;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/units.hpp"
-#include "sql/query_plan.hpp"
+#include "sql/planner.hpp"
 #include "support/scratch.hpp"
 
 namespace shoal::sql {
@@ -41,6 +41,8 @@ class Rig {
   std::uint64_t memory_bytes = 256 * mib;
   /// What the first planning knows already.
   std::string known_lessons;
+  /// For a query with 0 tasks. A task has the largest worker's cores.
+  ClusterShape cluster;
 
  private:
   test::Scratch scratch_;

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <random>
+
 #include "rig.hpp"
 #include "support/errors.hpp"
 
@@ -165,10 +167,67 @@ TEST_CASE_FIXTURE(TextTables, "shares of a tidy file meet between rows, even amo
     for (const std::uint32_t tasks : {2, 3, 4}) {
       const Outcome outcome = run("SELECT note, count(*), sum(id) FROM t GROUP BY note", tasks);
       CHECK(outcome.rows == Lines{"\"\n1,\"\"a\"\"\n\n2,b\",60000,1800030000"});
-      // DuckDB takes a share's first line end for that of its rows, and refuses a mixture.
-      CHECK(outcome.plannings == (end[0] == '\n' ? 1 : 2));
+      CHECK(outcome.plannings == 1);
     }
   }
+}
+
+TEST_CASE_FIXTURE(TextTables, "random fields are read as they were written, in files of any size") {
+  std::mt19937 random(1);
+  const std::vector<std::string> parts{"a", "bc", "é", "\"", ",", "\n", "\r\n", " ", "0123456789"};
+  Lines expected;
+  for (int file = 0; const int count : {3, 40'000, 1, 2000, 2000, 30'000, 5}) {
+    std::string text = "id,a,b\n";
+    for (int i = 0; i < count; ++i) {
+      std::string& row = expected.emplace_back(std::to_string(expected.size()));
+      text += row;
+      for (int column = 0; column < 2; ++column) {
+        std::string value;
+        for (auto left = random() % 5; left > 0; --left) value += parts[random() % parts.size()];
+        std::string quoted = "\"";
+        for (const char byte : value) quoted.append(byte == '"' ? 2 : 1, byte);
+        quoted += '"';
+        const bool is_plain = value.find_first_of("\",\n") == std::string::npos;
+        text += ',' + (is_plain && random() % 2 == 0 ? value : quoted);
+        row += ',' + (is_plain ? value : quoted);
+      }
+      text += random() % 2 == 0 ? "\n" : "\r\n";
+    }
+    add_text(fmt::format("t{}.csv", file++), text).types = {{"*", "VARCHAR"}};
+  }
+  for (const std::uint32_t tasks : {1, 3, 20})
+    CHECK(first_difference(run("FROM t", tasks).rows, expected) == "");
+}
+
+TEST_CASE_FIXTURE(TextTables, "a space may stand around quotes, and empty fields after a row's last") {
+  only("a,b\nu,v\nu,v\n \"x,y\"  ,\"\",,\"\"\n5\" disk,  \"z\"\n").input.options["delimiter"] = ",";
+  CHECK(rows("FROM t WHERE a <> 'u'") == Lines{"\"x,y\",", R"("5"" disk","  ""z""")"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "bytes that are not UTF-8 matter only in a column that is read") {
+  only("id,x\n" + rows_of_numbers() + "1,caf\xE9\n");
+  CHECK(rows("SELECT sum(id) FROM t") == Lines{"1800030001"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a large table is read by all cores, and keeps its order") {
+  cluster = {4, 4};
+  constexpr int count = 70'000;
+  std::string text = "id,x\n";
+  for (int n = 0; n < count; ++n) text += fmt::format("{},{:x<1000}\n", n, "");
+  only(text);
+  Lines ids;
+  for (int n = 0; n < count; ++n) ids.push_back(std::to_string(n));
+
+  const Outcome filtered = run("SELECT id FROM t WHERE id >= 0", 0);
+  CHECK(filtered.plan.tasks == 4);
+  CHECK(first_difference(filtered.rows, ids) == "");
+  CHECK(first_difference(run("SELECT id FROM t", 1).rows, ids) == "");
+  CHECK(run("SELECT count(*) FROM (SELECT id, row_number() OVER () AS n FROM t) WHERE n = id + 1", 0).rows ==
+        Lines{"70000"});
+  CHECK(run("SELECT id FROM t LIMIT 1 OFFSET 60000", 0).rows == Lines{"60000"});
+  const Outcome summed = run("SELECT sum(id), count(DISTINCT id) FROM t", 0);
+  CHECK(summed.plan.tasks == 1);
+  CHECK(summed.rows == Lines{"2449965000,70000"});
 }
 
 TEST_CASE_FIXTURE(TextTables, "a second file may have its columns in another order") {
@@ -182,6 +241,9 @@ TEST_CASE_FIXTURE(TextTables,
   for (const auto& [row, key] : {std::pair{"1,2,3\n", "\"delimiter\""},
                                  {"1\n", "\"skip\""},
                                  {"1,\"a\"b\n", "quote"},
+                                 {"1, \"a\n", "quote"},
+                                 {"1,a\rb\n", "carriage return"},
+                                 {"1,2,,3,\n", "has 4 fields"},
                                  {"1,caf\xE9\n", "encoding"},
                                  {"id,x\n", "header = true"}}) {
     only(fmt::format("id,x\n1,2\n3,4\n{}5,6\n", row));
