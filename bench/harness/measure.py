@@ -1,19 +1,20 @@
 """Timing one side, and comparing two."""
-import hashlib
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import sandbox
-from harness.report import Row
+from harness import answers, sandbox
+from harness.report import Row, not_installed
 from harness.settings import BenchError, Settings
 
 SAMPLE_SECONDS = 0.002
+ENOUGH_SECONDS = 3  # No further run is timed once the timed ones have taken so long.
+LONG_SECONDS = 5  # Beside a run of this length, the sampling of memory costs next to nothing.
 
 
 @dataclass(frozen=True)
@@ -26,41 +27,28 @@ class Trial:
 
 # Entering a side starts what it keeps warm, and gives the function that runs the workload once.
 Side = AbstractContextManager[Callable[[], Trial]]
-Answer = Callable[[Path, Trial], object]
 
 
 class NotInstalled(Exception):
-    """Raised on entering a peer's side."""
+    """Raised, with the peer's name, on starting it."""
 
 
-def trial_result(_output: Path, trial: Trial) -> object:
-    return trial.result
-
-
-def ordered_output(output: Path, _trial: Trial) -> object:
-    digest = hashlib.sha256()
-    for part in sorted(output.glob("part-*")):
-        digest.update(part.read_bytes())
-    return digest.hexdigest()
-
-
-def unordered_output(output: Path, _trial: Trial) -> object:
-    lines = sorted(line for part in output.glob("part-*") for line in part.read_bytes().splitlines())
-    return len(lines), hashlib.sha256(b"\n".join(lines)).hexdigest()
-
-
-def execute(command: Sequence[str | Path]) -> str:
+def execute(command: Sequence[str | Path], given: str = "") -> str:
     """Returns what the command printed."""
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(command, input=given, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         raise BenchError(f"{command[0]} exited with {done.returncode}:\n{done.stderr[-2000:]}")
     return done.stdout
 
 
-def time_command(command: Sequence[str | Path]) -> float:
+def time_command(command: Sequence[str | Path], given: str = "") -> Trial:
     started = time.perf_counter()
-    execute(command)
-    return time.perf_counter() - started
+    printed = execute(command, given)
+    return Trial(time.perf_counter() - started, printed)
+
+
+def time_shell(line: str, *arguments: object) -> Trial:
+    return time_command(["sh", "-c", line, "sh", *map(str, arguments)])
 
 
 def time_first_line(command: Sequence[str | Path]) -> Trial:
@@ -75,66 +63,79 @@ def time_first_line(command: Sequence[str | Path]) -> Trial:
     return Trial(seconds, line.strip())
 
 
-@contextmanager
-def shell_side(line: str, *arguments: str | Path, result: object = None) -> Iterator[Callable[[], Trial]]:
-    yield lambda: Trial(time_command(["sh", "-c", line, "sh", *arguments]), result)
+def seconds_until(condition: Callable[[], object], what: str, pause_seconds: float = 0.001) -> float:
+    started = time.perf_counter()
+    while not condition():
+        if time.perf_counter() - started > 60:
+            raise BenchError(f"waited in vain until {what}")
+        time.sleep(pause_seconds)
+    return time.perf_counter() - started
 
 
-def sample_peak_mib(run: Callable[[], Trial], pause_seconds: float = SAMPLE_SECONDS) -> float:
+def _sampled(run: Callable[[], Trial], closely: bool) -> tuple[Trial, float]:
+    """With the peak memory. Reading that stalls its owner, so after the start it gets a fiftieth of the time."""
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(run)
-        peak = 0.0
+        peak, started = 0.0, time.perf_counter()
         while not running.done():
+            before = time.perf_counter()
             peak = max(peak, sandbox.memory_mib(sandbox.processes()))
-            time.sleep(pause_seconds)
-        running.result()
-    return peak
+            early = before - started < 0.5
+            wait([running], SAMPLE_SECONDS if closely or early else 50 * (time.perf_counter() - before))
+        return running.result(), max(peak, sandbox.memory_mib(sandbox.processes()))
 
 
 @dataclass(frozen=True)
 class Measurement:
     median: Trial
     peak_mib: float
-    answer: object
+    answer: object = None
+
+    def row(self, workload: str, size: str, peer: str | None, theirs: "Measurement | None") -> Row:
+        row = Row(workload, size, shoal_seconds=self.median.seconds, shoal_peak_mib=self.peak_mib, peer=peer)
+        if self.median.sync_seconds:
+            row.figures["sync_seconds"] = self.median.sync_seconds
+        if theirs:
+            row.peer_seconds, row.peer_peak_mib = theirs.median.seconds, theirs.peak_mib
+            row.ratio = theirs.median.seconds / self.median.seconds
+        elif peer:
+            row.skipped = not_installed(peer)
+        return row
 
 
-def median_trial(trials: Sequence[Trial]) -> Trial:
-    return sorted(trials, key=lambda trial: trial.seconds)[len(trials) // 2]
+def measure_runs(settings: Settings, run: Callable[[], Trial], answer: answers.Answer, *, warm: bool = False,
+                 closely: bool = False) -> Measurement:
+    """A run in which memory is sampled, and then the timed ones, which nothing disturbs. On a system that is warm, a
+    long first run is the only one."""
+    def afresh() -> Trial:
+        shutil.rmtree(settings.output, ignore_errors=True)
+        return run()
+
+    shutil.rmtree(settings.output, ignore_errors=True)
+    first, peak_mib = _sampled(run, closely)
+    trials = [first] if warm and not closely and first.seconds > LONG_SECONDS else []
+    while len(trials) < settings.runs and sum(trial.seconds for trial in trials) < ENOUGH_SECONDS:
+        trials.append(afresh())
+    # Of an even number, the faster of the middle two.
+    median = sorted(trials, key=lambda trial: trial.seconds)[(len(trials) - 1) // 2]
+    return Measurement(median, peak_mib, answer(settings.output, trials[-1].result))
 
 
-def measure(settings: Settings, side: Side, answer: Answer) -> Measurement:
-    """A run to warm up, one in which memory is sampled, and then the timed ones, which nothing disturbs."""
+def _measure(settings: Settings, side: Side, answer: answers.Answer) -> Measurement:
     try:
         with side as run:
-            def afresh() -> Trial:
-                shutil.rmtree(settings.output, ignore_errors=True)
-                return run()
-
-            afresh()
-            peak_mib = sample_peak_mib(afresh)
-            trials = [afresh() for _ in range(settings.runs)]
-        return Measurement(median_trial(trials), peak_mib, answer(settings.output, trials[-1]))
+            return measure_runs(settings, run, answer)
     finally:
         sandbox.await_empty()
 
 
 def compare(settings: Settings, workload: str, size: str, *, shoal: Side, peer_name: str, peer: Side,
-            times_faster: float | None = None, answer: Answer = trial_result) -> Row:
-    ours = measure(settings, shoal, answer)
-    row = Row(workload, size, shoal_seconds=ours.median.seconds, shoal_peak_mib=ours.peak_mib, peer=peer_name)
-    if ours.median.sync_seconds is not None:
-        row.figures["sync_seconds"] = ours.median.sync_seconds
-    if times_faster:
-        row.target = f"{times_faster}x"
-    try:
-        theirs = measure(settings, peer, answer)
-    except NotInstalled:
-        row.skipped = f"{peer_name} is not installed; see bench/install-peers"
-        return row
-    if ours.answer != theirs.answer:
-        raise BenchError(f"the answers differ: Shoal has {ours.answer}, and {peer_name} has {theirs.answer}")
-    row.peer_seconds, row.peer_peak_mib = theirs.median.seconds, theirs.peak_mib
-    row.ratio = theirs.median.seconds / ours.median.seconds
-    if times_faster:
-        row.met = row.ratio >= times_faster
-    return row
+            times_faster: float | None = None, answer: answers.Answer = answers.returned) -> Row:
+    """For two sides that start or time themselves in a way of their own. Others are cases of a race."""
+    ours, theirs = _measure(settings, shoal, answer), None
+    with suppress(NotInstalled):
+        theirs = _measure(settings, peer, answer)
+        if ours.answer != theirs.answer:
+            raise BenchError(f"the answers differ: Shoal has {ours.answer}, and {peer_name} has {theirs.answer}")
+    row = ours.row(workload, size, peer_name, theirs)
+    return row.aim(times_faster) if times_faster else row

@@ -1,6 +1,8 @@
 """A row of results, as text or JSON."""
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
+
+DISTRIBUTED = frozenset({"Ray", "Dask", "Spark", "openmpi", "mpich"})
 
 
 @dataclass
@@ -16,13 +18,28 @@ class Row:
     target: str | None = None
     met: bool | None = None
     skipped: str | None = None
+    group: str | None = None  # The name under which bench/run makes this row.
     figures: dict[str, object] = field(default_factory=dict)  # Those of this workload alone.
+
+    def aim(self, times_faster: float) -> "Row":
+        self.target = f"{times_faster:.3g}x"
+        self.met = None if self.ratio is None else self.ratio >= times_faster
+        return self
+
+
+def not_installed(*peers: str) -> str:
+    return f"not installed: {', '.join(peers)}; see bench/install-peers"
 
 
 def as_json(row: Row) -> str:
-    fields = asdict(row)
-    figures = fields.pop("figures")
-    return json.dumps({**fields, **figures})
+    values = asdict(row)
+    figures = values.pop("figures")
+    return json.dumps({**values, **figures})
+
+
+def from_json(line: str) -> Row:
+    figures = json.loads(line)
+    return Row(**{key.name: figures.pop(key.name) for key in fields(Row) if key.name in figures}, figures=figures)
 
 
 def _cell(value: object) -> str:
@@ -32,7 +49,7 @@ def _cell(value: object) -> str:
 
 
 def _line(*cells: object) -> str:
-    return "{:<24} {:>16} {:>8} {:>6}  {:<11} {:>7} {:>6} {:>6}  {}".format(*map(_cell, cells)).rstrip()
+    return "{:<38} {:>16} {:>8} {:>6}  {:<8} {:>7} {:>6} {:>6}  {}".format(*map(_cell, cells)).rstrip()
 
 
 HEADING = _line("workload", "size", "Shoal s", "MiB", "peer", "peer s", "MiB", "ratio", "target")

@@ -20,11 +20,18 @@ class Settings:
     scratch: Path  # Empty at the start, and removed at the end.
     scale: float
     runs: int
+    only: str = ""  # A pattern that the name of a case must hold.
 
     @property
     def output(self) -> Path:
         """The folder that a side writes. It is absent at the start of each run."""
         return self.scratch / "output"
 
-    def scaled(self, count: int) -> int:
+    def beside_program(self, name: str) -> Path:
+        path = self.program.with_name(name)
+        if not path.exists():
+            raise BenchError(f"no program at {path}; run cmake --build --preset release")
+        return path
+
+    def scaled(self, count: float) -> int:
         return max(1, round(count * self.scale))

@@ -3,16 +3,19 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from harness import answers, network
 from harness.measure import Trial, execute, time_command
 from harness.settings import CORES, BenchError, Settings
 
-# The port is free, as the network namespace is private.
-ADDRESS = "127.0.0.1:7400"
+# The ports are free, as the network namespace is private.
+PORT = 7400
+METRICS_ADDRESS = "127.0.0.1:9100"
 
 
 def _toml(value: object) -> str:
@@ -39,6 +42,8 @@ class Workers:
     count: int
     cores: int
     memory_mib: int = 4096
+    metrics: bool = False  # Whether the scheduler serves them.
+    hosts: Sequence[network.Host] = ()  # One for each, unless they are on loopback.
 
 
 TWO_WORKERS = Workers(2, cores=max(1, CORES // 2))
@@ -54,7 +59,7 @@ class Cluster:
     worker_pids: dict[str, int]
 
     def command(self, *words: str | Path) -> list[str | Path]:
-        return [self.program, *words, "--access", self.access]
+        return [self.program, *words[:1], "--access", self.access, *words[1:]]
 
 
 @contextmanager
@@ -65,8 +70,8 @@ def start_cluster(settings: Settings, workers: Workers, config: str = "") -> Ite
     with ExitStack() as stack:
         log = stack.enter_context(open(folder / "log", "a"))
 
-        def spawn(*words: str | Path) -> int:
-            daemon = stack.enter_context(subprocess.Popen([settings.program, *words], stdout=log, stderr=log))
+        def spawn(*words: str | Path, enter: Sequence[str] = ()) -> int:
+            daemon = stack.enter_context(subprocess.Popen([*enter, settings.program, *words], stdout=log, stderr=log))
             stack.callback(daemon.terminate)
             return daemon.pid
 
@@ -80,36 +85,62 @@ def start_cluster(settings: Settings, workers: Workers, config: str = "") -> Ite
             raise BenchError(f"the cluster did not start:\n{(folder / 'log').read_text()[-2000:]}")
 
         def start_scheduler() -> int:
-            return spawn("scheduler", "--dir", folder, "--listen", ADDRESS, "--config", folder / "cluster.toml")
+            address = f"{network.HEAD if workers.hosts else '127.0.0.1'}:{PORT}"
+            return spawn("scheduler", "--dir", folder, "--listen", address, "--config", folder / "cluster.toml",
+                         *(["--metrics", METRICS_ADDRESS] if workers.metrics else []))
 
         cluster = Cluster(settings.program, folder / "admin.access", start_scheduler(), start_scheduler, {})
         await_workers(0)
-        for name in (f"worker-{index}" for index in range(workers.count)):
+        for index in range(workers.count):
+            name = f"worker-{index}"
             cluster.worker_pids[name] = spawn(
                 "worker", "--access", folder / "worker.access", "--dir", folder / name, "--name", name,
-                "--resource", f"cpu={workers.cores}", "--resource", f"memory={workers.memory_mib}MiB")
+                "--resource", f"cpu={workers.cores}", "--resource", f"memory={workers.memory_mib}MiB",
+                enter=workers.hosts[index].enter if workers.hosts else ())
         await_workers(workers.count)
         yield cluster
 
 
+def submit_many(settings: Settings, cluster: Cluster, job: Path, count: int) -> str:
+    """Returns the last id."""
+    return execute([settings.beside_program("bench_submit"), job, str(count), "--access", cluster.access]).strip()
+
+
+@dataclass(frozen=True)
+class Client:
+    settings: Settings
+    cluster: Cluster | None  # None runs each job embedded.
+
+    def run(self, verb: str, *words: str | Path, given: str = "") -> Trial:
+        """Times the whole command. No peer syncs its output, so the final sync is timed apart."""
+        words = (verb, "--summary", self.settings.scratch / "summary.json", *words)
+        trial = time_command(self.cluster.command(*words) if self.cluster else [self.settings.program, *words], given)
+        sync_seconds = self.summary()["sync_seconds"]
+        return Trial(trial.seconds - sync_seconds, trial.result, sync_seconds)
+
+    def summary(self) -> Any:
+        """Of the last run."""
+        return json.loads((self.settings.scratch / "summary.json").read_text())
+
+
 @contextmanager
-def job_side(settings: Settings, job: Path, workers: Workers | None = None, *,
-             sync_apart: bool = False) -> Iterator[Callable[[], Trial]]:
-    """Times the whole of `shoal run`, which is embedded unless there are workers. The result is the number of
-    tasks that the largest stage finished."""
-    summary_file = settings.scratch / "summary.json"
-    words: list[str | Path] = ["run", job, "--summary", summary_file]
+def start_client(settings: Settings, workers: Workers | None) -> Iterator[Client]:
+    with start_cluster(settings, workers) if workers else nullcontext() as cluster:
+        yield Client(settings, cluster)
 
-    def run(command: list[str | Path]) -> Trial:
-        seconds = time_command(command)
-        summary = json.loads(summary_file.read_text())
-        done = max(stage["done"] for stage in summary["stages"])
-        if sync_apart:
-            return Trial(seconds - summary["sync_seconds"], done, summary["sync_seconds"])
-        return Trial(seconds, done)
 
-    if workers is None:
-        yield lambda: run([settings.program, *words])
-    else:
-        with start_cluster(settings, workers) as cluster:
-            yield lambda: run(cluster.command(*words))
+Way = Callable[[Client], Trial]  # Runs a workload once, through one interface. The result is what it prints.
+
+
+def job(**stages: Mapping[str, object]) -> Way:
+    return lambda client: client.run("run", write_job(client.settings, **stages))
+
+
+def each(items: Sequence[object], *command: str) -> Way:
+    return lambda client: client.run("each", "--", *command, given="".join(f"{item}\n" for item in items))
+
+
+def sql(query: str, tables: Mapping[str, Path], output: Path | None = None) -> Way:
+    words = [f"--table={name}={path}" for name, path in tables.items()]
+    words.append(f"--output={output / answers.TABLE}" if output else "--format=csv")
+    return lambda client: client.run("sql", *words, query)

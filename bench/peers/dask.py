@@ -1,4 +1,7 @@
-"""Dask's data frames, read by Arrow. They have a module of their own so that Dask's start is timed without them."""
+"""Dask's workloads. They have a module of their own so that Dask's start is timed without its data frames."""
+import json
+import time
+import urllib.request
 from typing import Any
 
 from dask import dataframe  # type: ignore[import]
@@ -18,7 +21,36 @@ def _fold_groups(sales: Any, key: str) -> object:
     return [[len(groups), float((groups.units.astype(float) ** 2).sum()), float(groups.price.sum())]]
 
 
+def _state(key: str, dask_scheduler: Any) -> str:
+    return str(dask_scheduler.tasks[key].state)
+
+
+def _states(dask_scheduler: Any) -> list[tuple[str, str]]:
+    return [(key, task.state) for key, task in dask_scheduler.tasks.items()]
+
+
 class Peer(distributed.Peer):
+    held: list[Any] = []
+
+    def load(self, count: int) -> None:
+        """So many tasks wait for a resource that nobody has, and empty ones keep the workers busy for some seconds."""
+        self.held = self.held or self.client.map(abs, range(count), resources={"missing": 1})
+        self.busy = self.client.map(int, range(5000), pure=False)
+        while self.metrics() < count or not any(future.done() for future in self.busy):
+            time.sleep(0.1)
+
+    def status(self) -> object:
+        return self.client.run_on_scheduler(_state, self.held[0].key) == "no-worker"
+
+    def jobs(self) -> int:
+        return sum(state == "no-worker" for _, state in self.client.run_on_scheduler(_states))
+
+    def metrics(self) -> int:
+        """Its page of counts, which unlike its /metrics needs no further library."""
+        address = f"http://127.0.0.1:{self.client.cluster.scheduler.http_server.port}/json/counts.json"
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+            return int(json.load(page)["unrunnable"])
+
     def group(self, sales: str, key: str) -> object:
         return _fold_groups(_read(sales, key, "units", "price"), key)
 

@@ -1,4 +1,6 @@
 """Dask's distributed scheduler, with a process for each core."""
+import gc
+
 from distributed import Client
 
 from harness.settings import CORES
@@ -10,6 +12,9 @@ class Peer:
 
     def close(self) -> None:
         self.client.shutdown()
+
+    def release_memory(self) -> None:
+        self.client.run(gc.collect)
 
     def first_result(self) -> object:
         return self.client.submit(int).result()

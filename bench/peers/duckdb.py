@@ -1,33 +1,52 @@
 """DuckDB in its process, on all cores."""
 import os
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from harness.settings import CORES
 
 # With the dialect given, no time goes into guessing it.
-LINES = "read_csv($source, columns = {'line': 'VARCHAR'}, header = false, auto_detect = false, quote = '')"
+LINES = "read_csv({}, columns = {{'line': 'VARCHAR'}}, header = false, auto_detect = false, quote = '')"
+
+
+def _connect() -> Any:
+    return duckdb.connect(config={"threads": CORES, "autoinstall_known_extensions": False})
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 class Peer:
     def __init__(self) -> None:
-        self.connection = duckdb.connect(config={"threads": CORES, "autoinstall_known_extensions": False})
+        self.connection = _connect()
 
     def close(self) -> None:
         self.connection.close()
 
-    def word_count(self, folder: str, output: str) -> None:
-        words = f"SELECT unnest(string_split(line, ' ')) AS word FROM {LINES}"
-        self._write(f"SELECT word, count(*) FROM ({words}) GROUP BY word", f"{folder}/*", output)
+    def release_memory(self) -> None:
+        self.close()
+        self.connection = _connect()
 
-    def sort(self, file: str, key_bytes: int, output: str) -> None:
-        self._write(f"SELECT line FROM {LINES} ORDER BY line[:{key_bytes}]", file, output)
+    def on_lines(self, query: str, source: str, output: str | None = None) -> str | None:
+        """The table `input` has the lines of a file or a folder. With no output, it returns the rows as lines."""
+        files = f"{source}/*" if os.path.isdir(source) else source
+        query = f"WITH input AS (FROM {LINES.format(_quoted(files))}) {query}"
+        if output is None:
+            return "".join(f"{line}\n" for (line,) in self.connection.execute(query).fetchall())
+        self.write(query, output)
+        return None
 
-    def add_table(self, name: str, file: str, _schema: str | None) -> None:
+    def write(self, query: str, output: str) -> None:
+        os.mkdir(output)
+        self.connection.execute(f"COPY ({query}) TO $target (FORMAT csv, DELIMITER '\t', HEADER false)",
+                                {"target": f"{output}/part-0"})
+
+    def add_table(self, name: str, file: str, _schema: str | None = None) -> None:
         """Like Shoal, DuckDB finds a CSV file's types for itself in each query."""
-        quoted = file.replace("'", "''")
-        self.connection.execute(f"CREATE VIEW {name} AS FROM '{quoted}'")
+        self.connection.execute(f"CREATE VIEW {name} AS FROM {_quoted(file)}")
 
     def query(self, text: str) -> object:
         return self.connection.execute(text).fetchall()
@@ -43,8 +62,3 @@ class Peer:
                                                       row_group_size=122_880)
         for number, text in self.connection.execute("SELECT query_nr, query FROM tpch_queries()").fetchall():
             Path(folder, f"q{number:02}.sql").write_text(text)
-
-    def _write(self, query: str, source: str, output: str) -> None:
-        os.mkdir(output)
-        self.connection.execute(f"COPY ({query}) TO $target (FORMAT csv, DELIMITER '\t', HEADER false)",
-                                {"source": source, "target": f"{output}/part-0"})

@@ -29,14 +29,25 @@ class Peer:
     def close(self) -> None:
         self.session.stop()
 
-    def sort(self, file: str, key_bytes: int, output: str) -> None:
-        self.session.read.text(file).sort(functions.substring("value", 1, key_bytes)).write.text(output)
+    def release_memory(self) -> None:
+        """The JVM then hands back the part of its heap that is free."""
+        self.session.sparkContext._jvm.System.gc()
+
+    def sort(self, file: str, key_bytes: int | None, output: str) -> None:
+        key = functions.substring("value", 1, key_bytes) if key_bytes else "value"
+        self.session.read.text(file).sort(key).write.text(output)
+
+    def shuffle(self, width: int, pattern: str) -> str:
+        """A filter that asks for its partition cannot be moved before the shuffle."""
+        numbers = self.session.range(width * width, numPartitions=width).selectExpr("string(id) AS value")
+        found = numbers.repartition(width, "value").where(f"value LIKE '%{pattern}%' OR spark_partition_id() < 0")
+        return "".join(f"{row.value}\n" for row in found.collect())
 
     def add_table(self, name: str, file: str, schema: str | None) -> None:
         """Without its schema, Spark would read all of a CSV file to find the types."""
         read = self.session.read
         table = read.csv(file, schema, header=True) if file.endswith(".csv") else read.parquet(file)
-        table.createTempView(name)
+        table.createOrReplaceTempView(name)
 
     def query(self, text: str) -> object:
         return self.session.sql(text).collect()

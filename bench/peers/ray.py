@@ -1,16 +1,69 @@
-"""Ray Core, with Arrow's kernels for the work on data."""
+"""Ray Core, with Arrow's kernels for the work on data. Ray Data is several times slower."""
+import functools
 import os
+import subprocess
+import sys
 import time
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy
 import pyarrow
 import ray
-from pyarrow import compute, csv, parquet
+from pyarrow import compute
 
-from harness.settings import CORES
+from harness.settings import CORES, MIB
+from peers import arrow
+from peers.shares import EdgeShare, RowShare
+
+WINDOW = 5000  # Calls in flight. A long backlog slows Ray down.
+
+
+def _start(address: str, cores: int) -> Any:
+    return ray.init(num_cpus=cores, include_dashboard=False, _node_ip_address=address, log_to_driver=False)
+
+
+@functools.cache
+def _task(function: Callable[..., object]) -> Any:
+    return ray.remote(function)
+
+
+def _on_splits(function: Callable[..., object], source: str, *arguments: object) -> Any:
+    return ray.get([_task(function).remote(split, *arguments) for split in arrow.splits(source)])
+
+
+def _in_windows(count: int, call: Callable[[int], object]) -> int:
+    return sum(sum(ray.get([call(index) for index in range(start, min(start + WINDOW, count))]))
+               for start in range(0, count, WINDOW))
+
+
+def _write_totals(counts: list[Any], output: str) -> None:
+    totals = pyarrow.concat_tables(counts).group_by("values").aggregate([("counts", "sum")])
+    arrow.write(totals.select(["values", "counts_sum"]), output)
+
+
+def _same(value: object) -> object:
+    return value
+
+
+def _run_each(command: list[str], items: Sequence[object]) -> str:
+    return "".join(subprocess.run([*command, str(item)], stdout=subprocess.PIPE, text=True).stdout for item in items)
+
+
+def _count_lines(folder: Path) -> int:
+    total = 0
+    for entry in os.scandir(folder):
+        with open(entry, "rb", buffering=0) as file:
+            total += file.read().count(b"\n")
+    return total
+
+
+def _produce(command: list[str]) -> Iterator[Any]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        while block := process.stdout.read(8 * MIB):
+            yield numpy.frombuffer(block, numpy.uint8)
 
 
 class Idler:
@@ -18,96 +71,128 @@ class Idler:
         return 1
 
 
-def count_words(file: Path) -> Any:
-    lines = csv.read_csv(file, csv.ReadOptions(column_names=["line"], use_threads=False),
-                         convert_options=csv.ConvertOptions(column_types={"line": "string"}, check_utf8=False))
-    counts = compute.value_counts(compute.list_flatten(compute.split_pattern(lines["line"], " ")))
-    return pyarrow.Table.from_struct_array(counts)
-
-
-class EdgeShare:
-    def load(self, file: str, share: int) -> Any:
-        """Returns the out-degrees of its share of the edges."""
-        if file.endswith(".npy"):
-            pairs = numpy.array_split(numpy.load(file, mmap_mode="r"), CORES)[share]
-            self.sources, self.targets = numpy.ascontiguousarray(pairs.T)
-        else:
-            self.sources, self.targets = (column.to_numpy() for column in self.read_table(file, share).columns)
-        return numpy.bincount(self.sources)
-
-    @staticmethod
-    def read_table(file: str, share: int) -> Any:
-        if file.endswith(".parquet"):
-            source = parquet.ParquetFile(file)
-            return source.read_row_groups(range(share, source.num_row_groups, CORES), use_threads=False)
-        text = pyarrow.memory_map(file).read_buffer()
-        cuts = [text.size * index // CORES for index in (share, share + 1)]
-        begin, end = (cut and cut + text[cut - 1:cut + 64].to_pybytes().index(b"\n") for cut in cuts)
-        return csv.read_csv(text[begin:end], csv.ReadOptions(autogenerate_column_names=True, use_threads=False),
-                            csv.ParseOptions(delimiter=" "))
-
-    def spread(self, shares: Any) -> Any:
-        return numpy.bincount(self.targets, weights=shares[self.sources], minlength=shares.size)
-
-    def write(self, ranks: Any, output: str, share: int) -> None:
-        first, end = (ranks.size * index // CORES for index in (share, share + 1))
-        table = pyarrow.table({"vertex": numpy.arange(first, end), "rank": ranks[first:end]})
-        csv.write_csv(table, f"{output}/part-{share:05}", csv.WriteOptions(include_header=False, delimiter="\t"))
-
-
-class RowShare:
-    def __init__(self, file: str, share: int) -> None:
-        rows = numpy.array_split(numpy.load(file, mmap_mode="r"), CORES)[share]
-        self.signs, self.features = 2 * rows[:, 0] - 1, rows[:, 1:].copy()
-
-    def gradient(self, weights: Any) -> Any:
-        """Two matrix-vector products in single precision, which BLAS runs."""
-        margins = self.signs * self.features.dot(weights)
-        return self.features.T.dot(-self.signs / (1 + numpy.exp(margins)))
-
-
 class Peer:
     def __init__(self) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        ray.init(num_cpus=CORES, include_dashboard=False, _node_ip_address="127.0.0.1", log_to_driver=False)
-        self.count_words = ray.remote(count_words)
+        _start("127.0.0.1", CORES)
+        self.nodes: list[subprocess.Popen[bytes]] = []
 
     def close(self) -> None:
+        for node in self.nodes:
+            node.terminate()
+            node.wait()
         ray.shutdown()
 
-    @cached_property
-    def actors(self) -> list[Any]:
+    def release_memory(self) -> None:
+        pyarrow.default_memory_pool().release_unused()
+
+    def spread_over(self, head: str, hosts: list[tuple[str, list[str]]]) -> None:
+        """Starts again, with the cores on nodes of their own. A host is an address and how to run a command there."""
+        if self.nodes:
+            return
+        ray.shutdown()
+        store = _start(head, cores=0).address_info["gcs_address"]
+        start = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", f"--num-cpus={CORES // len(hosts)}",
+                 f"--address={store}"]
+        # One after the other, or they would choose the same names for their sockets.
+        for address, enter in hosts:
+            node = subprocess.Popen([*enter, *start, f"--node-ip-address={address}"], stdin=subprocess.DEVNULL)
+            self.nodes.append(node)
+            while len(ray.nodes()) <= len(self.nodes):
+                if node.poll() is not None:
+                    raise RuntimeError("a node did not start")
+                time.sleep(0.1)
+
+    @functools.cached_property
+    def idlers(self) -> list[Any]:
         return [ray.remote(Idler).remote() for _ in range(CORES)]
 
-    def empty_tasks(self, count: int) -> int:
-        """Calls on actors are Ray's fastest path. They go in windows, as a long backlog slows it down."""
-        window = 5000
-        done = 0
-        for start in range(0, count, window):
-            calls = range(start, min(start + window, count))
-            done += sum(ray.get([self.actors[call % CORES].call.remote() for call in calls]))
-        return done
+    def empty_calls(self, count: int) -> int:
+        """Calls on actors are Ray's fastest path."""
+        return _in_windows(count, lambda index: self.idlers[index % CORES].call.remote())
 
-    @cached_property
+    def empty_tasks(self, count: int) -> int:
+        return _in_windows(count, lambda _index: _task(_same).remote(1))
+
+    def chain(self, length: int) -> object:
+        value: object = "0\n"
+        for _ in range(length):
+            value = _task(_same).remote(value)
+        return ray.get(value)
+
+    def commands(self, command: list[str], items: list[object], batch: int = 1) -> object:
+        """Runs the command with each item, `batch` times in a task. Returns what they print."""
+        starts = range(0, len(items), batch)
+        return "".join(ray.get([_task(_run_each).remote(command, items[start:start + batch]) for start in starts]))
+
+    def stream(self, source: list[str], sink: list[str]) -> object:
+        """A task yields what the source prints, and the driver feeds it to the sink."""
+        with subprocess.Popen(sink, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            assert process.stdin
+            process.stdin.writelines(map(ray.get, _task(_produce).remote(source)))
+            return process.communicate()[0].decode()
+
+    def count_lines(self, folder: str) -> object:
+        return sum(ray.get([_task(_count_lines).remote(inner) for inner in Path(folder).iterdir()]))
+
+    def word_count(self, source: str, output: str) -> None:
+        _write_totals(_on_splits(arrow.count_words, source), output)
+
+    def count(self, source: str, output: str) -> None:
+        _write_totals(_on_splits(arrow.count_lines, source), output)
+
+    def count_column(self, file: str, column: str, output: str) -> None:
+        _write_totals(_on_splits(arrow.count_column, file, column), output)
+
+    def distinct(self, source: str, output: str) -> None:
+        pieces = pyarrow.chunked_array(_on_splits(arrow.distinct_lines, source))
+        arrow.write(pyarrow.table({"line": compute.unique(pieces)}), output)
+
+    def column_totals(self, file: str) -> object:
+        return [list(map(sum, zip(*_on_splits(arrow.column_totals, file))))]
+
+    def sort(self, file: str, output: str) -> None:
+        bounds, divide = arrow.pivots(file), _task(arrow.ranges).options(num_returns=CORES)
+        parts = zip(*(divide.remote(split, bounds) for split in arrow.splits(file)))
+        ray.get([_task(arrow.write_sorted).remote(output, index, *pieces) for index, pieces in enumerate(parts)])
+
+    @functools.cached_property
     def edge_shares(self) -> list[Any]:
         return [ray.remote(EdgeShare).remote() for _ in range(CORES)]
 
-    def pagerank(self, file: str, iterations: int, damping: float, output: str) -> float:
-        """The vertices count from 0, and each has an edge. Returns the seconds that writing the ranks took."""
+    def _load_edges(self, file: str) -> Any:
+        """Returns the out-degrees. An edge must leave each vertex."""
         counts = ray.get([share.load.remote(file, index) for index, share in enumerate(self.edge_shares)])
         degrees = numpy.zeros(max(count.size for count in counts))
         for count in counts:
             degrees[:count.size] += count
+        return degrees
+
+    def _write_values(self, values: Any, output: str) -> None:
+        ray.get([share.write.remote(values, output, index) for index, share in enumerate(self.edge_shares)])
+
+    def pagerank(self, file: str, output: str, iterations: int, damping: float = 0.85) -> None:
+        degrees = self._load_edges(file)
         ranks = numpy.full(degrees.size, 1 / degrees.size)
         for _ in range(iterations):
             shares = ray.put(ranks / degrees)
             received = sum(ray.get([share.spread.remote(shares) for share in self.edge_shares]))
             ranks = (1 - damping) / degrees.size + damping * received
-        started = time.perf_counter()
-        os.mkdir(output)
-        final = ray.put(ranks)
-        ray.get([share.write.remote(final, output, index) for index, share in enumerate(self.edge_shares)])
-        return time.perf_counter() - started
+        self._write_values(ray.put(ranks), output)
+
+    def wcc(self, file: str, output: str) -> None:
+        """Hooks trees and flattens them, so the rounds grow with the logarithm of a path's length."""
+        roots = numpy.arange(self._load_edges(file).size)
+        while True:
+            shared = ray.put(roots)
+            parents = numpy.minimum.reduce(ray.get([share.hook.remote(shared) for share in self.edge_shares]))
+            if numpy.array_equal(parents, roots):
+                return self._write_values(shared, output)
+            while not numpy.array_equal(roots := parents[parents], parents):
+                parents = roots
+
+    def bfs(self, file: str, output: str, source: int) -> None:
+        self._write_values(self.edge_shares[0].search.remote(file, source), output)
 
     def load_rows(self, file: str) -> None:
         self.rows, columns = numpy.load(file, mmap_mode="r").shape
@@ -130,10 +215,3 @@ class Peer:
             gradient = gradient_at(weights)
             rate = step @ step / (step @ (gradient - earlier))
         return passes, weights.tolist()
-
-    def word_count(self, folder: str, output: str) -> None:
-        tables = ray.get([self.count_words.remote(file) for file in Path(folder).iterdir()])
-        totals = pyarrow.concat_tables(tables).group_by("values").aggregate([("counts", "sum")])
-        os.mkdir(output)
-        csv.write_csv(totals.select(["values", "counts_sum"]), f"{output}/part-0",
-                      csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))

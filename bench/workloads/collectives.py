@@ -32,7 +32,7 @@ def _gang(settings: Settings, transport: str) -> Iterator[Operate]:
             command = stack.enter_context(start_cluster(settings, Workers(mpi.RANKS, cores=1), config)).command("run")
 
         def operate(operator: str, options: Mapping[str, object]) -> str:
-            stage = {"program": settings.program.with_name("bench_collectives"), "operator": operator,
+            stage = {"program": settings.beside_program("bench_collectives"), "operator": operator,
                      "options": options, "tasks": mpi.RANKS}
             return execute([*command, write_job(settings, ranks=stage)])
         yield operate

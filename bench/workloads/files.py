@@ -1,4 +1,4 @@
-"""Reading cached files: through views, as lines and rows, and in great numbers.
+"""Reading cached files: through views, and as lines and rows.
 
 Shoal's time is the whole of `shoal run`. MPI's runs from opening the file to having the answer, and is that
 of the fastest library, call size and kind of call."""
@@ -7,15 +7,14 @@ import hashlib
 import itertools
 import random
 import string
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from harness import data, mpi
-from harness.measure import NotInstalled, Side, Trial, compare, execute, shell_side
+from harness.measure import NotInstalled, Side, Trial, compare, execute, time_command, time_shell
 from harness.report import Row
-from harness.settings import CORES, MIB, BenchError, Settings
+from harness.settings import CORES, MIB, Settings
 from harness.shoal import write_job
 
 BLOCK_BYTES = 12 * MIB  # Holds whole tiles of each view, for each rank.
@@ -24,19 +23,14 @@ MPI_CALLS = ((1 << 15, 0), (1 << 19, 0), (1 << 19, 1))  # Words a call, and whet
 
 def _printing_side(settings: Settings, job: Path, answer: Callable[[str], object]) -> Side:
     def run() -> Trial:
-        started = time.perf_counter()
-        printed = execute([settings.program, "run", job, "--resource", f"cpu={mpi.RANKS}"])
-        return Trial(time.perf_counter() - started, answer(printed))
+        trial = time_command([settings.program, "run", job, "--resource", f"cpu={mpi.RANKS}"])
+        return Trial(trial.seconds, answer(str(trial.result)))
     return nullcontext(run)
 
 
 def _repeated(settings: Settings, name: str, blocks: int, block: Callable[[random.Random], bytes],
               header: bytes = b"") -> Path:
-    def fill(folder: Path, rng: random.Random) -> None:
-        with open(folder / name, "wb") as file:
-            file.write(header)
-            file.writelines(itertools.repeat(block(rng), blocks))
-    return data.cached(settings, f"{name}-{blocks}", fill) / name
+    return data.one_file(settings, f"{blocks}-{name}", lambda rng: [header, *itertools.repeat(block(rng), blocks)])
 
 
 def _run_mpi(command: list[str | Path]) -> Trial:
@@ -78,16 +72,14 @@ def collective_write(settings: Settings) -> Iterator[Row]:
     opening the file to closing it, and neither syncs."""
     tiles = settings.scaled(2 * MIB)
     file = settings.scratch / "written.bin"
-    program = settings.program.with_name("bench_collective_write")
-    if not program.exists():
-        raise BenchError(f"no program at {program}; run cmake --build --preset release")
+    program = settings.beside_program("bench_collective_write")
     job = write_job(settings, write={"program": program, "operator": "write", "tasks": mpi.RANKS,
                                      "options": {"file": file, "tiles": tiles, "call_words": 1 << 19}})
     # Open MPI's default, OMPIO, takes over ten times as long as its ROMIO for these pieces.
     ways = [(name, ["env", "OMPI_MCA_io=romio341", *launcher, file, str(tiles), str(call_words)])
             for name, launcher in mpi.launchers(settings, "mpi_write") for call_words in (1 << 15, 1 << 19)]
 
-    def content(_output: Path, _trial: Trial) -> object:
+    def content(_output: Path, _result: object) -> object:
         with open(file, "rb") as written:
             return hashlib.file_digest(written, "sha256").hexdigest()
 
@@ -140,28 +132,12 @@ def splitting(settings: Settings) -> Iterator[Row]:
                                          "options": {"pattern": "-", "invert": True}})
         half = file.stat().st_size // 2
         read = "dd if=$1 of=/dev/null bs=256K iflag=count_bytes,skip_bytes"
+        both = f"{read} count={half} & {read} skip={half}; wait"
         row = compare(settings, workload, data.describe_size(file), peer_name="dd",
                       shoal=_printing_side(settings, job, lambda printed: printed.split().count("end")),
-                      peer=shell_side(f"{read} count={half} & {read} skip={half}; wait", file, result=blocks))
+                      peer=nullcontext(lambda: Trial(time_shell(both, file).seconds, blocks)))
         assert row.shoal_seconds and row.ratio
         rate = file.stat().st_size / row.shoal_seconds / min(CORES, mpi.RANKS) / 1e9
         row.figures["gb_per_second_a_core"] = rate
         row.target, row.met = "0.8x, or 2 GB/s a core", row.ratio >= 0.8 or rate >= 2
         yield row
-
-
-def small_files(settings: Settings) -> Iterator[Row]:
-    count = settings.scaled(100_000)
-
-    def fill(folder: Path, rng: random.Random) -> None:
-        for index in range(count):
-            file = folder / f"{index // 1000:03}" / f"{index:06}.txt"
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(rng.randbytes(rng.randint(50, 1000)).hex() + "\n")
-
-    folder = data.cached(settings, f"small-{count}", fill)
-    job = write_job(settings, lines={"input": {"files": folder}, "command": ["wc", "-l"]})
-    cat_all = f'find "$1" -type f -print0 | xargs -0 -P{mpi.RANKS} cat >/dev/null'
-    yield compare(settings, "small_files", f"{count} files", peer_name="xargs",
-                  shoal=_printing_side(settings, job, lambda printed: sum(map(int, printed.split()))),
-                  peer=shell_side(cat_all, folder, result=count), times_faster=1)

@@ -6,14 +6,14 @@ from harness import sandbox
 from harness.measure import execute
 from harness.report import Row
 from harness.settings import Settings
-from harness.shoal import ONE_WORKER, Workers, job_side, start_cluster, write_job
+from harness.shoal import ONE_WORKER, Workers, start_client, start_cluster, write_job
 
 
 def idle(settings: Settings) -> Iterator[Row]:
     """After one job, so that whatever it leaves warm counts. So do the program and its libraries."""
     settle_seconds, watch_seconds = 5, 10
-    with job_side(settings, write_job(settings, first={"command": ["/bin/true"]}), ONE_WORKER) as run:
-        run()
+    with start_client(settings, ONE_WORKER) as client:
+        client.run("run", write_job(settings, first={"command": ["/bin/true"]}))
         time.sleep(settle_seconds)
         daemons = sandbox.processes()
         before = {pid: sandbox.cpu_seconds(pid) for pid in daemons}

@@ -4,32 +4,14 @@ import os
 import signal
 import statistics
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from harness import sandbox
-from harness.measure import execute
+from harness.measure import execute, seconds_until
 from harness.report import Row
 from harness.settings import BenchError, Settings
-from harness.shoal import ONE_WORKER, Cluster, Workers, job_side, start_cluster, write_job
-
-EMPTY_TASK = {"operator": "range"}
-
-
-def _seconds_until(condition: Callable[[], object], what: str) -> float:
-    started = time.perf_counter()
-    while not condition():
-        if time.perf_counter() - started > 60:
-            raise BenchError(f"waited in vain until {what}")
-        time.sleep(0.001)
-    return time.perf_counter() - started
-
-
-def _submit_many(settings: Settings, cluster: Cluster, job: Path, count: int) -> str:
-    program = settings.program.with_name("bench_submit")
-    if not program.exists():
-        raise BenchError(f"no program at {program}; run cmake --build --preset release")
-    return execute([program, job, str(count), "--access", cluster.access]).strip()
+from harness.shoal import ONE_WORKER, Workers, start_client, start_cluster, submit_many, write_job
+from workloads.scheduling import EMPTY_TASK
 
 
 def lost_worker(settings: Settings) -> Iterator[Row]:
@@ -41,9 +23,9 @@ def lost_worker(settings: Settings) -> Iterator[Row]:
     with start_cluster(settings, Workers(settings.runs + 1, cores=1)) as cluster:
         for _ in range(settings.runs):
             job_id = execute(cluster.command("submit", job)).strip()
-            _seconds_until(lambda: list(marks.glob(f"{job_id}.0.*")), "the task starts")
+            seconds_until(lambda: list(marks.glob(f"{job_id}.0.*")), "the task starts")
             os.kill(cluster.worker_pids[next(marks.glob(f"{job_id}.0.*")).suffix[1:]], signal.SIGKILL)
-            seconds.append(_seconds_until(lambda: list(marks.glob(f"{job_id}.1.*")), "it starts again"))
+            seconds.append(seconds_until(lambda: list(marks.glob(f"{job_id}.1.*")), "it starts again"))
             execute(cluster.command("cancel", job_id))
     yield Row("lost_worker", "1 task", shoal_seconds=statistics.median(seconds), target="1 s", met=max(seconds) <= 1)
 
@@ -52,7 +34,7 @@ def scheduler_restart(settings: Settings) -> Iterator[Row]:
     """From the start of a scheduler with unfinished jobs until it gives the status of the last."""
     count = settings.scaled(10_000)
     with start_cluster(settings, Workers(0, cores=0)) as cluster:
-        last = _submit_many(settings, cluster, write_job(settings, waiting=EMPTY_TASK), count)
+        last = submit_many(settings, cluster, write_job(settings, waiting=EMPTY_TASK), count)
         os.kill(cluster.scheduler_pid, signal.SIGKILL)
         sandbox.await_empty()
 
@@ -63,7 +45,7 @@ def scheduler_restart(settings: Settings) -> Iterator[Row]:
                 return False
 
         cluster.start_scheduler()
-        seconds = _seconds_until(answers, "the scheduler answers")
+        seconds = seconds_until(answers, "the scheduler answers")
         if len(json.loads(execute(cluster.command("jobs", "--json")))) != count:
             raise BenchError("a job was lost")
     yield Row("scheduler_restart", f"{count} jobs", shoal_seconds=seconds, target="2 s", met=seconds <= 2)
@@ -77,7 +59,7 @@ def many_jobs(settings: Settings) -> Iterator[Row]:
     started = time.perf_counter()
     with start_cluster(settings, ONE_WORKER) as cluster:
         for _ in range(waves):
-            execute(cluster.command("wait", _submit_many(settings, cluster, job, count // waves)))
+            execute(cluster.command("wait", submit_many(settings, cluster, job, count // waves)))
             pids = sandbox.processes()
             samples.append((sandbox.memory_mib(pids), sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)))
     (early_mib, early_descriptors), (last_mib, last_descriptors) = samples[waves // 5 - 1], samples[-1]
@@ -93,8 +75,8 @@ def many_workers(settings: Settings) -> Iterator[Row]:
                     made={"operator": "range", "options": {"count": numbers}, "tasks": workers},
                     counted={"input": {"from": "made", "exchange": "hash"}, "command": ["wc", "-l"], "tasks": workers,
                              "output": {"file": output}})
-    with job_side(settings, job, Workers(workers, cores=1, memory_mib=64)) as run:
-        seconds = run().seconds
+    with start_client(settings, Workers(workers, cores=1, memory_mib=64)) as client:
+        seconds = client.run("run", job).seconds
         memory_mib = sandbox.memory_mib(sandbox.processes())
     yield Row("many_workers", f"{workers} workers", shoal_seconds=seconds, shoal_peak_mib=memory_mib,
               target="finishes", met=sum(map(int, output.read_text().split())) == numbers)
