@@ -72,8 +72,10 @@ void check_queue_tree(const TomlValue& tables, std::span<const QueueConfig> queu
     double max = 1;
   };
   std::map<std::string_view, Family> families{{"", {}}};
+  std::map<std::string_view, const TomlValue*> by_path;
+  for (const TomlValue& table : tables.entries()) by_path[table.key()] = &table;
   for (const QueueConfig& queue : queues) {
-    const TomlValue& table = tables.at(queue.path);
+    const TomlValue& table = *by_path.at(queue.path);
     const std::string_view parent = parent_path(queue.path);
     if (!families.contains(parent)) {
       table.where().refuse("queue {} has no parent; add [queue.{}]", quote(queue.path), quote(parent));
@@ -93,7 +95,7 @@ void check_queue_tree(const TomlValue& tables, std::span<const QueueConfig> queu
     }
     families[queue.path] = own;
     for (const std::string_view key : {"policy", "user_min_share", "user_max_jobs"}) {
-      const auto* value = parent.empty() ? nullptr : tables.at(parent).find(key);
+      const auto* value = parent.empty() ? nullptr : by_path.at(parent)->find(key);
       if (value == nullptr) continue;
       value->where().refuse("`{}` is for queues that hold jobs; move it from {} to its children", key,
                             quote(parent));

@@ -87,15 +87,18 @@ class TomlConverter {
       value.scalar_ = fmt::format("{}", scalar->get());
     };
     if (const auto* table = node.as_table()) {
+      value.children_.reserve(table->size());
       for (const auto& [name, child] : in_written_order(*table)) {
         value.children_.push_back(convert(*child, name, file));
       }
     } else if (const auto* array = node.as_array()) {
       value.kind_ = Kind::list;
+      value.children_.reserve(array->size());
       for (const auto& child : *array)
         value.children_.push_back(convert(child, key.substr(0, inherited_key_bytes), file));
     } else if (node.is_string()) {
-      set_scalar(Kind::text, node.as_string());
+      value.kind_ = Kind::text;
+      value.scalar_ = node.as_string()->get();
     } else if (node.is_integer()) {
       set_scalar(Kind::integer, node.as_integer());
     } else if (node.is_floating_point()) {
@@ -121,6 +124,7 @@ class TomlConverter {
   /// toml++ keeps a table in the order of its keys.
   static std::vector<Entry> in_written_order(const toml::table& table) {
     std::vector<Entry> entries;
+    entries.reserve(table.size());
     for (const auto& [name, child] : table) entries.emplace_back(name.str(), &child);
     std::ranges::sort(entries, std::less{}, [](const Entry& entry) { return entry.second->source().begin; });
     return entries;

@@ -84,11 +84,11 @@ struct Queue : Account {
   double weight = 1;
   std::uint64_t running_slots = 0;  ///< This and the other counts are kept in leaves only.
   std::uint64_t waiting_tasks = 0;
+  Losses losses;
   std::uint32_t waiting_users = 0;
   std::uint32_t jobs = 0;
   std::uint32_t index = 0;  ///< In `FairTree::queues`.
   std::uint32_t depth = 0;  ///< 0 for the root.
-  Losses losses;
   Resources guarantee;
   Resources max;
   std::vector<Earmark> earmarks;  ///< One ordinary one, or any number of urgent ones.

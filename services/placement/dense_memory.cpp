@@ -2,18 +2,20 @@
 
 #include <sys/mman.h>
 
+#include <array>
 #include <memory_resource>
 #include <mutex>
 #include <utility>
 
 #include "base/units.hpp"
+#include "placement/prefetch.hpp"
 
 namespace shoal::placement {
 namespace {
 
 constexpr std::size_t huge_page_bytes = 2 * mib;
 
-/// The pools would keep a larger block for good. ASan must see every object.
+/// The heap would keep a larger block for good. ASan must see every object.
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t largest_pooled_bytes = 0;
 #else
@@ -36,12 +38,16 @@ class HugePages final : public std::pmr::memory_resource {
   bool has_grown_ = false;
 };
 
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+/// A pool resource would keep each size apart, and so put a job, its user and its demand on three pages.
 struct Heap {
   std::mutex mutex;
   HugePages pages;
   std::pmr::monotonic_buffer_resource regions{huge_page_bytes, &pages};
-  std::pmr::unsynchronized_pool_resource pools{{.largest_required_pool_block = largest_pooled_bytes},
-                                               &regions};
+  std::array<FreeBlock*, largest_pooled_bytes / cache_line_bytes + 1> free_by_lines{};
 };
 
 /// It is never destroyed, since a scheduler's thread may still run while the process exits.
@@ -55,14 +61,18 @@ Heap& heap() {
 void* allocate_dense(std::size_t bytes, std::size_t alignment) {
   if (bytes > largest_pooled_bytes) return std::pmr::new_delete_resource()->allocate(bytes, alignment);
   const std::scoped_lock lock(heap().mutex);
-  return heap().pools.allocate(bytes, alignment);
+  const std::size_t lines = divide_up(bytes, cache_line_bytes);
+  FreeBlock*& first = heap().free_by_lines[lines];
+  if (first != nullptr) return std::exchange(first, first->next);
+  return heap().regions.allocate(lines * cache_line_bytes, cache_line_bytes);
 }
 
 void free_dense(void* memory, std::size_t bytes, std::size_t alignment) {
   if (bytes > largest_pooled_bytes)
     return std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
   const std::scoped_lock lock(heap().mutex);
-  heap().pools.deallocate(memory, bytes, alignment);
+  FreeBlock*& first = heap().free_by_lines[divide_up(bytes, cache_line_bytes)];
+  first = new (memory) FreeBlock{first};
 }
 
 }  // namespace shoal::placement

@@ -4,11 +4,12 @@
 #include <memory>
 #include <vector>
 
-/// Memory for the small objects that placements reach at random. Once there are 2 MiB of them, they lie on
-/// huge pages: with small ones, a large cluster spends a sixth of its time on translating addresses. It is
-/// used again, but never given back to the kernel.
+/// Memory for the small objects that placements reach at random, which would otherwise spend much of their
+/// time on translating addresses. Objects that are made together lie together, and past 2 MiB on huge pages.
+/// It is used again, but never given back to the kernel.
 namespace shoal::placement {
 
+/// `alignment` is at most a cache line.
 void* allocate_dense(std::size_t bytes, std::size_t alignment);
 void free_dense(void* memory, std::size_t bytes, std::size_t alignment);
 

@@ -13,12 +13,9 @@ Rank priority_rank(const Job& job) {
   return static_cast<Rank>(std::int64_t{std::numeric_limits<std::int32_t>::max()} - job.spec.priority);
 }
 
-void check_jobs_keep_their_queue(const Queue& queue, std::span<const QueueConfig> configs) {
-  const std::string& path = queue.config.path;
-  const bool stays = std::ranges::find(configs, path, &QueueConfig::path) != configs.end();
-  const bool is_parent =
-      std::ranges::any_of(configs, [&](const QueueConfig& other) { return parent_path(other.path) == path; });
-  if (stays && !is_parent) return;
+void check_jobs_keep_their_queue(const std::string& path, const QueueFamilies& families) {
+  const bool stays = families.contains(path);
+  if (stays && families.at(path).empty()) return;
   fail(Fault::invalid, "queue {} still has jobs, so it cannot {}; wait for them or cancel them", quote(path),
        stays ? "get child queues" : "be removed");
 }
@@ -26,13 +23,18 @@ void check_jobs_keep_their_queue(const Queue& queue, std::span<const QueueConfig
 }  // namespace
 
 void FairTree::configure(std::span<const QueueConfig> configs) {
+  QueueFamilies families{{"", {}}};
+  for (const QueueConfig& config : configs) {
+    families.try_emplace(config.path);
+    families[parent_path(config.path)].push_back(&config);
+  }
   for (const auto& queue : queues_) {
-    if (queue->jobs > 0) check_jobs_keep_their_queue(*queue, configs);
+    if (queue->jobs > 0) check_jobs_keep_their_queue(queue->config.path, families);
   }
   const auto old_queues = std::exchange(queues_, {});
   by_path_.clear();
   refunded_.resize(configs.size() + 1);
-  add_queues(*queues_.emplace_back(std::make_unique<Queue>()), configs);
+  add_queues(*queues_.emplace_back(std::make_unique<Queue>()), families);
 
   turn_ = std::max(turn_, static_cast<std::uint32_t>(queues_.size()));
 
@@ -52,9 +54,9 @@ void FairTree::configure(std::span<const QueueConfig> configs) {
   }
 }
 
-void FairTree::add_queues(Queue& parent, std::span<const QueueConfig> configs) {
-  for (const QueueConfig& config : configs) {
-    if (parent_path(config.path) != parent.config.path) continue;
+void FairTree::add_queues(Queue& parent, const QueueFamilies& families) {
+  for (const QueueConfig* child : families.at(parent.config.path)) {
+    const QueueConfig& config = *child;
     Queue& queue = *queues_.emplace_back(std::make_unique<Queue>());
     parent.leaf = false;
     queue.parent = &parent;
@@ -70,7 +72,7 @@ void FairTree::add_queues(Queue& parent, std::span<const QueueConfig> configs) {
     queue.limits_users = config.user_min_share.has_value();
     queue.has_users = config.policy == QueuePolicy::fair;
     by_path_.emplace(queue.config.path, &queue);
-    add_queues(queue, configs);
+    add_queues(queue, families);
   }
 }
 

@@ -11,6 +11,9 @@
 
 namespace shoal::placement {
 
+/// The children of each queue, by its path.
+using QueueFamilies = std::map<std::string_view, std::vector<const QueueConfig*>>;
+
 /// Whether a search passes over the demands that a queue's maximum holds back.
 enum class Maximums { obeyed, ignored };
 
@@ -68,11 +71,11 @@ class FairTree {
   /// Waiting demands that ask for nothing. They stand in no line.
   [[nodiscard]] std::span<Demand* const> free_demands() const { return free_demands_; }
 
-  Pool<JobHandle, Job> jobs;
-  Pool<DemandId, Demand> demands;
+  Pool<JobHandle, Job, 1> jobs;
+  Pool<DemandId, Demand, 1> demands;
 
  private:
-  void add_queues(Queue& parent, std::span<const QueueConfig> configs);
+  void add_queues(Queue& parent, const QueueFamilies& families);
   [[nodiscard]] Queue& leaf_for(const JobSpec& spec) const;
   void attach(Job& job, Queue& queue);
   void detach(Job& job);

@@ -11,19 +11,15 @@ void Ledger::start_stint(Demand& demand) const {
 
 /// Each pass follows one more pointer from every slot, while the loads for the others are under way.
 void Ledger::prefetch_releases(std::span<const Slot* const> slots) const {
+  for (const Slot* slot : slots) prefetch(slot->demand, Demand::hot_bytes);
+  for (const Slot* slot : slots) touch(&nodes[slot->node], Node::hot_bytes);
+  for (const Slot* slot : slots) touch(slot->demand->job, Account::hot_bytes);
+  for (const Slot* slot : slots) touch(slot->demand->job->parent, Account::hot_bytes);
   for (const Slot* slot : slots) {
-    prefetch(slot->demand, Demand::hot_bytes);
-    prefetch(&nodes[slot->node], Node::hot_bytes);
+    const Account& above = *slot->demand->job->parent;
+    above.children.prefetch_runs();
+    above.parent->children.prefetch_rank(above);
   }
-  for (const Slot* slot : slots) {
-    prefetch(slot->demand->job, Account::hot_bytes);
-    const auto& neighbours = nodes[slot->node].slots;
-    prefetch(neighbours.data(), 1);
-    prefetch(&neighbours[neighbours.size() / 2], 1);
-    prefetch(&neighbours.back(), 1);
-  }
-  for (const Slot* slot : slots) prefetch(slot->demand->job->parent, Account::hot_bytes);
-  for (const Slot* slot : slots) slot->demand->job->parent->children.prefetch_runs();
 }
 
 void Ledger::settle_releases() {

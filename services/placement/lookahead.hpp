@@ -4,56 +4,63 @@
 
 namespace shoal::placement {
 
-/// Loads the user, job and demand that the search after the next is likely to find. It decides nothing.
+/// Loads the users, jobs and demands that the next few searches are likely to find. It decides nothing.
 ///
 /// They are seldom in the cache, and each is found through the one before, so a search would wait for memory
-/// three times or more. Instead each `advance` follows one pointer, between the steps of a placement. No job
-/// may be removed while it lives.
+/// four times or more. Instead each `advance` follows one pointer on each path. No job may be removed
+/// while it lives.
 class Lookahead {
  public:
-  Lookahead() = default;
-
-  /// A queue that is served falls behind its siblings, so the next turn is mostly the runner-up's.
-  Lookahead(const Queue& root, const ShapeSet& shapes) {
-    const Queue* queue = &root;
-    while (!queue->leaf && queue->children.sole() != nullptr)
-      queue = static_cast<const Queue*>(queue->children.sole());
-    if (queue->leaf) return;
-    queue = child_of<Queue>(*queue, shapes, 1);
-    while (queue != nullptr && !queue->leaf) queue = child_of<Queue>(*queue, shapes);
-    if (queue == nullptr) return;
-    at_ = child_of<Account>(*queue, shapes);
-    levels_left_ = queue->has_users ? 3 : 2;
-    runs_loaded_ = true;
-    advance(shapes);
+  /// A branch that is served falls behind its siblings, so there is time until its next turn.
+  void follow_branch_of(const Queue& served, const ShapeSet& shapes) {
+    const Queue* queue = nullptr;
+    for (const Queue* below = &served; below->parent != nullptr; below = below->above()) {
+      if (below->parent->children.sole() == nullptr) queue = below;
+    }
+    while (queue != nullptr && !queue->leaf) queue = first_child<Queue>(*queue, shapes);
+    const Account* const tier = queue == nullptr ? nullptr : first_child<Account>(*queue, shapes);
+    if (tier == nullptr) return;
+    tier->children.prefetch_first(shapes);
+    paths_[begun_++ % paths_.size()] = {
+        .at = tier, .levels_left = queue->has_users ? 3 : 2, .runs_loaded = true};
   }
 
   void advance(const ShapeSet& shapes) {
-    if (at_ == nullptr) return;
-    const Contender* next = at_->children.sole();
-    if (next == nullptr) {
-      if (!std::exchange(runs_loaded_, true)) return at_->children.prefetch_runs();
-      next = child_of<Contender>(*at_, shapes);
+    for (Path& path : paths_) {
+      if (path.at != nullptr) advance(path, shapes);
     }
-    prefetch(next, Contender::hot_bytes);
-    at_ = --levels_left_ > 0 ? static_cast<const Account*>(next) : nullptr;
-    runs_loaded_ = false;
   }
 
  private:
+  struct Path {
+    const Account* at = nullptr;
+    int levels_left = 0;
+    bool runs_loaded = false;
+  };
+
+  static void advance(Path& path, const ShapeSet& shapes) {
+    const Contender* next = path.at->children.sole();
+    if (next == nullptr) {
+      if (!std::exchange(path.runs_loaded, true)) return path.at->children.prefetch_runs();
+      next = first_child<Contender>(*path.at, shapes);
+    }
+    prefetch(next, Contender::hot_bytes);
+    path.at = --path.levels_left > 0 ? static_cast<const Account*>(next) : nullptr;
+    path.runs_loaded = false;
+  }
+
   template <class Child>
-  static const Child* child_of(const Account& account, const ShapeSet& shapes, int passed_over = 0) {
+  static const Child* first_child(const Account& account, const ShapeSet& shapes) {
     const Contender* found = nullptr;
     account.children.visit(shapes, [&](const Contender& child) {
-      if (passed_over-- == 0) found = &child;
-      return found != nullptr;
+      found = &child;
+      return true;
     });
     return static_cast<const Child*>(found);
   }
 
-  const Account* at_ = nullptr;
-  int levels_left_ = 0;
-  bool runs_loaded_ = false;
+  std::array<Path, 4> paths_;
+  std::size_t begun_ = 0;
 };
 
 }  // namespace shoal::placement

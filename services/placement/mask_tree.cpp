@@ -62,7 +62,7 @@ void MaskTree::set(std::uint32_t position, ShapeMask mask) {
   all_ = mask;
 }
 
-std::optional<std::uint32_t> MaskTree::next(unsigned bit, std::uint32_t from) const {
+std::uint32_t MaskTree::next(unsigned bit, std::uint32_t from) const {
   std::uint32_t position = from;
   for (std::size_t level = 0; level < levels_.size() && position / fanout < levels_[level].size(); ++level) {
     const unsigned later = levels_[level][position / fanout].having(bit) >> position % fanout;
@@ -74,7 +74,7 @@ std::optional<std::uint32_t> MaskTree::next(unsigned bit, std::uint32_t from) co
     }
     position = position / fanout + 1;
   }
-  return {};
+  return none;
 }
 
 }  // namespace shoal::placement

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "placement/dense_memory.hpp"
@@ -12,6 +11,8 @@ namespace shoal::placement {
 /// A mask for each node, below a tree of their unions: it finds a node with a given bit in logarithmic time.
 class MaskTree {
  public:
+  static constexpr std::uint32_t none = ~std::uint32_t{};
+
   /// Makes room for the positions below `size`. New ones are empty.
   void grow(std::uint32_t size);
 
@@ -21,8 +22,8 @@ class MaskTree {
   }
   [[nodiscard]] ShapeMask all() const { return all_; }
 
-  /// The first position at or after `from` whose mask has the bit.
-  [[nodiscard]] std::optional<std::uint32_t> next(unsigned bit, std::uint32_t from) const;
+  /// The first position at or after `from` whose mask has the bit; or `none`.
+  [[nodiscard]] std::uint32_t next(unsigned bit, std::uint32_t from) const;
 
  private:
   static constexpr std::uint32_t fanout = 8;

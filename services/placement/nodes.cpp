@@ -65,7 +65,7 @@ void Nodes::reshape() {
 
 SlotId Nodes::occupy(NodeId id, Demand& demand, Time now) {
   const SlotId slot = slots.add();
-  slots[slot] = {.demand = &demand, .shape = demand.shape, .start = now, .node = id};
+  new (&slots[slot]) Slot{.demand = &demand, .shape = demand.shape, .start = now, .node = id};
   Node& node = nodes_[id];
   node.slots.push_back(slot);
   node.free.subtract(demand.shape->request, demand.shape->types);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <memory>
 
 #include "placement/accounts.hpp"
@@ -24,14 +26,14 @@ struct Hold {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order keeps the hot fields together
 struct alignas(cache_line_bytes) Node {
   /// What a placement touches, with up to eight resource types.
-  static constexpr std::size_t hot_bytes = 2 * cache_line_bytes;
+  static constexpr std::size_t hot_bytes = 4 * cache_line_bytes;
 
-  DenseVector<SlotId> slots;
   std::unique_ptr<Hold> hold;
   /// Those that it has, less the special ones that are used up. Pages that need another have no room here.
   TypeSet types = 0;
   bool draining = false;
-  bool counted = false;                      ///< In the cluster's capacity.
+  bool counted = false;                                           ///< In the cluster's capacity.
+  absl::InlinedVector<SlotId, 42, DenseAllocator<SlotId>> slots;  ///< It fills the third cache line.
   alignas(cache_line_bytes) Resources free;  ///< Negative where adopted slots exceed the capacity.
   Resources capacity;
   std::string name;
@@ -106,12 +108,12 @@ class Nodes {
     return in_the_way ? node.hold->spare : node.free;
   }
 
-  const Node& operator[](NodeId id) const { return nodes_[id]; }
-  [[nodiscard]] const Pool<NodeId, Node>& all() const { return nodes_; }
+  [[gnu::always_inline]] const Node& operator[](NodeId id) const { return nodes_[id]; }
+  [[nodiscard]] const auto& all() const { return nodes_; }
   /// A draining node counts for as long as it has slots, since they do.
   [[nodiscard]] const Resources& capacity() const { return capacity_; }
 
-  Pool<SlotId, Slot> slots;
+  Pool<SlotId, Slot, 256> slots;
   /// The nodes where a hold has begun, or room has come free under one, since this was last cleared.
   std::vector<NodeId> loosened;
 
@@ -127,11 +129,11 @@ class Nodes {
 
   template <class Visit>
   static void go_round(const MaskTree& tree, unsigned bit, std::uint32_t from, Visit& visit) {
-    for (auto at = tree.next(bit, from); at; at = tree.next(bit, *at + 1)) {
-      if (visit(NodeId{*at})) return;
+    for (auto at = tree.next(bit, from); at != MaskTree::none; at = tree.next(bit, at + 1)) {
+      if (visit(NodeId{at})) return;
     }
-    for (auto at = tree.next(bit, 0); at && *at < from; at = tree.next(bit, *at + 1)) {
-      if (visit(NodeId{*at})) return;
+    for (auto at = tree.next(bit, 0); at < from; at = tree.next(bit, at + 1)) {
+      if (visit(NodeId{at})) return;
     }
   }
 
@@ -143,7 +145,7 @@ class Nodes {
   void recount(Node& node);
 
   ShapeTable& shapes_;
-  Pool<NodeId, Node> nodes_;
+  Pool<NodeId, Node, 64> nodes_;
   std::vector<Page> pages_;  ///< One for each of the shape table's.
   std::uint32_t size_ = 0;   ///< Above every id.
   Resources capacity_;

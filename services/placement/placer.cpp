@@ -20,13 +20,13 @@ void Placer::fill(Decisions& out) {
 
 void Placer::fill_with(Decisions& out, FairTree::Filter may_start) {
   Lookahead lookahead;
-  for (bool first = true;; first = false) {
+  for (const Queue* served = nullptr;;) {
     const ShapeSet open = ledger_.nodes.open_shapes();
     if (open.empty()) return;
-    // Most rounds of a quiet cluster have one grant, and nothing to look ahead to.
-    if (!first) std::exchange(lookahead, {ledger_.tree.root(), open}).advance(open);
+    if (served != nullptr) lookahead.follow_branch_of(*served, open);
     Demand* const demand = ledger_.tree.first(open, may_start);
     if (demand == nullptr) return;
+    served = demand->queue;
     if (demand->shape->gang) {
       start_gang(*demand, {}, out);
     } else {
@@ -34,7 +34,6 @@ void Placer::fill_with(Decisions& out, FairTree::Filter may_start) {
       prefetch(&ledger_.nodes[node], Node::hot_bytes);
       lookahead.advance(open);
       ledger_.grant(*demand, {node, 1}, out);
-      lookahead.advance(open);
     }
   }
 }

@@ -57,13 +57,28 @@ class Ranking {
     prefetch(runs_ != nullptr ? static_cast<const void*>(runs_.get()) : this, sizeof(Runs));
   }
 
+  /// Starts to load what a `rerank` writes.
+  void prefetch_rank(const Contender& contender) const {
+    if (runs_ != nullptr && runs_->size() == 1 && contender.shapes != 0)
+      prefetch(&runs_->data()->line_of(contender.position), 1);
+  }
+
+  /// Searches, and starts to load the address of the one that it finds.
+  void prefetch_first(const ShapeSet& wanted) const {
+    if (runs_ == nullptr) return;
+    for (const Run& run : *runs_) {
+      const Key key = run.least(wanted, 0);
+      if (key != no_key) return prefetch(&run.members()[key % longest_run], 1);
+    }
+  }
+
   /// Null unless just one is listed.
   [[nodiscard]] const Contender* sole() const { return sole_; }
   [[nodiscard]] ShapeMask shapes() const { return shapes_; }
 
   /// Calls `visit(contender)` in order for those that wait for one of the shapes, until it returns true.
   template <class Visit>
-  void visit(const ShapeSet& wanted, Visit visit) const {
+  void visit(const ShapeSet& wanted, const Visit& visit) const {
     if (runs_ == nullptr) {
       if (wanted.may_meet(shapes_)) visit(*sole_);
       return;
@@ -90,13 +105,15 @@ class Ranking {
     explicit Run(Rank lowest = 0) : floor_(lowest) {}
 
     /// The least key from `from` on, among those that wait for one of the shapes; or `no_key`.
-    [[nodiscard]] Key least(const ShapeSet& wanted, Key from) const {
+    [[nodiscard, gnu::always_inline]] Key least(const ShapeSet& wanted, Key from) const {
       if ((shapes_ & wanted.on_any_page()) == 0 || (shapes_ & wanted.pages()) == 0) return no_key;
       const bool known = from == 0 && ((wanted.on_any_page() | wanted.pages()) & ~searched_) == 0;
       return known && is_wanted(wanted, found_) ? found_ : search(wanted, from);
     }
 
     [[nodiscard]] Contender& owner(Key key) const { return *members_.data()[key % longest_run]; }
+
+    [[nodiscard]] const Line& line_of(std::size_t position) const { return lines_.data()[position / lanes]; }
 
     void set_rank(std::size_t position, Rank rank) {
       lines_.data()[position / lanes].keys[position % lanes] = rank << position_bits | position;
@@ -113,8 +130,8 @@ class Ranking {
 
    private:
     [[nodiscard]] Key search(const ShapeSet& wanted, Key from) const;
-    [[nodiscard]] bool is_wanted(const ShapeSet& wanted, Key key) const {
-      return wanted.may_meet(lines_.data()[key % longest_run / lanes].shapes[key % lanes]);
+    [[nodiscard, gnu::always_inline]] bool is_wanted(const ShapeSet& wanted, Key key) const {
+      return wanted.may_meet(line_of(key % longest_run).shapes[key % lanes]);
     }
     [[nodiscard]] ShapeMask& shapes_at(std::size_t position) {
       return lines_[position / lanes].shapes[position % lanes];

@@ -24,7 +24,6 @@ struct ShapeKey {
 
 /// What any number of demands have in common. Whether it fits a node is worked out once for all of them.
 struct Shape {
-  Resources request;
   TypeSet types = 0;
   bool known = false;  ///< False while it names a type that no node has brought.
   bool gang = false;
@@ -34,6 +33,7 @@ struct Shape {
   std::uint32_t demands = 0;
   std::uint32_t waiting_demands = 0;
   const ShapeKey* key = nullptr;
+  Resources request;
 
   [[nodiscard]] ShapeMask mask() const { return ShapeMask{1} << bit; }
   [[nodiscard]] ShapeMask among_pages() const { return on_page(mask(), page); }

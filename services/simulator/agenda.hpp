@@ -25,7 +25,7 @@ class Agenda {
   /// It ends no earlier than the last time given to `take_ending`.
   void add(const RunningTask& task) {
     const unsigned index = bucket_for(task.end);
-    earliest_[index] = buckets_[index].empty() ? task.end : std::min(earliest_[index], task.end);
+    earliest_[index] = (filled_ >> index & 1) == 0 ? task.end : std::min(earliest_[index], task.end);
     buckets_[index].push_back(task);
     filled_ |= std::uint64_t{1} << index;
   }
@@ -36,7 +36,7 @@ class Agenda {
   }
 
   /// Replaces `ending` with the tasks that end now. None may end sooner.
-  void take_ending(Duration now, std::vector<RunningTask>& ending) {
+  [[gnu::flatten]] void take_ending(Duration now, std::vector<RunningTask>& ending) {
     ending.clear();
     if (next_end() != now) return;
     const int index = std::countr_zero(filled_);

@@ -33,7 +33,9 @@ Json queue_json(const Report& report, const QueueReport& queue) {
 }
 
 Json job_json(const JobReport& job) {
-  Json object;
+  Json object = Json::object();
+  // Growing would copy the keys and values.
+  object.get_ref<Json::object_t&>().reserve(8);
   object["name"] = job.name;
   object["queue"] = job.queue;
   object["user"] = job.user;

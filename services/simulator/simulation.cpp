@@ -24,27 +24,27 @@ std::uint64_t mix(std::uint64_t state, std::uint64_t index) {
 }
 
 /// A stage whose demand exists.
-struct alignas(placement::cache_line_bytes) OpenStage {
-  /// What a task touches.
-  static constexpr std::size_t hot_bytes = 2 * placement::cache_line_bytes;
-
-  TaskRun run;  ///< What is left of the present one.
-  Duration resolution{};
-  std::uint64_t choices = 1;
-  std::uint64_t seed = 0;
+struct alignas(2 * placement::cache_line_bytes) OpenStage {
+  // The end of a task touches only these, which share a cache line.
   const Meters::Request* request = nullptr;
   Meters::Queue queue = 0;
-  std::uint32_t drawn = 0;
+  std::uint32_t job = 0;
   std::uint32_t waiting = 0;
   std::uint32_t running = 0;
   Duration time_limit = Duration::max();
   Duration ready{};
   double busy_seconds = 0;
   double elapsed_seconds = 0;
-  std::vector<Duration> preempted;  ///< The lengths of the tasks that must run again.
-  std::uint32_t job = 0;
-  std::uint32_t next_run = 0;
+
   const Stage* stage = nullptr;
+  TaskRun run;  ///< What is left of the present one.
+  Duration resolution{};
+  std::uint64_t seed = 0;
+  std::uint32_t choices = 1;
+  std::uint32_t drawn = 0;
+  std::uint32_t next_run = 0;
+  std::unique_ptr<std::vector<Duration>>
+      preempted;  ///< The lengths of the tasks that must run again, if any.
 
   /// Makes every task wait.
   void rewind() {
@@ -58,13 +58,13 @@ struct alignas(placement::cache_line_bytes) OpenStage {
     run = stage->runs[next_run++];
     resolution = Duration(1);
     while ((run.longest - run.shortest) / resolution > 1000) resolution *= 10;
-    choices = (run.longest - run.shortest) / resolution + 1;
+    choices = static_cast<std::uint32_t>((run.longest - run.shortest) / resolution + 1);
   }
 
   Duration next_length() {
-    if (!preempted.empty()) {
-      const Duration length = preempted.back();
-      preempted.pop_back();
+    if (preempted && !preempted->empty()) {
+      const Duration length = preempted->back();
+      preempted->pop_back();
       return length;
     }
     if (run.tasks == 0) begin_run();
@@ -72,6 +72,8 @@ struct alignas(placement::cache_line_bytes) OpenStage {
     return run.shortest + resolution * static_cast<std::int64_t>((mix(seed, drawn++) >> 32) * choices >> 32);
   }
 };
+
+static_assert(sizeof(OpenStage) == 2 * placement::cache_line_bytes);
 
 struct OpenJob {
   placement::JobHandle handle{};
@@ -119,7 +121,7 @@ class Simulation {
       if (now_ > 2 * longest_time)
         fail(Fault::invalid, "the simulation runs past 160 years; shorten the jobs or add nodes");
       agenda_.take_ending(now_, ending);
-      visit_with_stages(ending, [&](const RunningTask& task) { end(task); });
+      visit_with_stages(ending, placement::cache_line_bytes, [&](const RunningTask& task) { end(task); });
       for (; next_arrival() == now_; ++arrived_) submit(arrivals_[arrived_]);
       decide();
     }
@@ -145,12 +147,12 @@ class Simulation {
     return next;
   }
 
-  /// Visits tasks or grants, and meanwhile loads the stages of the next few.
+  /// Visits tasks or grants, and meanwhile loads that much of the stages of the next few.
   template <class Item, class Visit>
-  void visit_with_stages(const std::vector<Item>& items, Visit visit) {
+  void visit_with_stages(const std::vector<Item>& items, std::size_t bytes, Visit visit) {
     constexpr std::size_t ahead = 8;
     for (std::size_t index = 0; index < items.size() + ahead; ++index) {
-      if (index < items.size()) placement::prefetch(&stages_[raw(items[index].demand)], OpenStage::hot_bytes);
+      if (index < items.size()) placement::prefetch(&stages_[raw(items[index].demand)], bytes);
       if (index >= ahead) visit(items[index - ahead]);
     }
   }
@@ -194,13 +196,13 @@ class Simulation {
       request->second = {amounts, amounts.types()};
     }
     OpenStage& state = stages_[raw(demand)];
-    state = {.seed = seed,
-             .request = &request->second,
+    state = {.request = &request->second,
              .queue = meters_.find(report_.jobs[job].queue),
+             .job = job,
              .time_limit = stage.demand.time_limit.value_or(Duration::max()),
              .ready = now_,
-             .job = job,
-             .stage = &stage};
+             .stage = &stage,
+             .seed = seed};
     state.rewind();
     allocator_.set_waiting(demand, state.waiting);
     meter(state, 0, state.waiting);
@@ -210,12 +212,13 @@ class Simulation {
     do {
       decisions_.clear();
       allocator_.run_round(Time(now_), decisions_);
-      visit_with_stages(decisions_.grants, [&](const placement::Grant& grant) { start(grant); });
+      visit_with_stages(decisions_.grants, sizeof(OpenStage),
+                        [&](const placement::Grant& grant) { start(grant); });
       if (!decisions_.preemptions.empty()) preempt();
     } while (!decisions_.preemptions.empty());
   }
 
-  void start(const placement::Grant& grant) {
+  [[gnu::flatten]] void start(const placement::Grant& grant) {
     OpenStage& stage = stages_[raw(grant.demand)];
     if (stage.drawn == 0 && !report_.jobs[stage.job].start) report_.jobs[stage.job].start = now_;
     const Duration length = stage.next_length();
@@ -252,7 +255,8 @@ class Simulation {
       ++report_.jobs[stage.job].preemptions;
       --stage.running;
       if (!stage.stage->demand.gang) {
-        stage.preempted.push_back(task.length);
+        if (!stage.preempted) stage.preempted = std::make_unique<std::vector<Duration>>();
+        stage.preempted->push_back(task.length);
         ++stage.waiting;
       } else if (stage.running == 0) {
         stage.rewind();
