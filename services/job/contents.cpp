@@ -1,10 +1,12 @@
 #include "job/contents.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "base/text.hpp"
 #include "files/formats.hpp"
 #include "files/names.hpp"
 #include "files/pattern.hpp"
-#include "files/reach.hpp"
 #include "files/wildcards.hpp"
 #include "job/graph.hpp"
 
@@ -54,11 +56,7 @@ void Contents::forget_header() {
   unseen = nullptr;
 }
 
-FileContents::FileContents(const Job& job) : delayed_(delayed_stages(job)) {
-  for (const JobStage& stage : job.stages) {
-    if (stage.output) outputs_.push_back({&stage.output->target, files::place_of(stage.output->target.path)});
-  }
-}
+FileContents::FileContents(const Job& job) : delayed_(delayed_stages(job)), outputs_(job) {}
 
 Contents FileContents::of(JobStageIndex reader, const JobInput& input) const {
   const auto& source = std::get<files::Input>(input.source);
@@ -90,10 +88,9 @@ std::optional<std::string> FileContents::format_of(const std::string& pattern, b
   }
   if (!format.empty() || !may_have_unseen_files) return format;
 
-  const files::Reach reach(pattern);
-  for (const auto& [output, place] : outputs_) {
-    if (!reach.takes_in(*output, place)) continue;
-    return output->kind == files::Output::Kind::dir ? "lines" : format_by_name(output->path);
+  if (const auto writers = outputs_.reached_by(pattern); !writers.empty()) {
+    const files::Output& output = std::ranges::min(writers, {}, &OutputPlaces::Writer::stage).output->target;
+    return output.kind == files::Output::Kind::dir ? "lines" : format_by_name(output.path);
   }
   return fixes_extension(pattern) ? std::optional(format_by_name(pattern)) : std::nullopt;
 }

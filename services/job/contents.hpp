@@ -1,12 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "job/job.hpp"
+#include "job/output_places.hpp"
 
 /// What a stage's records stand for, as far as the job file and the names of its files tell.
 namespace shoal::job {
@@ -37,15 +36,10 @@ class FileContents {
   [[nodiscard]] Contents of(JobStageIndex reader, const JobInput& input) const;
 
  private:
-  struct PlacedOutput {
-    const files::Output* output;
-    std::filesystem::path place;
-  };
-
   [[nodiscard]] std::optional<std::string> format_of(const std::string& pattern, bool delayed) const;
 
   std::vector<bool> delayed_;
-  std::vector<PlacedOutput> outputs_;
+  OutputPlaces outputs_;
 };
 
 Contents contents_after_command(const Contents& input);

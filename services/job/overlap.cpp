@@ -1,10 +1,9 @@
 #include "job/overlap.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.hpp"
-#include "files/reach.hpp"
+#include "job/output_places.hpp"
 
 namespace shoal::job {
 namespace {
@@ -45,64 +44,42 @@ void require_views_to_cover(const JobOutput& output) {
       quote(output.target.path));
 }
 
-class OverlapCheck {
- public:
-  explicit OverlapCheck(const Job& job) : job_(job) {
-    for (JobStageIndex index = 0; index < job.stages.size(); ++index) {
-      if (const auto& output = job.stages[index].output)
-        writers_.emplace(files::place_of(output->target.path), index);
-    }
+/// Only an `after` that names the writer has its output committed before the job's end.
+bool is_published_for(const Job& job, JobStageIndex reader, JobStageIndex writer) {
+  return any_leading_to(job, reader, [&](JobStageIndex index) {
+    return std::ranges::count(job.stages[index].after, writer) != 0;
+  });
+}
+
+void check_overlap(const Job& job, JobStageIndex reader, const JobInput& input, const std::string& pattern,
+                   const OutputPlaces::Writer& writer) {
+  if (is_published_for(job, reader, writer.stage)) return;
+  const auto path = quote(writer.output->target.path);
+  if (!any_leading_to(job, writer.stage, [&](JobStageIndex index) { return index == reader; })) {
+    input.where.refuse("{0} is the output of stage {1}; add after = [{1}]{2}", path,
+                       quote(job.stages[writer.stage].name),
+                       writer.is_named ? "" : ", or keep it out of the input " + quote(pattern));
   }
-
-  void check(JobStageIndex reader, const JobInput& input, const std::string& pattern) const {
-    if (writers_.empty()) return;
-    const files::Reach reach(pattern);
-    // Outputs do not nest, so only the one before the root can hold it. Those within it come straight after.
-    auto next = writers_.lower_bound(reach.root());
-    if (next != writers_.begin()) --next;
-    for (; next != writers_.end(); ++next) {
-      const auto& [place, writer] = *next;
-      if (place > reach.root() && !files::lies_within(place, reach.root())) return;
-      const JobOutput& output = *job_.stages[writer].output;
-      if (!reach.takes_in(output.target, place) || is_published_for(reader, writer)) continue;
-
-      const auto path = quote(output.target.path);
-      if (!any_leading_to(job_, writer, [&](JobStageIndex index) { return index == reader; })) {
-        input.where.refuse("{0} is the output of stage {1}; add after = [{1}]{2}", path,
-                           quote(job_.stages[writer].name),
-                           reach.is_exactly(place) ? "" : ", or keep it out of the input " + quote(pattern));
-      }
-      if (!reach.is_exactly(place)) {
-        output.where.refuse(
-            "the input {} takes in the output {}, so the next run would read it back; write it "
-            R"(elsewhere, or narrow "files")",
-            quote(pattern), path);
-      }
-      require_views_to_cover(output);
-    }
+  if (!writer.is_named) {
+    writer.output->where.refuse(
+        "the input {} takes in the output {}, so the next run would read it back; write it "
+        R"(elsewhere, or narrow "files")",
+        quote(pattern), path);
   }
-
- private:
-  /// Only an `after` that names the writer has its output committed before the job's end.
-  [[nodiscard]] bool is_published_for(JobStageIndex reader, JobStageIndex writer) const {
-    return any_leading_to(job_, reader, [&](JobStageIndex index) {
-      return std::ranges::count(job_.stages[index].after, writer) != 0;
-    });
-  }
-
-  const Job& job_;
-  std::map<std::filesystem::path, JobStageIndex> writers_;
-};
+  require_views_to_cover(*writer.output);
+}
 
 }  // namespace
 
 void check_inputs_apart_from_outputs(const Job& job) {
-  const OverlapCheck overlap(job);
+  const OutputPlaces outputs(job);
   for (JobStageIndex index = 0; index < job.stages.size(); ++index) {
     for (const JobInput& input : job.stages[index].inputs) {
       if (input.upstream() != nullptr) continue;
-      for (const auto& pattern : std::get<files::Input>(input.source).patterns)
-        overlap.check(index, input, pattern);
+      for (const auto& pattern : std::get<files::Input>(input.source).patterns) {
+        for (const auto& writer : outputs.reached_by(pattern))
+          check_overlap(job, index, input, pattern, writer);
+      }
     }
   }
 }
