@@ -9,19 +9,15 @@
 namespace shoal::cli {
 
 void cancel_command(Arguments& arguments) {
-  JobIdOperand operand(arguments);
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print the job's final status as JSON");
-  arguments.parse();
-
-  const auto id = operand.value();
-  const auto answer = Client(access).ask_and_wait(msg::Message::JOB_STATUS,
-                                                  [&](msg::Message::Builder out) { out.setCancel(id); });
+  const JobRequest job(arguments, "Print the job's final status as JSON");
+  const auto answer =
+      Client(job.access).ask_and_wait(msg::Message::JOB_STATUS, [&](msg::Message::Builder out) {
+        out.setCancel(job.id);
+      });
   const auto status = answer->getJobStatus();
-  if (json) print(status_json(status));
+  if (job.json) print(status_json(status));
   if (status.getState() != msg::JobStatus::State::CANCELLED) {
-    print_message(fmt::format("job {} had already {}\n", id, state_name(status)));
+    print_message(fmt::format("job {} had already {}\n", job.id, state_name(status)));
   }
 }
 

@@ -1,7 +1,7 @@
 // The commands that take a worker out of service, or back in.
-#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/print.hpp"
 
 namespace shoal::cli {

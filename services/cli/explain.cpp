@@ -7,17 +7,12 @@
 namespace shoal::cli {
 
 void explain_command(Arguments& arguments) {
-  JobIdOperand operand(arguments);
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
-  const auto id = operand.value();
-  const auto answer =
-      Client(access).ask(msg::Message::EXPLANATION, [&](msg::Message::Builder out) { out.setExplain(id); });
+  const JobRequest job(arguments);
+  const auto answer = Client(job.access).ask(msg::Message::EXPLANATION, [&](msg::Message::Builder out) {
+    out.setExplain(job.id);
+  });
   const auto explanation = view(answer->getExplanation());
-  print(json ? explanation_json(id, explanation) : printable(explanation));
+  print(job.json ? explanation_json(job.id, explanation) : printable(explanation));
 }
 
 }  // namespace shoal::cli

@@ -1,5 +1,5 @@
-#include "cli/answers.hpp"
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/print.hpp"
 #include "simulator/yarn_import.hpp"
 

@@ -8,14 +8,10 @@
 namespace shoal::cli {
 
 void jobs_command(Arguments& arguments) {
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
+  const ClusterRequest request(arguments);
   const auto answer =
-      Client(access).ask(msg::Message::JOBS, [](msg::Message::Builder out) { out.setListJobs(0); });
-  if (json) return print(jobs_json(answer->getJobs()));
+      Client(request.access).ask(msg::Message::JOBS, [](msg::Message::Builder out) { out.setListJobs(0); });
+  if (request.json) return print(jobs_json(answer->getJobs()));
   Table table;
   table.add({"ID", "NAME", "USER", "QUEUE", "STATE", "TIME"});
   for (const auto job : answer->getJobs()) {

@@ -7,7 +7,8 @@
 #include "blocks/fields.hpp"
 #include "cli/job_status.hpp"
 #include "cli/node_state.hpp"
-#include "resources/named.hpp"
+#include "cli/overview.hpp"
+#include "protocol/plan_codec.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -46,23 +47,25 @@ Json stage_value(msg::JobStatus::Stage::Reader stage) {
           {"housekeeping", stage.getHousekeeping()}};
 }
 
-}  // namespace
-
 std::string dump(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts) {
+/// Memory is in bytes.
+Json amounts_value(const NamedResources& amounts) {
   Json object = Json::object();
-  for (const auto entry : amounts) {
-    const std::string name = entry.getName();
+  for (const auto& [name, amount] : amounts) {
     const Amount unit = name == "memory" ? 1 : whole_unit;
-    const Amount amount = entry.getAmount();
     object[name] = amount % unit == 0 ? Json(amount / unit) : Json(static_cast<double>(amount) / whole_unit);
   }
   return object;
 }
 
+Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts) {
+  return amounts_value(protocol::decode_resources(amounts));
+}
+
+/// Without its stages.
 Json job_value(msg::JobStatus::Reader job) {
   Json object{{"id", job.getId()},
               {"name", view(job.getName())},
@@ -98,6 +101,10 @@ Json queue_value(msg::Queue::Reader queue) {
           {"max", amounts_value(queue.getMax())}};
 }
 
+}  // namespace
+
+std::string one_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 Json status_value(msg::JobStatus::Reader status) {
   Json object = job_value(status);
   object["sync_seconds"] = seconds_of(status.getSyncNanoseconds());
@@ -123,6 +130,58 @@ std::string queues_json(capnp::List<msg::Queue>::Reader queues) {
 
 std::string explanation_json(std::uint64_t job, std::string_view explanation) {
   return dump({{"id", job}, {"explanation", explanation}});
+}
+
+std::string job_id_json(std::uint64_t job) { return dump({{"id", job}}); }
+
+std::string node_json(capnp::List<msg::Node>::Reader nodes, std::string_view name) {
+  for (const auto node : nodes) {
+    if (view(node.getName()) == name) return dump(node_value(node));
+  }
+  return dump({{"name", name}, {"state", "lost"}});
+}
+
+std::string user_json(std::string_view name, const std::optional<std::string>& access_file) {
+  Json object{{"name", name}};
+  if (access_file) object["access_file"] = *access_file;
+  return dump(object);
+}
+
+std::string yarn_import_json(std::string_view toml, std::span<const std::string> notes) {
+  return dump({{"toml", toml}, {"notes", notes}});
+}
+
+std::string query_explanation_json(std::string_view explanation) {
+  return dump({{"explanation", explanation}});
+}
+
+std::string overview_json(const Overview& overview) {
+  const Totals totals = overview.totals();
+  Json object{{"totals",
+               {{"workers_up", totals.workers_up},
+                {"jobs", totals.jobs},
+                {"running", totals.running},
+                {"waiting", totals.waiting},
+                {"used", amounts_value(totals.used)},
+                {"capacity", amounts_value(totals.capacity)}}},
+              {"queues", Json::array()},
+              {"nodes", Json::array()},
+              {"jobs", Json::array()}};
+  for (const auto queue : overview.queues->getQueues()) object["queues"].push_back(queue_value(queue));
+  for (const auto node : overview.nodes->getNodes()) object["nodes"].push_back(node_value(node));
+  for (const auto job : overview.jobs->getJobs()) object["jobs"].push_back(status_value(job));
+  return dump(object);
+}
+
+std::string log_line_json(std::string_view stage, std::uint32_t task, std::uint32_t attempt,
+                          std::string_view text) {
+  return one_line({{"stage", stage}, {"task", task}, {"attempt", attempt}, {"text", text}}) + '\n';
+}
+
+std::string output_line_json(std::string_view text) { return one_line({{"text", text}}) + '\n'; }
+
+std::string status_line_json(msg::JobStatus::Reader status) {
+  return one_line({{"status", status_value(status)}}) + '\n';
 }
 
 }  // namespace shoal::cli

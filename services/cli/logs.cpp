@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/answers.hpp"
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/json_lines.hpp"
 #include "cli/pages.hpp"
 #include "cli/print.hpp"

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <exception>
 #include <span>
 
 #include "base/error.hpp"
@@ -105,6 +107,16 @@ Fault complain(const std::exception& problem, Fault fault) {
   return fault;
 }
 
+/// For an exception that no caller can take, as in an actor.
+[[noreturn]] void exit_with_uncaught() {
+  try {
+    if (const auto uncaught = std::current_exception()) std::rethrow_exception(uncaught);
+  } catch (const std::exception& error) {
+    ::_exit(static_cast<int>(complain(error, Fault::failed)));
+  }
+  std::abort();
+}
+
 int exit_status_of(std::span<char*> words) {
   try {
     occupy_closed_streams();
@@ -124,6 +136,7 @@ int exit_status_of(std::span<char*> words) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error fails too
 int main(int argc, char** argv) {
+  std::set_terminate(shoal::cli::exit_with_uncaught);
   // An embedded cluster's threads are still running, so no destructors may.
   ::_exit(shoal::cli::exit_status_of({argv + 1, argv + argc}));
 }

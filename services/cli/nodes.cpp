@@ -44,14 +44,10 @@ Table node_table(std::span<const msg::Node::Reader> nodes) {
 }
 
 void nodes_command(Arguments& arguments) {
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
+  const ClusterRequest request(arguments);
   const auto answer =
-      Client(access).ask(msg::Message::NODES, [](msg::Message::Builder out) { out.setListNodes(); });
-  if (json) return print(nodes_json(answer->getNodes()));
+      Client(request.access).ask(msg::Message::NODES, [](msg::Message::Builder out) { out.setListNodes(); });
+  if (request.json) return print(nodes_json(answer->getNodes()));
   std::vector<msg::Node::Reader> nodes;
   for (const auto node : answer->getNodes()) nodes.push_back(node);
   print(node_table(nodes).text());

@@ -3,18 +3,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/options.hpp"
 #include "job/resource_names.hpp"
 
 namespace shoal::cli {
-namespace {
-
-std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view form) {
-  const auto equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos) fail(Fault::invalid, "{} is not {}", quote(text), form);
-  return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
-}  // namespace
 
 OfferOptions::OfferOptions(Arguments& arguments) {
   arguments.repeated_option("--resource", "NAME=AMOUNT", resources_,

@@ -1,5 +1,7 @@
 #include "cli/options.hpp"
 
+#include <fcntl.h>
+
 #include <charconv>
 #include <cstdlib>
 
@@ -28,6 +30,34 @@ std::string AccessOption::path() const {
 }
 
 std::uint64_t JobIdOperand::value() const { return parse_number(text_, "a job id; shoal jobs lists them"); }
+
+ClusterRequest::ClusterRequest(Arguments& arguments, const char* json_help) : access(arguments) {
+  arguments.flag("--json", json, json_help);
+  arguments.parse();
+}
+
+JobRequest::JobRequest(Arguments& arguments, const char* json_help) : access(arguments) {
+  JobIdOperand operand(arguments);
+  arguments.flag("--json", json, json_help);
+  arguments.parse();
+  id = operand.value();
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view what) {
+  const auto equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) fail(Fault::invalid, "{} is not {}", quote(text), what);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+Fd create_file(const std::string& path) {
+  const auto what = "cannot write " + quote(path);
+  return Fd(
+      checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), what, Fault::invalid));
+}
+
+void save_file(const std::string& path, std::string_view text) {
+  write_all(create_file(path).get(), text, "cannot write " + quote(path));
+}
 
 std::uint64_t parse_number(std::string_view text, std::string_view what) {
   std::int64_t number = 0;

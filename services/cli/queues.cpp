@@ -48,15 +48,12 @@ Table queue_table(QueueList queues, std::size_t most) {
 }
 
 void queues_command(Arguments& arguments) {
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
-  const auto answer =
-      Client(access).ask(msg::Message::QUEUES, [](msg::Message::Builder out) { out.setListQueues(); });
+  const ClusterRequest request(arguments);
+  const auto answer = Client(request.access).ask(msg::Message::QUEUES, [](msg::Message::Builder out) {
+    out.setListQueues();
+  });
   const auto queues = answer->getQueues();
-  if (json) return print(queues_json(queues));
+  if (request.json) return print(queues_json(queues));
   print(queue_table(queues, queues.size()).text());
 }
 

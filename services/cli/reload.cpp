@@ -6,15 +6,11 @@
 namespace shoal::cli {
 
 void reload_command(Arguments& arguments) {
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print the queues that are then in force as JSON");
-  arguments.parse();
-
-  Client client(access);
+  const ClusterRequest request(arguments, "Print the queues that are then in force as JSON");
+  Client client(request.access);
   client.ask(msg::Message::DONE, [](msg::Message::Builder out) { out.setReload(); });
   print_message("the scheduler has taken the new configuration\n");
-  if (!json) return;
+  if (!request.json) return;
   const auto answer =
       client.ask(msg::Message::QUEUES, [](msg::Message::Builder out) { out.setListQueues(); });
   print(queues_json(answer->getQueues()));

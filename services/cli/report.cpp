@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -11,16 +10,6 @@
 #include "cli/report_text.hpp"
 
 namespace shoal::cli {
-namespace {
-
-void save_report(const std::string& path, std::string_view text) {
-  const auto what = "cannot write " + quote(path);
-  const Fd file(
-      checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), what, Fault::invalid));
-  write_all(file.get(), text, what);
-}
-
-}  // namespace
 
 void report_command(Arguments& arguments) {
   JobIdOperand operand(arguments);
@@ -38,10 +27,10 @@ void report_command(Arguments& arguments) {
   const auto answer = Client(access).ask_and_wait(msg::Message::TIMELINE,
                                                   [&](msg::Message::Builder out) { out.setGetTimeline(id); });
   const auto text = json ? report_json(answer->getTimeline()) : report_html(answer->getTimeline());
-  if (output) return save_report(*output, text);
+  if (output) return save_file(*output, text);
   if (json) return print(text);
   const auto path = fmt::format("shoal-job-{}.html", id);
-  save_report(path, text);
+  save_file(path, text);
   print(path + '\n');
 }
 

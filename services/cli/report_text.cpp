@@ -37,8 +37,6 @@ double rounded_seconds(std::int64_t nanoseconds) {
   return std::chrono::duration<double>(microseconds).count();
 }
 
-std::string one_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 /// The runs, with a comma and a line feed between them. They are written one by one, since a tree of them all
 /// would take twenty times their text.
 template <class Shape>

@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "cli/answers.hpp"
 #include "cli/attached_job.hpp"
 #include "cli/interrupts.hpp"
 #include "cli/json.hpp"
@@ -114,9 +113,7 @@ Fd Runner::open_summary(const job::Plan& plan) const {
       keep_off_input(listing->input);
     }
   }
-  const auto what = "cannot write " + quote(summary.path);
-  return Fd(checked(::open(summary.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), what,
-                    Fault::invalid));
+  return create_file(summary.path);
 }
 
 void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> check_meanwhile) {

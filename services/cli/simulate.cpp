@@ -1,13 +1,12 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/options.hpp"
 #include "cli/print.hpp"
 #include "cli/table.hpp"
 #include "simulator/simulation.hpp"
@@ -47,13 +46,6 @@ std::string report_text(const Report& report) {
   return queues.text() + '\n' + totals.text();
 }
 
-void write_plot(const std::string& path, const Report& report) {
-  const std::string what = "cannot write " + quote(path);
-  const Fd file(
-      checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), what, Fault::invalid));
-  write_all(file.get(), simulator::report_svg(report), what);
-}
-
 void require_all_finished(const Report& report) {
   const auto is_stuck = [](const JobReport& job) { return !job.finish; };
   const auto first = std::ranges::find_if(report.jobs, is_stuck);
@@ -79,7 +71,7 @@ void simulate_command(Arguments& arguments) {
   const simulator::Scenario scenario = simulator::read_scenario(path);
   for (const std::string& note : scenario.notes) print_message(fmt::format("note: {}\n", on_one_line(note)));
   const Report report = simulator::simulate(scenario);
-  if (plot) write_plot(*plot, report);
+  if (plot) save_file(*plot, simulator::report_svg(report));
   print(json ? simulator::report_json(report) : report_text(report));
   if (const auto count = std::ranges::count_if(report.jobs, [](auto& job) { return job.timeouts > 0; })) {
     print_message(fmt::format("note: {} of the jobs had tasks stopped at their time limit\n", count));

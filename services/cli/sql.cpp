@@ -6,8 +6,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "cli/answers.hpp"
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/print.hpp"
 #include "cli/runner.hpp"
 #include "files/formats.hpp"
@@ -21,14 +21,6 @@
 namespace shoal::cli {
 namespace {
 
-/// `form` is such as `--table NAME=PATH`.
-std::pair<std::string, std::string> split_setting(const std::string& text, std::string_view form) {
-  const auto equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos)
-    fail(Fault::invalid, "expected {}, not {}", form, quote(text));
-  return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
 job::JobInput* find_table(job::JobStage& stage, std::string_view name) {
   const auto found = std::ranges::find(stage.inputs, tables::folded(name),
                                        [](auto& input) { return tables::folded(input.table.name); });
@@ -36,7 +28,7 @@ job::JobInput* find_table(job::JobStage& stage, std::string_view name) {
 }
 
 void add_table(job::JobStage& stage, const std::string& setting, files::Split split) {
-  const auto [name, pattern] = split_setting(setting, "--table NAME=PATH");
+  const auto [name, pattern] = split_assignment(setting, "a table; write --table NAME=PATH");
   job::JobInput* input = find_table(stage, name);
   if (input == nullptr)
     input = &stage.inputs.emplace_back(job::JobInput{files::Input{.split = split}, {}, {.name = name}});
@@ -44,7 +36,7 @@ void add_table(job::JobStage& stage, const std::string& setting, files::Split sp
 }
 
 void set_table_option(job::JobStage& stage, const std::string& setting) {
-  const auto [path, value] = split_setting(setting, "--option TABLE.KEY=VALUE");
+  const auto [path, value] = split_assignment(setting, "an option; write --option TABLE.KEY=VALUE");
   const auto dot = path.find('.');
   job::JobInput* input = find_table(stage, path.substr(0, dot));
   if (input == nullptr || dot == std::string::npos)
@@ -123,7 +115,7 @@ void sql_command(Arguments& arguments) {
   if (!format && !output) format = ::isatty(STDOUT_FILENO) != 0 ? "table" : "csv";
   if (format == "json") query.result = job::Query::Result::jsonl;
   for (const auto& setting : parameters) {
-    const auto [name, value] = split_setting(setting, "--set NAME=VALUE");
+    const auto [name, value] = split_assignment(setting, "a parameter; write --set NAME=VALUE");
     query.parameters[tables::folded(name)] = value;
   }
   job::JobStage stage{.name = "sql", .action = std::move(query)};

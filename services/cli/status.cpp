@@ -53,16 +53,11 @@ std::string describe_status(msg::JobStatus::Reader job) {
 }  // namespace
 
 void status_command(Arguments& arguments) {
-  JobIdOperand operand(arguments);
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
-  const auto id = operand.value();
-  const auto answer =
-      Client(access).ask(msg::Message::JOB_STATUS, [&](msg::Message::Builder out) { out.setGetStatus(id); });
-  print(json ? status_json(answer->getJobStatus()) : describe_status(answer->getJobStatus()));
+  const JobRequest job(arguments);
+  const auto answer = Client(job.access).ask(msg::Message::JOB_STATUS, [&](msg::Message::Builder out) {
+    out.setGetStatus(job.id);
+  });
+  print(job.json ? status_json(answer->getJobStatus()) : describe_status(answer->getJobStatus()));
 }
 
 }  // namespace shoal::cli

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "cli/answers.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/json.hpp"
 #include "cli/print.hpp"
 #include "cli/submission.hpp"
 

@@ -11,10 +11,6 @@
 namespace shoal::cli {
 namespace {
 
-std::size_t count_characters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 Colour colour_of_state(std::string_view state) {
   if (state == "succeeded" || state == "up") return Colour::green;
   if (state == "failed" || state == "lost") return Colour::red;
@@ -28,7 +24,7 @@ void Table::add(std::vector<std::string> row) {
   widths_.resize(std::max(widths_.size(), row.size()));
   for (std::size_t column = 0; column < row.size(); ++column) {
     const auto& cell = row[column] = on_one_line(row[column]);
-    widths_[column] = std::max(widths_[column], count_characters(cell));
+    widths_[column] = std::max(widths_[column], width_of(cell));
     if (column < numeric_.size() && cell.find_first_not_of("-.0123456789e+") != std::string::npos)
       numeric_[column] = false;
   }
@@ -42,15 +38,16 @@ void Table::add_heading(std::vector<std::string> row) {
 
 std::string Table::text() const {
   constexpr std::size_t gap = 2;
+  const bool on_terminal = can_move_cursor(STDOUT_FILENO);
   std::string text;
   for (const auto& row : rows_) {
     const auto state = state_columns_.find(&row - rows_.data());
     std::size_t padding = 0;
     for (std::size_t column = 0; column < row.size(); ++column) {
-      auto spare = widths_[column] - count_characters(row[column]);
+      auto spare = widths_[column] - width_of(row[column]);
       if (column < numeric_.size() && numeric_[column]) padding += std::exchange(spare, 0);
       if (!row[column].empty()) text.append(std::exchange(padding, 0), ' ');
-      if (state != state_columns_.end() && state->second == column) {
+      if (on_terminal && state != state_columns_.end() && state->second == column) {
         text += paint(row[column], colour_of_state(row[column]), STDOUT_FILENO);
       } else {
         text += row[column];

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdlib>
+#include <cwchar>
 
 #include "base/utf8.hpp"
 
@@ -17,6 +19,16 @@ constexpr std::string_view plain = "\033[0m";
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+/// The process keeps the C locale, in which `wcwidth` knows only ASCII.
+std::size_t columns_of(Character character) {
+  if (character.bytes == 1) return 1;
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = ::uselocale(utf8);
+  const int columns = ::wcwidth(static_cast<wchar_t>(character.code));
+  ::uselocale(before);
+  return columns < 0 ? 1 : columns;
 }
 
 }  // namespace
@@ -35,20 +47,30 @@ std::string paint(std::string_view text, Colour colour, int fd) {
   return fmt::format("\033[{}m{}{}", static_cast<int>(colour), text, plain);
 }
 
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const Character first = first_character(text);
+    width += columns_of(first);
+    text.remove_prefix(first.bytes);
+  }
+  return width;
+}
+
 std::string clip(std::string_view line, std::size_t columns) {
-  std::size_t characters = 0;
-  std::size_t last_start = 0;
+  std::size_t width = 0;
+  std::string_view kept;  // What leaves room for the ellipsis.
   for (std::size_t at = 0; at < line.size();) {
     if (line[at] == '\033') {
       at = std::min(line.find('m', at), line.size()) + 1;
       continue;
     }
-    if (characters++ == columns) {
-      const auto kept = line.substr(0, last_start);
+    if (width < columns) kept = line.substr(0, at);
+    const Character next = first_character(line.substr(at));
+    width += columns_of(next);
+    if (width > columns)
       return fmt::format("{}…{}", kept, kept.find('\033') == std::string_view::npos ? "" : plain);
-    }
-    last_start = at;
-    at += first_character(line.substr(at)).bytes;
+    at += next.bytes;
   }
   return std::string(line);
 }

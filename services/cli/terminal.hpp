@@ -29,7 +29,10 @@ enum class Colour { none = 0, bold = 1, red = 31, green = 32, yellow = 33, cyan 
 /// The text as it is, unless `fd` is a terminal that has colours and NO_COLOR is unset or empty.
 std::string paint(std::string_view text, Colour colour, int fd);
 
-/// A line cut to that many characters, the last of which is then `…`. What `paint` has added takes no room.
+/// How many columns the text takes: two for a wide character, and none for a combining one.
+std::size_t width_of(std::string_view text);
+
+/// A line cut to that many columns, which then ends in `…`. What `paint` has added takes no room.
 std::string clip(std::string_view line, std::size_t columns);
 
 /// Such as `[#####               ]`.

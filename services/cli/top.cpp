@@ -7,9 +7,9 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/overview.hpp"
 #include "cli/print.hpp"
 #include "cli/screen.hpp"

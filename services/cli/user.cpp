@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/answers.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
@@ -93,14 +92,10 @@ void user_revoke_command(Arguments& arguments) {
 }
 
 void user_list_command(Arguments& arguments) {
-  AccessOption access(arguments);
-  bool json = false;
-  arguments.flag("--json", json, "Print JSON");
-  arguments.parse();
-
+  const ClusterRequest request(arguments);
   const auto answer =
-      Client(access).ask(msg::Message::USERS, [](msg::Message::Builder out) { out.setListUsers(); });
-  if (json) return print(users_json(answer->getUsers()));
+      Client(request.access).ask(msg::Message::USERS, [](msg::Message::Builder out) { out.setListUsers(); });
+  if (request.json) return print(users_json(answer->getUsers()));
   Table table;
   table.add({"NAME", "UNIX USER"});
   for (const auto user : answer->getUsers()) table.add({user.getName(), user.getAccount()});

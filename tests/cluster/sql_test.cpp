@@ -29,6 +29,8 @@ TEST_CASE("shoal sql prints CSV, JSON or an aligned table") {
   CHECK(print("json") ==
         "[\n{\"name\":\"a, \\\"b\\\"\\nc\",\"price\":1.5},\n{\"name\":\"pear\",\"price\":null}\n]\n");
   CHECK(print("table") == "name      price\n--------  -----\na, \"b\" c    1.5\npear\n");
+  CHECK(print("table", "SELECT '東京' AS city, 'e\u0301' AS e, 1 AS n") ==
+        "city  e  n\n----  -  -\n東京  e\u0301  1\n");
   CHECK(print("csv", "FROM t WHERE false") == "name,price\n");
   CHECK(print("json", "FROM t WHERE false") == "[]\n");
 }

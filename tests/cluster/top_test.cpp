@@ -53,6 +53,14 @@ TEST_CASE_FIXTURE(WatchedCluster, "top gives a pipe one plain snapshot, of unfin
   CHECK_MENTIONS(shown["jobs"][1]["waiting"], "cpu");
 }
 
+TEST_CASE_FIXTURE(WatchedCluster,
+                  "wide characters count as two columns, in a table and where a name is cut") {
+  submit("name = \"一二三四五六七八九十百\"\n" + stage("later", {shell("true")}));
+  const auto text = output_of({"top"});
+  CHECK_MENTIONS(text, "\n2    present              admin ");
+  CHECK_MENTIONS(text, "\n3    一二三四五六七八九…  admin ");
+}
+
 TEST_CASE_FIXTURE(WatchedCluster, "top gives the terminal back however it is left") {
   const auto top = start_top();
   CHECK(!terminal.has_usual_modes());
