@@ -85,17 +85,19 @@ void Pattern::for_each_match(std::string_view text, const std::function<void(std
 }
 
 std::optional<std::string> Pattern::as_literal() const {
+  static const RE2 literal(R"((?:[^\\.+*?()|\[\]{}^$]|\\[[:punct:]])+)");
+  static const RE2 escaped(R"(\\(.))");
   std::string text = regex_->pattern();
-  if (!RE2::FullMatch(text, R"((?:[^\\.+*?()|\[\]{}^$]|\\[[:punct:]])+)")) return std::nullopt;
-  RE2::GlobalReplace(&text, R"(\\(.))", R"(\1)");
+  if (!RE2::FullMatch(text, literal)) return std::nullopt;
+  RE2::GlobalReplace(&text, escaped, R"(\1)");
   return text;
 }
 
 std::optional<std::bitset<256>> Pattern::as_runs() const {
   // One repeated class that names only ASCII characters. It therefore treats all others alike.
-  constexpr std::string_view ascii_class_run =
-      R"((?:\\[dDsSwW]|\[\^?(?:[^\\\[\]^[:^ascii:]]|\\[[:punct:]dDsSwWfnrtv]|\[:[a-z]+:\])+\])\+)";
-  if (!RE2::FullMatch(regex_->pattern(), RE2(ascii_class_run))) return std::nullopt;
+  static const RE2 ascii_class_run(
+      R"((?:\\[dDsSwW]|\[\^?(?:[^\\\[\]^[:^ascii:]]|\\[[:punct:]dDsSwWfnrtv]|\[:[a-z]+:\])+\])\+)");
+  if (!RE2::FullMatch(regex_->pattern(), ascii_class_run)) return std::nullopt;
   std::bitset<256> members;
   if (RE2::FullMatch("é", *regex_)) members.set();
   for (std::size_t byte = 0; byte < 0x80; ++byte) {
@@ -105,8 +107,8 @@ std::optional<std::bitset<256>> Pattern::as_runs() const {
 }
 
 bool Pattern::is_repeated_class() const {
-  return RE2::FullMatch(regex_->pattern(),
-                        R"((?:\\[pP](?:\w|\{\^?\w+\})|\[\^?(?:[^\\\[\]]|\\.|\[:[a-z]+:\])+\])\+)");
+  static const RE2 class_run(R"((?:\\[pP](?:\w|\{\^?\w+\})|\[\^?(?:[^\\\[\]]|\\.|\[:[a-z]+:\])+\])\+)");
+  return RE2::FullMatch(regex_->pattern(), class_run);
 }
 
 }  // namespace shoal::operators
