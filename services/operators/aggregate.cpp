@@ -15,7 +15,7 @@ namespace {
 template <class Tally>
 class Aggregator : public KeyedSink {
  public:
-  void put(Records records) final {
+  void put(Records records) override {
     const auto update = [](typename Tally::Value& value, std::string_view record) {
       Tally::add(value, record);
     };
@@ -50,11 +50,6 @@ class Aggregator : public KeyedSink {
     writer.flush();
   }
 
-  void clear_table() {
-    table_.clear();
-    records_added_ = 0;
-  }
-
   /// Gives the table's memory back, for the steps that finish after this one.
   void drop_table() { table_ = Table(0, 0); }
 
@@ -63,33 +58,65 @@ class Aggregator : public KeyedSink {
   std::uint64_t records_added_ = 0;
 };
 
-/// Passes its tallies on whenever the table is full.
+/// Passes its tallies on whenever the table is full. While keys hardly ever repeat, most records go on with
+/// no look at the table.
 template <class Tally>
 class Combiner final : public Aggregator<Tally> {
  public:
   Combiner(const TaskContext& context, Sink& next)
-      : Aggregator<Tally>(context.input, context.memory_bytes, /*seed=*/0), next_(next) {}
+      : Aggregator<Tally>(context.input, context.memory_bytes, /*seed=*/0), next_(next), passed_(next) {}
+
+  void put(Records records) override {
+    records_to_pass_ != 0 ? pass_on(records) : Aggregator<Tally>::put(records);
+  }
 
   void finish() override {
+    passed_.flush();
     this->write_table(next_);
     this->drop_table();
   }
 
  private:
-  void make_room() override {
-    if (worth_growing() && this->table().grow()) return;
-    this->write_table(next_);
-    this->clear_table();
+  static constexpr std::size_t cached_keys = 100'000;
+  static constexpr double rare_repeats = 1.0 / 64;
+  static constexpr std::uint64_t passed_for_each_added = 15;
+
+  void pass_on(Records records) {
+    const typename Tally::Keys keys(this->format());
+    for (const std::string_view record : records) {
+      typename Tally::Value value{};
+      Tally::add(value, record);
+      Tally::write(keys.of(record), value, passed_);
+    }
+    records_to_pass_ -= std::min<std::uint64_t>(records_to_pass_, records.size());
   }
 
-  /// Where keys hardly ever repeat, a table larger than the cache would only be slower.
-  bool worth_growing() {
-    constexpr std::size_t cached_keys = 100'000;
+  /// A table beyond the cache is slower. It pays if most records repeat a key, or if its last growth has
+  /// caught many more of those.
+  void make_room() override {
     const std::size_t keys = this->table().size();
-    return keys < cached_keys || this->records_added() - keys > keys / 64;
+    const std::uint64_t records =
+        this->records_added() - std::exchange(records_before_, this->records_added());
+    const std::size_t new_keys = keys - std::exchange(keys_before_, keys);
+    const double repeats =
+        1 - static_cast<double>(new_keys) / static_cast<double>(std::max<std::uint64_t>(records, 1));
+    const double repeats_before = std::exchange(repeats_before_, repeats);
+    const bool pays =
+        keys < cached_keys || repeats > 0.5 || repeats > std::max(rare_repeats, 1.5 * repeats_before);
+    if (pays && this->table().grow()) return;
+    if (repeats < rare_repeats) records_to_pass_ = passed_for_each_added * keys;
+    this->write_table(next_);
+    this->table().clear();
+    keys_before_ = 0;
   }
 
   Sink& next_;
+  records::Writer passed_;
+  std::uint64_t records_to_pass_ = 0;
+  // When the table was last full.
+  std::uint64_t records_before_ = 0;
+  std::size_t keys_before_ = 0;
+  double repeats_before_ = 0;  ///< The share of records that had a known key, in the stretch before.
 };
 
 /// Gives each key once. A full table is divided by hash among scratch files, and in the end each file is
@@ -125,7 +152,7 @@ class Reducer final : public Aggregator<Tally> {
   void make_room() override {
     if (this->table().grow()) return;
     spill_table();
-    this->clear_table();
+    this->table().clear();
   }
 
   void spill_table() {

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <string_view>
 
 #include "operators/decimal.hpp"
 #include "operators/keys.hpp"
 #include "records/lanes.hpp"
+#include "records/number_text.hpp"
 #include "records/writer.hpp"
 
 /// What `count`, `sum` and `distinct` keep for each key. A tally has:
@@ -35,9 +35,10 @@ struct LineCount {
   static void add(Value& count, std::string_view /*record*/) { ++count; }
 
   static void write(std::string_view key, Value count, records::Writer& writer) {
-    write_keyed(
-        key, max_uint64_digits,
-        [&](char* out) { return std::to_chars(out, out + max_uint64_digits, count).ptr; }, writer);
+    const auto write_count = [count](char* out) {
+      return records::write_number(static_cast<std::int64_t>(count), out);
+    };
+    write_keyed(key, records::most_number_bytes, write_count, writer);
   }
 };
 

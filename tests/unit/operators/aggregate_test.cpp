@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "operators/registry.hpp"
 #include "pipeline.hpp"
 #include "support/errors.hpp"
 
@@ -59,6 +60,36 @@ TEST_CASE("count is right where keys hardly repeat, and where they must be divid
   const Outcome tight = run("count", {}, input, {.memory_bytes = 100'000});
   CHECK(tight.scratch_files > 16);
   CHECK(difference(in_byte_order(tight.joined()), expected) == "");
+}
+
+TEST_CASE("sum and distinct are right where keys hardly repeat") {
+  Texts input;
+  Texts once;
+  Texts totals;
+  for (int i = 0; i < 150'000; ++i) {
+    input.push_back(once.emplace_back(std::to_string(i) + "\t-0.50"));
+    const bool twice = i >= 149'000;
+    if (twice) input.push_back(once.back());
+    totals.push_back(std::to_string(i) + (twice ? "\t-1" : "\t-0.5"));
+  }
+  CHECK(difference(in_byte_order(run("sum", {}, input).joined()), in_byte_order(totals)) == "");
+  CHECK(difference(in_byte_order(run("distinct", {}, input).joined()), in_byte_order(once)) == "");
+}
+
+TEST_CASE("a task combines its records again once their keys begin to repeat") {
+  struct Counter final : Sink {
+    Counter() : Sink({}) {}
+    void put(Records records) override { seen += records.size(); }
+    std::size_t seen = 0;
+  } next;
+  const TaskContext context{.memory_bytes = 100'000};
+  const auto combiner = operators::built_in().at("count.partial")({})(context, next);
+  std::string text;
+  for (int i = 0; i < 300'000; ++i) text += std::to_string(std::min(i, 10'000)) + '\n';
+  combiner->put_block({{(text + std::string(padding_bytes, 'x')).data(), text.size()}});
+  combiner->finish();
+  CHECK(next.seen > 10'000);
+  CHECK(next.seen < 50'000);
 }
 
 TEST_CASE("count refuses a fixed-size key that cannot be part of a line") {
