@@ -10,7 +10,8 @@
 namespace shoal::tables {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter,
+                                   files_alike)
 
 }  // namespace shoal::tables
 

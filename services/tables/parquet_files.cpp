@@ -90,9 +90,18 @@ std::string select_as(Connection& connection, const ParquetRun& run, const Schem
 
 }  // namespace
 
-std::string read_parquet(const std::vector<std::string>& paths) {
+bool have_one_schema(Connection& connection, const std::vector<std::string>& paths) {
+  if (paths.size() == 1) return true;
+  const auto fields_that_some_lack = fmt::format(
+      "SELECT 'field' FROM (SELECT * EXCLUDE (file_name) FROM parquet_schema([{}]) GROUP BY ALL "
+      "HAVING count(*) <> {})",
+      listed(paths), paths.size());
+  return connection.ask(fields_that_some_lack).empty();
+}
+
+std::string read_parquet(const std::vector<std::string>& paths, bool alike) {
   return fmt::format("read_parquet([{}], hive_partitioning = false, union_by_name = {})", listed(paths),
-                     paths.size() > 1);
+                     paths.size() > 1 && !alike);
 }
 
 std::string read_parquet_as(Connection& connection, const std::vector<std::string>& paths,

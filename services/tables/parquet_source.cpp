@@ -24,7 +24,10 @@ class ParquetSource final : public Source {
     if (list_.size() == 0)
       fail(Fault::invalid, "the table {} has no files, so its columns are unknown", quote(table_.name));
     try {
-      settled_.columns = session_.connection.describe("FROM " + read_parquet(all_paths()));
+      auto paths = all_paths();
+      settled_.files_alike = have_one_schema(session_.connection, paths);
+      if (settled_.files_alike) paths.resize(1);
+      settled_.columns = session_.connection.describe("FROM " + read_parquet(paths));
     } catch (const Error& error) {
       throw without_query_text(error);
     }
@@ -119,8 +122,8 @@ class ParquetSource final : public Source {
   }
 
   std::string as_settled(const std::vector<std::string>& paths) {
-    return list_.size() == 1 ? "SELECT * FROM " + read_parquet(paths)
-                             : read_parquet_as(session_.connection, paths, settled_.columns);
+    return settled_.files_alike ? "SELECT * FROM " + read_parquet(paths, /*alike=*/true)
+                                : read_parquet_as(session_.connection, paths, settled_.columns);
   }
 
   files::FileList list_;

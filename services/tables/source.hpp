@@ -70,6 +70,9 @@ struct Settled {
   // For CSV.
   std::vector<Spellings> spellings;
   char delimiter = ',';
+
+  /// For Parquet: all of its files have one schema.
+  bool files_alike = false;
 };
 
 /// Each kind reads one family of formats.

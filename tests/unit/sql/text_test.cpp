@@ -399,6 +399,21 @@ TEST_CASE_FIXTURE(TextTables, "Parquet files may differ in a column's type only 
   }
 }
 
+TEST_CASE_FIXTURE(TextTables, "Parquet files count as alike only if they agree in every field") {
+  for (const auto& [second, alike, row] : {std::tuple{"{x: [2]} AS v", true, "{'x': [2]}"},
+                                           {"{x: [2.5::DOUBLE]} AS v", false, "{'x': [2.5]}"},
+                                           {"{x: [2]} AS v, 7 AS w", false, "{'x': [2]},7"}}) {
+    add_parquet("a", "SELECT {x: [1]} AS v");
+    add_parquet("b", fmt::format("SELECT {}", second));
+    query.tables = {{"t", {.patterns = {"a.parquet", "b.parquet"}}}};
+    for (const std::uint32_t tasks : {1, 3}) {
+      const Outcome outcome = run("FROM t", tasks);
+      CHECK(outcome.plan.tables[0].files_alike == alike);
+      CHECK(outcome.rows.at(1) == row);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(TextTables, "a refusal names the odd value, the query's tables or the wrong type") {
   const auto message_of = [&](const char* sql) { return test::error_of([&] { rows(sql); }); };
   job::Table& table = only("id,x\n" + rows_of_numbers() + "0,n/a\n");
