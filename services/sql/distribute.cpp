@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -226,8 +225,7 @@ class Distributor {
       like.unfiltered_rows = like.rows += side.rows;
     }
 
-    std::vector<std::size_t> key(columns.size());
-    std::iota(key.begin(), key.end(), 0);
+    const Positions key = first_positions(columns.size());
     std::vector<std::string> casts;
     for (const auto& column : columns) casts.push_back(fmt::format("c{}::{}", casts.size(), column.type));
     std::vector<std::string> queries;
@@ -269,9 +267,7 @@ Relation arranged_by_key(Workbench& bench, Relation result, const job::Query& qu
   const auto key = positions_of(query.hash_key, columns);
   // The stage's other inputs are planned apart, and may spell the same number in another type.
   result = bench.hashed(result, key, std::vector(key.size(), std::string(any_type)));
-  std::vector<std::string> orders;
-  for (const auto column : positions_of(query.sort_key, columns))
-    orders.push_back(fmt::format("c{}", column));
+  const auto orders = names_at(positions_of(query.sort_key, columns));
   return orders.empty()
              ? result
              : bench.define(fmt::format("FROM {} ORDER BY {}", result.in_sql(), tables::listed(orders)),

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+
+#include "sql/names.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -76,19 +77,13 @@ std::optional<std::string> sort_key_of(const Relation& rows, const Ending& endin
 }
 
 Relation apply_distinct(Workbench& bench, Relation rows, const Ending& ending) {
-  std::vector<std::size_t> key = ending.distinct_on;
-  std::vector<std::string> names;
-  names.reserve(key.size());
-  for (const auto column : key) names.push_back(fmt::format("c{}", column));
+  const auto names = names_at(ending.distinct_on);
+  const Positions key = names.empty() ? first_positions(rows.types.size()) : ending.distinct_on;
   const auto query_on = [&](const Relation& from) {
     return names.empty() ? "SELECT DISTINCT * FROM " + from.in_sql()
                          : fmt::format("SELECT DISTINCT ON ({}) * FROM {}{}", tables::listed(names),
                                        from.in_sql(), order_clause(ending));
   };
-  if (key.empty()) {
-    key.resize(rows.types.size());
-    std::iota(key.begin(), key.end(), 0);
-  }
   const bool is_together = !rows.key.empty() && std::ranges::all_of(rows.key, [&](std::size_t column) {
     return std::ranges::count(key, column) != 0;
   });

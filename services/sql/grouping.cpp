@@ -121,8 +121,7 @@ class Aggregation {
   Relation in_two_phases(const Rows& rows) {
     if (calls_.empty() && groups_.empty()) throw Unprovable("it has a HAVING with nothing to aggregate");
     Json partials = calls_;
-    std::vector<std::string> list;
-    while (list.size() < groups_.size()) list.push_back(fmt::format("c{}", list.size()));
+    auto list = names_at(first_positions(groups_.size()));
     const auto grouping = grouping_clause(list);
     for (Json& call : partials) {
       const auto column = fmt::format("c{}", list.size());

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace shoal::sql {
 namespace {
@@ -15,12 +14,6 @@ std::vector<std::string> names_for(const Relation& relation) {
 }
 
 }  // namespace
-
-Positions first_positions(std::size_t count) {
-  Positions positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
 
 bool any_in_upper_clauses(Json& node, const std::function<bool(Json&)>& test) {
   return std::ranges::any_of(upper_clauses,

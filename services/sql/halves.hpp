@@ -3,15 +3,12 @@
 #include <array>
 
 #include "sql/joins.hpp"
+#include "sql/names.hpp"
 
 /// Cutting a SELECT in two, with an exchange between the halves.
 namespace shoal::sql {
 
-using Positions = std::vector<std::size_t>;
-
 inline constexpr std::array upper_clauses{"select_list", "having", "qualify"};
-
-Positions first_positions(std::size_t count);
 
 bool any_in_upper_clauses(Json& node, const std::function<bool(Json&)>& test);
 

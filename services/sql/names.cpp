@@ -1,6 +1,7 @@
 #include "sql/names.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -134,6 +135,19 @@ std::vector<std::string> renamed(std::vector<std::string> names, const Json& ali
   for (const auto& name : names) {
     if (!taken.insert(folded(name)).second) throw Unprovable("a table has two columns named " + quote(name));
   }
+  return names;
+}
+
+Positions first_positions(std::size_t count) {
+  Positions positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}
+
+std::vector<std::string> names_at(const Positions& positions) {
+  std::vector<std::string> names;
+  names.reserve(positions.size());
+  for (const auto position : positions) names.push_back(fmt::format("c{}", position));
   return names;
 }
 

@@ -29,4 +29,11 @@ std::vector<std::string> names_of(const tables::Schema& columns);
 /// `names`, with the first replaced by those that a table's alias gives.
 std::vector<std::string> renamed(std::vector<std::string> names, const Json& aliases);
 
+using Positions = std::vector<std::size_t>;
+
+Positions first_positions(std::size_t count);
+
+/// Such as `c2` and `c0`, as a relation calls its columns.
+std::vector<std::string> names_at(const Positions& positions);
+
 }  // namespace shoal::sql

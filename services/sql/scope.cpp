@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+
+#include "sql/names.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -126,9 +127,7 @@ std::vector<std::size_t> Scope::columns_used(std::size_t member, Json& tree,
   visit(tree, true);
   for (std::size_t i = 0; i < aside.size(); ++i) *ignored[i] = std::move(aside[i]);
 
-  std::vector<std::size_t> all(sought.names.size());
-  std::iota(all.begin(), all.end(), 0);
-  return uses_all ? all : std::vector(used.begin(), used.end());
+  return uses_all ? first_positions(sought.names.size()) : std::vector(used.begin(), used.end());
 }
 
 std::string Scope::identity_of(Json expression) const {
