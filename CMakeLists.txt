@@ -39,7 +39,9 @@ shoal_layer(services/sql USES tables executor PkgConfig::re2)
 shoal_layer(services/placement USES resources absl::function_ref absl::inlined_vector)
 # A placement crosses most of these files in small calls, which only one unit can inline.
 set_target_properties(shoal_placement PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(shoal_placement PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# At -O3, GCC 12 reports an impossible overflow inside fmt.
+target_compile_options(shoal_placement PRIVATE $<$<CONFIG:Release>:-O3>
+                       "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-stringop-overflow>")
 shoal_layer(services/scheduler USES blocks job placement)
 shoal_layer(services/worker USES executor resources)
 shoal_layer(services/protocol USES scheduler worker)

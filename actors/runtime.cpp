@@ -7,10 +7,8 @@
 #include <caf/io/middleman.hpp>
 #include <caf/io/network/default_multiplexer.hpp>
 #include <caf/send.hpp>
-#include <fmt/core.h>
-#include <unistd.h>
 
-#include "base/log.hpp"
+#include <exception>
 
 namespace shoal::actors {
 
@@ -32,9 +30,8 @@ template <class Action>
 void or_exit(const Action& action) {
   try {
     action();
-  } catch (const std::exception& error) {
-    log::is_json() ? log::error("{}", error.what()) : fmt::print(stderr, "error: {}\n", error.what());
-    ::_exit(1);
+  } catch (...) {
+    std::terminate();  // The program's handler reports it.
   }
 }
 
