@@ -13,8 +13,8 @@ from harness.report import Row, not_installed
 from harness.settings import BenchError, Settings
 
 SAMPLE_SECONDS = 0.002
-ENOUGH_SECONDS = 3  # No further run is timed once the timed ones have taken so long.
-LONG_SECONDS = 5  # Beside a run of this length, the sampling of memory costs next to nothing.
+ENOUGH_SECONDS = 2  # No further run is timed once the timed ones have taken so long.
+LONG_SECONDS = 3  # Beside a run of this length, the sampling of memory costs next to nothing.
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ def _sampled(run: Callable[[], Trial], closely: bool) -> tuple[Trial, float]:
         while not running.done():
             before = time.perf_counter()
             peak = max(peak, sandbox.memory_mib(sandbox.processes()))
-            early = before - started < 0.5
-            wait([running], SAMPLE_SECONDS if closely or early else 50 * (time.perf_counter() - before))
+            times_its_cost = 0 if closely else 3 if before - started < 0.5 else 50
+            wait([running], max(SAMPLE_SECONDS, times_its_cost * (time.perf_counter() - before)))
         return running.result(), max(peak, sandbox.memory_mib(sandbox.processes()))
 
 

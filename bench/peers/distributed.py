@@ -1,5 +1,7 @@
 """Dask's distributed scheduler, with a process for each core."""
 import gc
+import subprocess
+import sys
 
 from distributed import Client
 
@@ -15,6 +17,10 @@ class Peer:
 
     def release_memory(self) -> None:
         self.client.run(gc.collect)
+
+    def new_client(self) -> str:
+        code = f"from distributed import Client; print(Client({self.client.scheduler.address!r}).submit(int).result())"
+        return subprocess.check_output([sys.executable, "-c", code], stdin=subprocess.DEVNULL, text=True)
 
     def first_result(self) -> object:
         return self.client.submit(int).result()

@@ -103,6 +103,11 @@ class Peer:
                     raise RuntimeError("a node did not start")
                 time.sleep(0.1)
 
+    def new_client(self) -> object:
+        code = (f"import ray; ray.init({ray.get_runtime_context().gcs_address!r}, log_to_driver=False); "
+                "print(ray.get(ray.remote(lambda: 0).remote()))")
+        return subprocess.check_output([sys.executable, "-c", code], stdin=subprocess.DEVNULL, text=True)
+
     @functools.cached_property
     def idlers(self) -> list[Any]:
         return [ray.remote(Idler).remote() for _ in range(CORES)]

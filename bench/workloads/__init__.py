@@ -27,7 +27,9 @@ WORKLOADS: dict[str, Callable[[Settings], Iterator[Row]]] = {
     "slow_network": untuned.slow_network,
 
     "start": scheduling.start,
+    "new_client": scheduling.new_client,
     "tasks": scheduling.tasks,
+    "leases": scheduling.leases,
     "chain": scheduling.chain,
     "wide_shuffle": scheduling.wide_shuffle,
     "jobs_at_once": scheduling.jobs_at_once,

@@ -67,8 +67,9 @@ def _rows(transport: str, timings: Timings) -> Iterator[Row]:
             row = Row(f"{call}_{transport}_{distance}", f"{_size(size)} {way}", shoal_seconds=statistics.median(ours))
             if ("tls", way) in sides:
                 row.figures["tls_seconds"] = statistics.median(sides["tls", way])
-            if way == "pool" and ("bare", "in_place") in sides:
-                row.figures["bare_seconds"] = statistics.median(sides["bare", "in_place"])
+            bare = [statistics.median(times) for (other, _), times in sides.items() if other == "bare"]
+            if bare and (transport == "tcp" or way == "pool"):
+                row.figures["bare_seconds"] = min(bare)
             if not peers:
                 row.skipped = "MPI is not installed, or never ran at this distance"
                 yield row
@@ -90,9 +91,9 @@ def _time(settings: Settings, transports: tuple[str, ...]) -> Timings:
     over_network = transports != ("shm",)
     peers = {name: [*launcher, str(int(over_network))]
              for name, launcher in mpi.launchers(settings, "mpi_collectives", over_network)}
-    if not over_network:
-        peers["bare"] = [settings.scratch / "bare"]
-        execute(["gcc", "-O3", "-march=native", PROJECT / "bench/peers/bare_collectives.c", "-o", *peers["bare"]])
+    peers["bare"] = [settings.scratch / "bare"]
+    source = PROJECT / "bench/peers" / ("bare_sockets.c" if over_network else "bare_collectives.c")
+    execute(["gcc", "-O3", "-march=native", source, "-o", *peers["bare"]])
     counter, figures = settings.scratch / "counter", settings.scratch / "figures"
     counter.write_bytes(bytes(16))
     # Launches in shared memory are short, so it takes more of them to meet both distances.

@@ -7,23 +7,44 @@ import urllib.request
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 
-from harness import answers
+from harness import answers, sandbox
 from harness.measure import Trial, compare, execute, seconds_until, time_command, time_first_line
 from harness.peer import cold_side
 from harness.race import CLUSTER, Case, Sites, race
 from harness.report import Row
 from harness.settings import CORES, BenchError, Settings
-from harness.shoal import METRICS_ADDRESS, ONE_WORKER, TWO_WORKERS, Client, Way, job, submit_many, write_job
+from harness.shoal import (METRICS_ADDRESS, ONE_WORKER, TWO_WORKERS, Client, Way, job, start_client, submit_many,
+                           write_job)
 
 EMPTY_TASK = {"operator": "range"}
+ONE_RECORD = {"operator": "range", "options": {"count": 1}}
 WATCHED: Sites = {"cluster": dataclasses.replace(TWO_WORKERS, metrics=True)}
 
 
 def start(settings: Settings) -> Iterator[Row]:
-    file = write_job(settings, first={"operator": "range", "options": {"count": 1}})
+    file = write_job(settings, first=ONE_RECORD)
     yield compare(settings, "start", "1 task",
                   shoal=nullcontext(lambda: time_first_line([settings.program, "run", file])),
                   peer_name="Dask", peer=cold_side(settings, "distributed"), times_faster=20)
+
+
+@race
+def new_client(_settings: Settings) -> Iterator[Case]:
+    """On each side a new process connects to a cluster that is running, gets one task's result, and exits."""
+    yield Case("new_client", "1 task", {"job": job(first=ONE_RECORD)},
+               dict.fromkeys(["Ray", "Dask"], ("new_client",)), answers.returned, sites=CLUSTER)
+
+
+def leases(settings: Settings) -> Iterator[Row]:
+    """A task with a time limit gets a lease of its own."""
+    count = settings.scaled(30_000)
+    with start_client(settings, TWO_WORKERS) as client:
+        assert client.cluster
+        before = sandbox.cpu_seconds(client.cluster.scheduler_pid)
+        seconds = job(limited={**EMPTY_TASK, "tasks": count, "time_limit": "1h"})(client).seconds
+        spent = sandbox.cpu_seconds(client.cluster.scheduler_pid) - before
+    yield Row("leases", f"{count} tasks", shoal_seconds=seconds,
+              figures={"scheduler_cpu_microseconds_a_lease": spent / count * 1e6})
 
 
 def _counting_tasks(stage: Mapping[str, object]) -> Way:
@@ -45,7 +66,7 @@ def tasks(settings: Settings) -> Iterator[Case]:
 
 def chain_case(name: str, length: int) -> Case:
     """One record goes through all stages, each of which is scheduled when the one before has ended."""
-    stages: dict[str, Mapping[str, object]] = {"step0": {"operator": "range", "options": {"count": 1}}}
+    stages: dict[str, Mapping[str, object]] = {"step0": ONE_RECORD}
     for step in range(1, length):
         stages[f"step{step}"] = {"input": {"from": f"step{step - 1}", "exchange": "gather"}, "operator": "grep",
                                  "options": {"pattern": "0"}}
