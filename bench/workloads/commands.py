@@ -53,17 +53,21 @@ def uneven_tasks(settings: Settings) -> Iterator[Case]:
 
 @race
 def streams(settings: Settings) -> Iterator[Case]:
-    """A filter from files to files, and one command that feeds another through a stage's boundary."""
+    """A filter from files to files, and one command that feeds another: in one task, and through an exchange."""
     text = data.text(settings, settings.scaled(12_000_000))
     files, size = sorted(text.iterdir()), data.describe_size(text)
     upper = 'mkdir -p "$0" && tr a-z A-Z <"$1" >"$0/part-${1##*/}"'
+    filter_all = xargs('-n1 sh -c "$2" "$3"')
     yield Case("stream_filter", size,
                {"job": job(upper={"input": {"files": text}, "command": ["tr", "a-z", "A-Z"],
                                   "output": {"dir": settings.output}})},
                {"Ray": ("commands", ["sh", "-c", upper, settings.output], files),
-                "xargs": (xargs('-n1 sh -c "$2" "$3"'), text, upper, settings.output)}, answers.ordered_output)
+                "xargs": (filter_all, text, upper, settings.output),
+                "xargs and sync": (f'{filter_all} && sync "$3"/*', text, upper, settings.output)},
+               answers.ordered_output)
     source, sink = ["cat", *files], ["wc", "-l"]
-    yield Case("stream_between", size,
-               {"job": job(source={"command": source},
-                           sink={"input": {"from": "source", "exchange": "gather"}, "command": sink})},
-               {"Ray": ("stream", source, sink), "a pipe": ('cat "$@" | wc -l', *files)}, answers.printed_total)
+    for exchange in ("forward", "gather"):
+        yield Case(f"stream_{exchange}", size,
+                   {"job": job(source={"command": source},
+                               sink={"input": {"from": "source", "exchange": exchange}, "command": sink})},
+                   {"Ray": ("stream", source, sink), "a pipe": ('cat "$@" | wc -l', *files)}, answers.printed_total)
