@@ -108,7 +108,7 @@ class ColumnShare final : public BlockShare, public records::ColumnSource {
   using BlockShare::BlockShare;
 
   void read_columns(const TakeColumns& take_columns, const Take& take_text) override {
-    const std::shared_ptr<void> on_exit(nullptr, [this](void*) { take_columns_ = nullptr; });
+    const auto on_exit = kj::defer([this] { take_columns_ = nullptr; });
     take_columns_ = take_columns;
     read(take_text);
   }

@@ -19,10 +19,13 @@ constexpr Duration longest_sampling_interval = std::chrono::seconds(1);
 /// The kernel's counts of pages lag a little.
 constexpr long mark_tolerance_kib = 1024;
 
+constexpr std::uint64_t resting_tolerance_bytes = 3 * mib;
+
 struct Resident {
   std::uint64_t mark_bytes = 0;
   std::uint64_t heap_bytes = 0;
   std::uint64_t mapped_bytes = 0;
+  std::uint64_t file_bytes = 0;  ///< Of those.
 };
 
 Fd open_status(pid_t pid) {
@@ -37,7 +40,8 @@ Resident read_resident(const Fd& status) {
     const char* line = std::strstr(text.data(), key);
     return line == nullptr ? 0 : std::strtoull(line + std::strlen(key), nullptr, 10) * kib;
   };
-  return {bytes("\nVmHWM:"), bytes("\nRssAnon:"), bytes("\nRssFile:") + bytes("\nRssShmem:")};
+  const auto file_bytes = bytes("\nRssFile:");
+  return {bytes("\nVmHWM:"), bytes("\nRssAnon:"), file_bytes + bytes("\nRssShmem:"), file_bytes};
 }
 
 /// A process gains memory only through these.
@@ -77,7 +81,9 @@ std::uint64_t OwnPeak::bytes() {
   // The mark covers mapped pages too, which the worker may have taken back since.
   const auto mapped = std::max(std::exchange(mapped_bytes_, now.mapped_bytes), now.mapped_bytes);
   const auto heap = std::max(now.heap_bytes, cleared_ ? excess(now.mark_bytes, mapped) : 0);
-  if (heap <= first_heap_bytes_ + mark_tolerance_kib * kib) faults_at_rest_ = faults;
+  // Pool pages count, since the mark is not cleared at rest and would keep those that the worker takes back.
+  if (now.mark_bytes <= now.file_bytes + first_heap_bytes_ + resting_tolerance_bytes)
+    faults_at_rest_ = faults;
   return std::max(excess(heap, leftover_bytes_), first_heap_bytes_);
 }
 

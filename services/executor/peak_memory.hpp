@@ -23,7 +23,7 @@ class OwnPeak {
   void begin_lease(StageId stage);
   /// Since the lease began.
   std::uint64_t bytes();
-  /// Whether the heap was about as small as at first, and cannot have grown since. That is far cheaper to
+  /// Whether the process was about as small as at first, and cannot have grown since. That is far cheaper to
   /// learn than its size, which would be much of the cost of a tiny lease.
   [[nodiscard]] bool at_rest() const;
 

@@ -40,5 +40,19 @@ TEST_CASE("a task's peak of memory owes nothing to what its executor ran before"
   CHECK(cluster.worker_metrics("w0").sum("shoal_executors_started_total") == 1);
 }
 
+TEST_CASE("a task's peak of memory owes nothing to blocks that the worker has taken back") {
+  Cluster cluster(1);
+  const auto job = [](const std::string& count) {
+    return stage("numbers", {"operator = 'range'", "options = { count = " + count + " }", "tasks = 1"}) +
+           stage("found", {"input = { from = 'numbers', exchange = 'rebalance' }", "operator = 'grep'",
+                           "options = { pattern = 'x' }", "tasks = 1"});
+  };
+  const auto least = peak_of(cluster, job("9"));
+  cluster.run(job("8000000"));
+  until("the pool is trimmed",
+        [&] { return cluster.worker_metrics("w0").sum("shoal_pool_bytes") < 8 * mib; });
+  for (int run = 0; run < 3; ++run) CHECK(peak_of(cluster, job("9")) < least + 22 * mib);
+}
+
 }  // namespace
 }  // namespace shoal::test
