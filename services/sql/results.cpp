@@ -21,6 +21,20 @@ char delimiter_of(Result format) { return format == Result::tsv ? '\t' : ','; }
 /// GCC 12's ranges::copy would go byte by byte.
 char* append(std::string_view text, char* out) { return out + text.copy(out, text.size()); }
 
+bool needs_quotes(std::string_view text, char delimiter) {
+  using records::Bytes16;
+  const auto is_special = [mark = static_cast<std::uint8_t>(delimiter)](auto bytes) {
+    return bytes == mark || bytes == '"' || bytes == '\n' || bytes == '\r' || bytes == 0;
+  };
+  if (text.size() < sizeof(Bytes16))
+    return text.empty() || std::ranges::any_of(text, [&](std::uint8_t byte) { return is_special(byte); });
+  // DuckDB's texts are not padded, so the last step overlaps the one before.
+  auto found = is_special(records::load<Bytes16>(&text[text.size() - sizeof(Bytes16)]));
+  for (std::size_t at = 0; at + sizeof(Bytes16) < text.size(); at += sizeof(Bytes16))
+    found |= is_special(records::load<Bytes16>(&text[at]));
+  return records::first_lane(found) < sizeof(Bytes16);
+}
+
 /// Calls `write(texts, row, out)` for each row, with room for twice its texts and `extra_bytes`.
 template <class Write>
 void write_rows(tables::Connection& connection, const std::string& sql, std::size_t extra_bytes, Sink& sink,
@@ -172,10 +186,7 @@ void write_parquet(tables::Session& session, const std::string& sql, const table
 }  // namespace
 
 char* write_field(std::string_view text, char delimiter, char* out) {
-  const auto is_special = [&](char byte) {
-    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r' || byte == '\0';
-  };
-  if (!text.empty() && std::ranges::none_of(text, is_special)) return append(text, out);
+  if (!needs_quotes(text, delimiter)) return append(text, out);
   *out++ = '"';
   for (const char byte : text) {
     if (byte == '\0')

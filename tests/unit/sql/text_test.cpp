@@ -336,6 +336,12 @@ TEST_CASE_FIXTURE(TextTables, "a result's rows of nothing but NULLs, empty texts
   }
 }
 
+TEST_CASE_FIXTURE(TextTables, "a result's text is quoted for a special byte at any place, and only then") {
+  const std::string sql = R"(SELECT repeat('a', i) || byte || repeat('b', j)
+      FROM range(34) r(i), range(18) s(j), unnest([',', '"', chr(10), chr(13), 'é']) u(byte) ORDER BY 1)";
+  CHECK(first_difference(rows(sql), reference(sql)) == "");
+}
+
 TEST_CASE_FIXTURE(TextTables, "in a file of one column, an empty line between rows is a NULL") {
   only("k\n\n1\n\n\n2\r\n\r\n3\n\n\n");
   for (const std::uint32_t tasks : {1, 2, 7, 17})
