@@ -89,7 +89,8 @@ class RecordSource final : public Source {
                         number && number->big_endian, table);
     table_.from_stage() ? read_stage(share, packer) : read_files(share, packer);
     packer.finish();
-    return is_text ? fmt::format("SELECT decode(line) AS line FROM ({})", table.scan()) : table.scan();
+    const auto rows = table.scan(BlockTable::Threads::several);
+    return is_text ? fmt::format("SELECT decode(line) AS line FROM ({})", rows) : rows;
   }
 
   std::optional<Lesson> diagnose(const Error& error, Share share) override {

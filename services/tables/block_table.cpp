@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -35,7 +36,8 @@ void BlockTable::add(const Block& block) {
   spilled_sizes_.push_back(block.bytes.size());
 }
 
-std::string BlockTable::scan() {
+std::string BlockTable::scan(Threads threads) {
+  threads_ = threads;
   if (scratch_) {
     const auto size = std::reduce(spilled_sizes_.begin(), spilled_sizes_.end());
     void* const address = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, scratch_.get(), 0);
@@ -50,11 +52,11 @@ std::string BlockTable::scan() {
   return fmt::format("SELECT * FROM shoal_blocks({})", tables.size() - 1);
 }
 
-/// The table function `shoal_blocks(NUMBER)`. One thread runs it, which keeps the order of the rows.
+/// The table function `shoal_blocks(NUMBER)`.
 struct BlockScan {
   const BlockTable& table;
   std::vector<idx_t> columns;
-  std::size_t next_block = 0;
+  std::atomic<std::size_t> next_block = 0;
 
   static void bind(duckdb_bind_info info) {
     const auto& tables = static_cast<Database::Context*>(DUCKDB(bind_get_extra_info)(info))->block_tables;
@@ -70,6 +72,7 @@ struct BlockScan {
   static void start(duckdb_init_info info) {
     const auto& table = *static_cast<const BlockTable*>(DUCKDB(init_get_bind_data)(info));
     DUCKDB(init_set_init_data)(info, new BlockScan{table, wanted_columns(info)}, delete_as<BlockScan>);
+    if (table.threads_ == BlockTable::Threads::several) allow_threads_for(info, table.bytes_);
   }
 
   static void next(duckdb_function_info info, duckdb_data_chunk out) {
@@ -81,8 +84,9 @@ struct BlockScan {
   }
 
   void fill(duckdb_data_chunk out) {
-    if (next_block == table.blocks_.size()) return DUCKDB(data_chunk_set_size)(out, 0);
-    open_rows(table.blocks_[next_block++].bytes, [&](msg::TableRows::Reader rows) {
+    const std::size_t block = next_block++;
+    if (block >= table.blocks_.size()) return DUCKDB(data_chunk_set_size)(out, 0);
+    open_rows(table.blocks_[block].bytes, [&](msg::TableRows::Reader rows) {
       for (std::size_t i = 0; i < columns.size(); ++i) {
         if (columns[i] >= table.storage_.size()) continue;
         if (columns[i] >= rows.getColumns().size()) fail(Fault::failed, "a block has too few columns");

@@ -20,8 +20,11 @@ class BlockTable {
 
   void add(const Block& block);
 
+  /// With `several`, DuckDB still takes one where the order of the rows shows in the result.
+  enum class Threads { one, several };
+
   /// Ends the adding, and returns a query for the rows, in order.
-  std::string scan();
+  std::string scan(Threads threads = Threads::one);
 
  private:
   friend struct BlockScan;
@@ -33,6 +36,7 @@ class BlockTable {
   std::uint64_t& room_bytes_;
   std::function<Fd()> open_scratch_;
 
+  Threads threads_ = Threads::one;
   std::uint64_t rows_ = 0;
   std::uint64_t bytes_ = 0;
   std::vector<Block> blocks_;

@@ -16,8 +16,6 @@ namespace shoal::tables {
 namespace {
 
 constexpr std::size_t copied_block_bytes = 256 * kib;
-/// With less for each, more threads gain nothing, and only mix up the rows that an aggregate sees.
-constexpr std::uint64_t least_bytes_a_thread = 8 * mib;
 
 /// As where files were joined by `cat`.
 std::size_t find_header(std::string_view rows, const std::string& header) {
@@ -138,7 +136,7 @@ class CsvPass {
   static void start(duckdb_init_info info) {
     const Bound& scan = *static_cast<const Bound*>(DUCKDB(init_get_bind_data)(info));
     DUCKDB(init_set_init_data)(info, new CsvPass(scan, wanted_columns(info)), delete_as<CsvPass>);
-    DUCKDB(init_set_max_threads)(info, 1 + scan->bytes_ / least_bytes_a_thread);
+    allow_threads_for(info, scan->bytes_);
   }
 
   static void start_thread(duckdb_init_info info) {

@@ -1,6 +1,7 @@
 #include "tables/table_function.hpp"
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 namespace shoal::tables {
 
@@ -30,6 +31,12 @@ std::vector<idx_t> wanted_columns(duckdb_init_info info) {
   std::vector<idx_t> columns(DUCKDB(init_get_column_count)(info));
   for (idx_t i = 0; i < columns.size(); ++i) columns[i] = DUCKDB(init_get_column_index)(info, i);
   return columns;
+}
+
+void allow_threads_for(duckdb_init_info info, std::uint64_t table_bytes) {
+  // With less for each, more threads gain nothing, and only mix up the rows that an aggregate sees.
+  constexpr std::uint64_t least_bytes_a_thread = 8 * mib;
+  DUCKDB(init_set_max_threads)(info, 1 + table_bytes / least_bytes_a_thread);
 }
 
 }  // namespace shoal::tables

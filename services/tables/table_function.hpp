@@ -21,6 +21,8 @@ std::size_t number_argument(duckdb_bind_info info);
 /// The table's column for each vector of a chunk. A query that only counts asks for one that does not exist.
 std::vector<idx_t> wanted_columns(duckdb_init_info info);
 
+void allow_threads_for(duckdb_init_info info, std::uint64_t table_bytes);
+
 template <class Data>
 void delete_as(void* data) {
   delete static_cast<Data*>(data);

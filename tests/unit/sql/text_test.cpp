@@ -228,6 +228,11 @@ TEST_CASE_FIXTURE(TextTables, "a large table is read by all cores, and keeps its
   const Outcome summed = run("SELECT sum(id), count(DISTINCT id) FROM t", 0);
   CHECK(summed.plan.tasks == 1);
   CHECK(summed.rows == Lines{"2449965000,70000"});
+
+  only(std::string_view(text).substr(text.find('\n') + 1), "t.txt");
+  const std::string lines = "SELECT split_part(line, ',', 1)::INT AS id FROM t";
+  CHECK(first_difference(run(lines, 1).rows, ids) == "");
+  CHECK(run("SELECT sum(id) FROM (" + lines + ")", 0).rows == Lines{"2449965000"});
 }
 
 TEST_CASE_FIXTURE(TextTables, "a second file may have its columns in another order") {
