@@ -136,7 +136,7 @@ class Publisher {
   /// fails, as it does on NFS while someone still reads the old output.
   void clean_up() {
     try {
-      const Fd old_output = staging_.exists() ? release_in_background(staging_.draft()) : Fd();
+      const LateRelease old_output(staging_.exists() ? staging_.draft() : fs::path());
       staging_.remove();
     } catch (const fs::filesystem_error& error) {
       log::warning("cannot remove what was staged for {}: {}", quote(output().path), error.what());

@@ -45,15 +45,15 @@ std::vector<Fd> open_large_files(const std::filesystem::path& path) {
 
 // The files are sent to a socket, along with that socket itself. Once it is closed, only its own queue refers
 // to it, and the kernel collects such cycles in a thread of its own.
-Fd release_in_background(const std::filesystem::path& path) {
-  if (!can_delete_open_files(path)) return {};
+LateRelease::LateRelease(const std::filesystem::path& path) {
+  if (!can_delete_open_files(path)) return;
   const auto files = open_large_files(path);
   std::array<int, 2> ends{};
-  if (files.empty() || ::socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends.data()) < 0) return {};
-  const Fd sender(ends[0]);
-  Fd holder(ends[1]);
+  if (files.empty() || ::socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends.data()) < 0) return;
+  sender_.reset(ends[0]);
+  holder_.reset(ends[1]);
 
-  std::vector<int> sent{holder.get()};
+  std::vector<int> sent{holder_.get()};
   for (const Fd& file : files) sent.push_back(file.get());
   const std::size_t bytes = sent.size() * sizeof(int);
   std::vector<char> control(CMSG_SPACE(bytes));
@@ -61,8 +61,7 @@ Fd release_in_background(const std::filesystem::path& path) {
   cmsghdr* rights = CMSG_FIRSTHDR(&message);
   *rights = {.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(rights), sent.data(), bytes);
-  ::sendmsg(sender.get(), &message, MSG_DONTWAIT);
-  return holder;
+  ::sendmsg(sender_.get(), &message, MSG_DONTWAIT);
 }
 
 }  // namespace shoal::files

@@ -7,8 +7,16 @@
 namespace shoal::files {
 
 /// Freeing a large file's blocks can take a fifth as long as writing them, and falls to whoever lets go of
-/// the file last. The result holds the large files at or in `path`. If they are deleted before it is closed,
-/// the kernel frees them in the background. It is only a hint, and holds nothing where that would not work.
-[[nodiscard]] Fd release_in_background(const std::filesystem::path& path);
+/// the file last. This holds the large files at or in a path. If they are deleted while it lives, the kernel
+/// then frees them in the background. It is only a hint, and holds nothing where that would not work.
+class LateRelease {
+ public:
+  explicit LateRelease(const std::filesystem::path& path);
+
+ private:
+  /// Closed last: the kernel looks for cycles only when some socket is released, which `holder_` is not.
+  Fd sender_;
+  Fd holder_;
+};
 
 }  // namespace shoal::files

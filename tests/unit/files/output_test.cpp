@@ -1,7 +1,10 @@
 #include <doctest/doctest.h>
+#include <poll.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/system.hpp"
 #include "files/writer.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
@@ -198,16 +201,22 @@ TEST_CASE("an old output of the same size does not pass for a finished commit") 
   CHECK(contains(error_of([&] { publish(publication); }), "is gone"));
 }
 
-TEST_CASE("a large old output leaves no name and no descriptor behind") {
+TEST_CASE("a large old output is freed, and leaves no name and no descriptor behind") {
   const test::Scratch scratch;
   for (const auto& output : {file_at("out", true), folder_at("out", true)}) {
     publish(stage(output, {"old\n"}));
-    fs::resize_file(output.kind == Output::Kind::dir ? "out/part-00000" : "out", 64 << 20);
+    const char* file = output.kind == Output::Kind::dir ? "out/part-00000" : "out";
+    fs::resize_file(file, 64 << 20);
+    const Fd events(::inotify_init1(IN_CLOEXEC));
+    REQUIRE(::inotify_add_watch(events.get(), file, IN_DELETE_SELF) >= 0);
     const auto descriptors = entries_of("/proc/self/fd");
     publish(stage(output, {"new\n"}));
     CHECK(entries_of(".") == Strings{"out"});
     CHECK(entries_of("/proc/self/fd") == descriptors);
-    CHECK(contents_of(output.kind == Output::Kind::dir ? "out/part-00000" : "out") == "new\n");
+    CHECK(contents_of(file) == "new\n");
+    // The event comes once nothing holds the old file.
+    pollfd freed{.fd = events.get(), .events = POLLIN};
+    CHECK(::poll(&freed, 1, 30'000) == 1);
   }
 }
 
