@@ -45,6 +45,7 @@ std::vector<Fd> open_large_files(const std::filesystem::path& path) {
 
 // The files are sent to a socket, along with that socket itself. Once it is closed, only its own queue refers
 // to it, and the kernel collects such cycles in a thread of its own.
+// An older kernel does so within the last close, which is as slow as plain deletion.
 LateRelease::LateRelease(const std::filesystem::path& path) {
   if (!can_delete_open_files(path)) return;
   const auto files = open_large_files(path);
