@@ -209,8 +209,7 @@ class HeaderPlayer final : public groups::Link {
     if (incoming_) take_payload(listener, std::string(incoming_->bytes, 'x'));
     return true;
   }
-  [[nodiscard]] pollfd wanted_events() const override { return {-1, 0, 0}; }
-  void on_events() override {}
+  [[nodiscard]] int socket() const override { return -1; }
   void close() override {}
 
  private:
