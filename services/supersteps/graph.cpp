@@ -150,7 +150,7 @@ struct GraphBuilder::State {
     numbers.add(unseen);
 
     const auto& ids = graph.ids = Array<VertexId>(seen.size() + unseen.size());
-    std::copy(others.begin(), others.end(), std::ranges::merge(own, unseen, ids.begin()).out);
+    std::ranges::copy(others, std::ranges::merge(own, unseen, ids.begin()).out);
     if (ids.size() >= IdTable::absent) {
       fail(Fault::failed, "rank {} has {} vertices and neighbours, over the limit of {}; use more tasks",
            group.rank(), ids.size(), IdTable::absent - 1);

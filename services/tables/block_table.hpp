@@ -9,7 +9,7 @@ namespace shoal::tables {
 /// and go to a scratch file after that.
 class BlockTable {
  public:
-  /// `room_bytes` is shared with the task's other tables. It and the connection outlive the table.
+  /// `room_bytes` is shared with the task's other tables. It and the connection outlive the table's use.
   BlockTable(Connection& connection, Schema schema, std::uint64_t& room_bytes,
              std::function<Fd()> open_scratch);
   BlockTable(const BlockTable&) = delete;

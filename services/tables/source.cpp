@@ -37,7 +37,7 @@ bool is_csv(std::string_view format) {
 
 Session::Session(Database& database, Options parameters, Surroundings& its_surroundings,
                  std::uint64_t room_bytes)
-    : connection(database, std::move(parameters)), surroundings(its_surroundings), free_bytes_(room_bytes) {}
+    : free_bytes_(room_bytes), connection(database, std::move(parameters)), surroundings(its_surroundings) {}
 
 BlockTable& Session::add_block_table(Schema schema) {
   return block_tables_.emplace_back(connection, std::move(schema), free_bytes_,

@@ -36,6 +36,11 @@ class Surroundings {
 
 /// A connection, and what its scans need while it lasts.
 class Session {
+  // These outlive the connection, whose threads may still be scanning when a query is abandoned.
+  std::uint64_t free_bytes_;
+  std::list<BlockTable> block_tables_;
+  std::vector<Fd> scratch_files_;
+
  public:
   /// Up to `room_bytes` of blocks stay in memory.
   Session(Database& database, Options parameters, Surroundings& its_surroundings, std::uint64_t room_bytes);
@@ -45,11 +50,6 @@ class Session {
 
   Connection connection;
   Surroundings& surroundings;
-
- private:
-  std::uint64_t free_bytes_;
-  std::list<BlockTable> block_tables_;
-  std::vector<Fd> scratch_files_;
 };
 
 /// What a scan found out about a text table, beyond the sample that its query was planned on.
