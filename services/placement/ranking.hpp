@@ -68,7 +68,7 @@ class Ranking {
     if (runs_ == nullptr) return;
     for (const Run& run : *runs_) {
       const Key key = run.least(wanted, 0);
-      if (key != no_key) return prefetch(&run.members()[key % longest_run], 1);
+      if (key != no_key) return prefetch(static_cast<const void*>(&run.members()[key % longest_run]), 1);
     }
   }
 

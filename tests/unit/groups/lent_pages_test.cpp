@@ -27,7 +27,7 @@ TEST_CASE("a large array may change as soon as its send has ended") {
       call.start();
       call.wait();
       expect(group.rank() == 0 || values == wanted, "the message");
-      std::fill(values.rbegin(), values.rend(), 0);
+      std::ranges::fill(values.rbegin(), values.rend(), 0);
     }
   });
 }
