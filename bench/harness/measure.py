@@ -13,8 +13,8 @@ from harness.report import Row, not_installed
 from harness.settings import BenchError, Settings
 
 SAMPLE_SECONDS = 0.002
-ENOUGH_SECONDS = 2  # No further run is timed once the timed ones have taken so long.
-LONG_SECONDS = 3  # Beside a run of this length, the sampling of memory costs next to nothing.
+SECONDS_A_RUN = 0.4  # Longer runs are timed fewer times.
+LONG_SECONDS = 2  # Beside a run of this length, the sampling of memory costs next to nothing.
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def measure_runs(settings: Settings, run: Callable[[], Trial], answer: answers.A
     shutil.rmtree(settings.output, ignore_errors=True)
     first, peak_mib = _sampled(run, closely)
     trials = [first] if warm and not closely and first.seconds > LONG_SECONDS else []
-    while len(trials) < settings.runs and sum(trial.seconds for trial in trials) < ENOUGH_SECONDS:
+    while len(trials) < settings.runs and sum(trial.seconds for trial in trials) < settings.runs * SECONDS_A_RUN:
         trials.append(afresh())
     # Of an even number, the faster of the middle two.
     median = sorted(trials, key=lambda trial: trial.seconds)[(len(trials) - 1) // 2]

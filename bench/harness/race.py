@@ -89,8 +89,10 @@ def _run_shoal(settings: Settings, outcome: Outcome) -> None:
         for interface, way in case.ways.items():
             with start_client(settings, workers) as client:
                 case.prepare(client)
-                outcome.add(f"{interface}/{site}", measure_runs(settings, functools.partial(way, client), case.answer,
-                                                                warm=True, closely=bool(case.memory_limit_mib)))
+                # A case's very first run may have to bring its input into the page cache.
+                measurement = measure_runs(settings, functools.partial(way, client), case.answer,
+                                           warm=bool(outcome.ours), closely=bool(case.memory_limit_mib))
+                outcome.add(f"{interface}/{site}", measurement)
             sandbox.await_empty()
 
 

@@ -34,12 +34,14 @@ def count_case(settings: Settings, name: str, source: Path) -> Case:
     return _reducing(settings, name, source, "count", "SELECT line, count(*) FROM input GROUP BY line", "count")
 
 
-def sort_case(settings: Settings, name: str, source: Path, key_bytes: int | None = None) -> Case:
-    """The peers may order by the first `key_bytes` alone."""
+def sort_case(settings: Settings, name: str, source: Path, key_bytes: int | None = None,
+              with_spark: bool = False) -> Case:
+    """The peers may order by the first `key_bytes` alone. Spark is slower than Ray, so most cases do without it."""
     query = f"SELECT line FROM input ORDER BY {f'line[:{key_bytes}]' if key_bytes else 'line'}"
     case = _reducing(settings, name, source, "sort", query, "sort")
-    more: dict[str, Call] = {"Spark": ("sort", source, key_bytes, settings.output),
-                             "GNU sort": (GNU_SORT, source, settings.output, "4G")}
+    more: dict[str, Call] = {"GNU sort": (GNU_SORT, source, settings.output, "4G")}
+    if with_spark:
+        more["Spark"] = ("sort", source, key_bytes, settings.output)
     return dataclasses.replace(case, peers={**case.peers, **more}, answer=answers.ordered_output)
 
 
@@ -64,7 +66,8 @@ def word_count(settings: Settings) -> Iterator[Case]:
 @race
 def sort(settings: Settings) -> Iterator[Case]:
     def case(name: str, times: float) -> Case:
-        return sort_case(settings, name, data.records(settings, settings.scaled(USUAL_RECORDS * times)), data.KEY_BYTES)
+        records = data.records(settings, settings.scaled(USUAL_RECORDS * times))
+        return sort_case(settings, name, records, data.KEY_BYTES, with_spark=times <= 5)
 
     *lesser, large = (case(f"sort_{size}", times) for size, times in data.SIZES.items())
     yield from lesser
