@@ -44,10 +44,15 @@ Resident read_resident(const Fd& status) {
   return {bytes("\nVmHWM:"), bytes("\nRssAnon:"), file_bytes + bytes("\nRssShmem:"), file_bytes};
 }
 
-/// A process gains memory only through these.
-long page_faults() {
+rusage own_usage() {
   rusage own{};
   ::getrusage(RUSAGE_SELF, &own);
+  return own;
+}
+
+/// A process gains memory only through these.
+long page_faults() {
+  const rusage own = own_usage();
   return own.ru_minflt + own.ru_majflt;
 }
 
@@ -101,9 +106,8 @@ int CommandPeak::sample(pid_t command) {
 }
 
 std::uint64_t CommandPeak::bytes(const rusage& usage) const {
-  rusage own{};
-  ::getrusage(RUSAGE_SELF, &own);
-  return usage.ru_maxrss > own.ru_maxrss + mark_tolerance_kib ? usage.ru_maxrss * kib : sampled_bytes_;
+  return usage.ru_maxrss > own_usage().ru_maxrss + mark_tolerance_kib ? usage.ru_maxrss * kib
+                                                                      : sampled_bytes_;
 }
 
 }  // namespace shoal::executor
