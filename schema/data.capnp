@@ -4,8 +4,8 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::msg");
 
 struct Block {
-  # Records of one task for one partition. A block is a whole one-segment message, built in the pool around its
-  # payload, so the same bytes are kept, spilled, sent and read.
+  # Records of one task for one partition; in a wide, thin shuffle, also those of the lease's next tasks. A block is a
+  # whole one-segment message, built in the pool around its payload, so the same bytes are kept, spilled, sent and read.
 
   job @0 :UInt64;
   lease @1 :UInt64;  # Holds the epoch.
