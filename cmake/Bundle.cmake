@@ -1,5 +1,5 @@
 # CPack runs this on the staged files. It adds the licences of others' code and, to the archive, the shared
-# libraries. Only the staged copies get a search path for them, which would slow the start of the program in build/.
+# libraries and a search path for them.
 cmake_policy(VERSION 3.25)
 set(prefix ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
 set(libraries ${prefix}/${CPACK_SHOAL_PRIVATE_TREE}/lib)
@@ -49,5 +49,6 @@ if(CPACK_GENERATOR STREQUAL "DEB")
   file(RENAME ${prefix}/share/zsh/site-functions ${prefix}/share/zsh/vendor-completions)
 else()
   bundle_libraries_of(${prefix}/${CPACK_SHOAL_PRIVATE_TREE}/bin/shoal)
+  bundle_libraries_of(${libraries}/libshoal-actors.so)
   bundle_libraries_of(${prefix}/${CPACK_SHOAL_SDK})
 endif()

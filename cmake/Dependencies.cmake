@@ -16,10 +16,23 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
-# The static archive where there is one: every shared library adds to the program's start-up.
-find_library(PUGIXML_LIBRARY NAMES libpugixml.a pugixml REQUIRED)
-add_library(pugixml INTERFACE IMPORTED)
-target_link_libraries(pugixml INTERFACE ${PUGIXML_LIBRARY})
+# Makes the target Static::NAME, with the headers of the further targets. It is the static archive where there is one,
+# since every shared library adds to each command's start. OpenSSL stays shared, so that the system's fixes reach it.
+function(shoal_prefer_static name)
+  find_library(static_${name} NAMES lib${name}.a ${name} REQUIRED)
+  add_library(Static::${name} UNKNOWN IMPORTED)
+  set_target_properties(Static::${name} PROPERTIES IMPORTED_LOCATION ${static_${name}})
+  foreach(shared IN LISTS ARGN)
+    target_include_directories(Static::${name} INTERFACE $<TARGET_PROPERTY:${shared},INTERFACE_INCLUDE_DIRECTORIES>)
+  endforeach()
+endfunction()
+shoal_prefer_static(capnp CapnProto::capnp)
+shoal_prefer_static(kj)
+target_link_libraries(Static::capnp INTERFACE Static::kj)
+shoal_prefer_static(pugixml)
+shoal_prefer_static(re2 PkgConfig::re2)
+shoal_prefer_static(sqlite3 SQLite::SQLite3)
+shoal_prefer_static(zstd PkgConfig::zstd)
 
 # CAF 0.17 has no CMake package.
 find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)

@@ -43,6 +43,6 @@ endif()
 
 add_library(duckdb INTERFACE IMPORTED)
 target_include_directories(duckdb INTERFACE ${duckdb_headers})
-target_link_libraries(duckdb INTERFACE ${CMAKE_DL_LIBS} PkgConfig::zstd)
+target_link_libraries(duckdb INTERFACE ${CMAKE_DL_LIBS} Static::zstd)
 # See services/tables/duckdb.cpp.
 target_link_options(duckdb INTERFACE LINKER:--export-dynamic-symbol=_ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)

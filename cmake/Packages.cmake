@@ -21,5 +21,6 @@ set(CPACK_SHOAL_SDK ${CMAKE_INSTALL_LIBDIR}/libshoal.so.${PROJECT_VERSION})
 set(CPACK_SHOAL_LICENCES ${licences})
 # Debian's packages of the libraries that are linked statically, or whose headers hold much of their code.
 set(CPACK_SHOAL_COMPILED_IN libabsl-dev libcaf-dev libcapnp-dev libcli11-dev libfmt-dev libhwy-dev libpugixml-dev
-                            libspdlog-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+                            libre2-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
+                            nlohmann-json3-dev)
 include(CPack)

@@ -2,4 +2,4 @@ file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.capnp
 capnp_generate_cpp(sources headers ${schemas})
 add_library(shoal_schema STATIC ${sources})
 target_include_directories(shoal_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
-target_link_libraries(shoal_schema PUBLIC CapnProto::capnp)
+target_link_libraries(shoal_schema PUBLIC Static::capnp)

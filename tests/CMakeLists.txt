@@ -50,7 +50,7 @@ target_compile_options(test_sim PRIVATE -Og $<$<CXX_COMPILER_ID:GNU>:-Wno-subobj
 
 # These run the program itself.
 shoal_test(cluster cluster BY_FILE shoal_wire nlohmann_json::nlohmann_json)
-target_link_libraries(test_cluster PRIVATE $<LINK_ONLY:PkgConfig::re2>)
+target_link_libraries(test_cluster PRIVATE $<LINK_ONLY:Static::re2>)
 # They take longer to optimise than to run.
 target_compile_options(test_cluster PRIVATE -Og)
 add_executable(probe programs/probe.cpp)

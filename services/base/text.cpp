@@ -40,8 +40,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 300;
-  // fmt gets only UTF-8. The copy of its code in Debian's spdlog, which may be the one that is linked, reads
-  // past the end of anything else.
+  // fmt gets only UTF-8, as some builds of it read past the end of anything else.
   std::string quoted = "\"";
   for (auto rest = text.substr(0, longest); !rest.empty();) {
     const Character first = first_character(rest);
