@@ -12,7 +12,7 @@ struct Engine {
   explicit Engine(const tables::Database::Limits& limits) : database(limits) {}
 
   tables::Database database;
-  std::optional<Functions> functions;
+  std::optional<FunctionCatalog> function_catalog;
 };
 
 /// What a task of a query works with.

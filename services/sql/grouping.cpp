@@ -56,10 +56,6 @@ class Aggregation {
  private:
   enum class Merging { none, same, count, state };
 
-  static std::string name_of(const Json& call) {
-    return tables::folded(call["function_name"].get<std::string>());
-  }
-
   static Merging merging_of(const Json& call) {
     static const std::map<std::string, Merging, std::less<>> known = [] {
       std::map<std::string, Merging, std::less<>> all{{"count", Merging::count},
@@ -71,7 +67,7 @@ class Aggregation {
         all[name] = Merging::state;
       return all;
     }();
-    const auto found = known.find(name_of(call));
+    const auto found = known.find(function_name(call));
     const bool is_plain = call["arguments"].size() <= 1 && call["order_bys"]["orders"].empty() &&
                           !call["export_state"].get<bool>();
     return found != known.end() && is_plain ? found->second : Merging::none;
@@ -128,7 +124,7 @@ class Aggregation {
       const Merging merging = merging_of(call);
       if (merging == Merging::state) {
         list.push_back(fmt::format("finalize(combine_aggr(to_aggregate_state({}, '{}', [{}])))", column,
-                                   name_of(call), tables::sql_text(argument_type(call))));
+                                   function_name(call), tables::sql_text(argument_type(call))));
         call["export_state"] = true;
         // As a plain struct, the state has a type that can be named.
         Json wrapper = parse(bench_.setup.connection, "SELECT struct_concat(0)")["select_list"][0];
@@ -136,7 +132,7 @@ class Aggregation {
         call = std::move(wrapper);
       } else {
         list.push_back(merging == Merging::count ? fmt::format("coalesce(sum({}), 0)::BIGINT", column)
-                                                 : fmt::format("{}({})", name_of(call), column));
+                                                 : fmt::format("{}({})", function_name(call), column));
       }
     }
     Relation parts =
@@ -153,7 +149,7 @@ class Aggregation {
 
   /// The type that DuckDB casts the argument to, by which it knows the state.
   [[nodiscard]] std::string argument_type(const Json& call) const {
-    if (name_of(call) != "avg" && name_of(call) != "mean") return "DOUBLE";
+    if (function_name(call) != "avg" && function_name(call) != "mean") return "DOUBLE";
     Exports exports(scope_);
     exports.append(call["arguments"][0]["expression"]);
     const auto type = bench_.describe(bench_.text_of(exports.lower_half(node_)))[0].type;

@@ -60,14 +60,14 @@ class Binder {
     const auto type = each.value("type", Json());
     if (type == "SHOW_REF" || type == "PIVOT") throw Unprovable("it describes or pivots a table");
     if (type == "TABLE_FUNCTION") {
-      const auto name = folded(each["function"]["function_name"].get<std::string>());
+      const auto name = function_name(each["function"]);
       if (name != "range" && name != "generate_series" && name != "unnest")
         throw Unprovable("it reads from " + quote(name));
     }
     if (kind == "FUNCTION" || kind == "WINDOW") {
       if (const std::string schema = each["schema"]; !schema.empty() && schema != "main")
         throw Unprovable("it calls a function with a dot before its name");
-      refuse_function(folded(each["function_name"].get<std::string>()), false);
+      refuse_function(function_name(each), false);
     } else if (kind == "COLUMN_REF" && each["column_names"].size() == 1) {
       const auto name = folded(each["column_names"][0].get<std::string>());
       if (name.starts_with("current_") || name.starts_with("localtime")) refuse_function(name, false);
@@ -76,17 +76,15 @@ class Binder {
 
   void refuse_function(const std::string& name, bool in_macro) const {
     const Functions& functions = bench_.setup.functions;
-    if (functions.unstable.contains(name))
-      throw Unprovable(quote(name) + " could give another value in each task");
-    if (in_macro && functions.aggregates.contains(name))
+    if (functions.is_unstable(name)) throw Unprovable(quote(name) + " could give another value in each task");
+    if (in_macro && functions.is_aggregate(name))
       throw Unprovable("it calls a macro that hides " + quote(name));
-    for (auto [macro, end] = functions.macros.equal_range(name); macro != end; ++macro) {
-      Json definition = parse(bench_.setup.connection, "SELECT " + macro->second);
+    for (const auto& macro : functions.definitions_of(name)) {
+      Json definition = parse(bench_.setup.connection, "SELECT " + macro);
       walk(definition, [&](const Json& each) {
         if (class_of(each) == "COLUMN_REF") refuse_unprovable(each);
         if (class_of(each) != "FUNCTION") return true;
-        if (const auto inner = folded(each["function_name"].get<std::string>()); inner != name)
-          refuse_function(inner, true);
+        if (const auto inner = function_name(each); inner != name) refuse_function(inner, true);
         return true;
       });
     }

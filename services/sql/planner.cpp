@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "sql/distribute.hpp"
 #include "sql/names.hpp"
+#include "sql/required_text.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -23,10 +24,16 @@ constexpr std::uint64_t most_bytes_a_task = 256 * mib;
 
 /// For less, starting DuckDB in more executors takes longer than one thread's scan.
 constexpr std::uint64_t least_streamed_bytes = 64 * mib;
+/// The same for lines of which only those with some text reach DuckDB.
+constexpr std::uint64_t least_searched_bytes = 256 * mib;
+/// To divide a query, DuckDB parses and binds each of its expressions about ten times more. That takes as
+/// long as a scan of so many values.
+constexpr double values_an_expression = 1e5;
 
 struct Statement {
   std::string text;  ///< Without a semicolon, so that it can be a subquery.
   Json tree;
+  std::size_t expressions = 0;
 };
 
 Statement read_statement(tables::Connection& connection, const job::Query& query) {
@@ -42,14 +49,14 @@ Statement read_statement(tables::Connection& connection, const job::Query& query
   }
   // DuckDB would open such a file itself, and guess its types from a sample.
   walk(statement.tree, [&](const Json& each) {
+    if (!class_of(each).empty()) ++statement.expressions;
     const std::string name = is_base_table(each) ? each["table_name"] : "";
     const auto is_input = [&](const job::Table& table) { return folded(table.name) == folded(name); };
     if (name.find_first_of("./") != std::string::npos && std::ranges::none_of(query.tables, is_input))
       fail(Fault::invalid, "{} is not a table; name the file as an input, or with --table NAME=PATH",
            quote(name));
-    const auto function = each.value("type", Json()) == "TABLE_FUNCTION"
-                              ? folded(each["function"].value("function_name", std::string()))
-                              : "";
+    const auto function =
+        each.value("type", Json()) == "TABLE_FUNCTION" ? function_name(each["function"]) : "";
     if (function.starts_with("read_") || function == "parquet_scan")
       fail(Fault::invalid,
            "a query cannot open files with {}; name them as an input, or with --table NAME=PATH",
@@ -72,6 +79,10 @@ class Planner {
   QueryPlan run() && {
     settle_tables();
     const auto columns = describe_result();
+    for (const auto& [index, source] : sources_) {
+      if (plan_.tables[index].format == "lines")
+        plan_.tables[index].required_text = required_text(statement_.tree, query_.tables[index].name);
+    }
     streams_ = streams_much_text();
     // One task with all of a worker's cores needs no better estimate.
     if (choose_tasks().first != 1 || worthwhile_cores() < cluster_.cores || lessons_.windows_in_steps) {
@@ -118,7 +129,7 @@ class Planner {
   void settle(std::uint32_t table) {
     sources_[table]->settle(lessons_.by_table[table]);
     session_.connection.create_view(query_.tables[table].name,
-                                    tables::empty_table(plan_.tables[table].columns));
+                                    tables::empty_table(session_.connection, plan_.tables[table].columns));
   }
 
   void look_further(std::uint32_t table, const std::string& text) {
@@ -182,37 +193,38 @@ class Planner {
     }
   }
 
-  [[nodiscard]] std::uint32_t worthwhile_cores() const {
-    // A query such as `FROM range(…)` has no input to tell by.
-    if (sources_.empty()) return cluster_.largest_worker_cores;
+  [[nodiscard]] double scanned_values() const {
     double values = 0;
     for (const auto& table : plan_.tables) {
       values += table.format == "parquet" ? table.rows * static_cast<double>(table.columns.size())
                                           : static_cast<double>(table.bytes);
     }
+    return values;
+  }
+
+  [[nodiscard]] std::uint32_t worthwhile_cores() const {
+    // A query such as `FROM range(…)` has no input to tell by.
+    if (sources_.empty()) return cluster_.largest_worker_cores;
     return static_cast<std::uint32_t>(
-        std::min<double>(std::ceil(values / least_values_a_task), cluster_.cores));
+        std::min<double>(std::ceil(scanned_values() / least_values_a_task), cluster_.cores));
   }
 
   /// Whether it only filters and projects a large table of text. One DuckDB would keep the order of such rows
   /// by giving them one thread.
-  bool streams_much_text() try {
+  bool streams_much_text() {
     if (sources_.size() != 1 || query_.in_one_piece) return false;
     const tables::Settled& table = plan_.tables[sources_.begin()->first];
-    if ((!tables::is_csv(table.format) && table.format != "lines") || table.bytes < least_streamed_bytes ||
+    const auto least_bytes = table.required_text.empty() ? least_streamed_bytes : least_searched_bytes;
+    if ((!tables::is_csv(table.format) && table.format != "lines") || table.bytes < least_bytes ||
         table.natural_tasks == 1)
       return false;
     Json& node = statement_.tree;
-    const auto looks_at_other_rows = [](Json& each) {
-      return class_of(each) == "WINDOW" || class_of(each) == "SUBQUERY";
+    const auto looks_at_other_rows = [&](Json& each) {
+      return class_of(each) == "WINDOW" || class_of(each) == "SUBQUERY" || functions_.calls_aggregate(each);
     };
-    // The table is still empty, so only an aggregate gives a row.
     return node["type"] == "SELECT_NODE" && is_base_table(node["from_table"]) &&
            node["cte_map"]["map"].empty() && node["modifiers"].empty() && node["group_expressions"].empty() &&
-           node["aggregate_handling"] == "STANDARD_HANDLING" && !any_expression(node, looks_at_other_rows) &&
-           session_.connection.ask(fmt::format("SELECT 'row' FROM ({}\n)", statement_.text)).empty();
-  } catch (const Error&) {
-    return false;
+           node["aggregate_handling"] == "STANDARD_HANDLING" && !any_expression(node, looks_at_other_rows);
   }
 
   /// With the reason, if it is one task.
@@ -235,6 +247,8 @@ class Planner {
     if (2 * one_task_cores > cluster_.cores) return {1, "one worker has most of the cores"};
     const auto cores = worthwhile_cores();
     if (sources_.empty() || cores < 2 * one_task_cores) return {1, "its input is small"};
+    if (scanned_values() < values_an_expression * static_cast<double>(statement_.expressions))
+      return {1, "its input is small for so many expressions"};
     const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
     const auto tasks = round_up(divide_up(bytes, share_bytes), cores);
     return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
@@ -256,12 +270,10 @@ class Planner {
   }
 
   void plan_distributed(const tables::Schema& columns) {
-    auto& functions = task_.engine.functions;
-    if (!functions) functions.emplace(session_.connection);
     const auto ordered_starts = [&](std::uint32_t table, std::size_t column) {
       return sources_[table]->ordered_starts(column);
     };
-    Workbench bench({session_.connection, *functions, plan_.tables, ordered_starts, plan_.tasks,
+    Workbench bench({session_.connection, functions_, plan_.tables, ordered_starts, plan_.tasks,
                      task_.memory_bytes, lessons_.windows_in_steps});
     std::string reason;
     try {
@@ -280,6 +292,7 @@ class Planner {
   ClusterShape cluster_;
   Lessons lessons_;
   tables::Session session_;
+  Functions functions_{session_.connection, task_.engine.function_catalog};
   Statement statement_;
   QueryPlan plan_;
   bool streams_ = false;

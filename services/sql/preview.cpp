@@ -128,6 +128,18 @@ std::pair<std::vector<std::string>, tables::Schema> preview(Engine& engine, job:
 
 }  // namespace
 
+bool starts_with_its_check(const job::Plan& plan) {
+  const auto plans_query = [](const job::Stage& stage) {
+    return job::query_of(stage) != nullptr && job::query_of(stage)->plans();
+  };
+  const auto waits_for_another = [&](const job::Stage& stage) {
+    return std::holds_alternative<job::Discard>(stage.work) ||
+           (!plans_query(stage) && (!stage.after.empty() || !job::sources_of(stage).empty()));
+  };
+  return !plan.stages.empty() && plans_query(plan.stages[0]) &&
+         std::ranges::all_of(std::span(plan.stages).subspan(1), waits_for_another);
+}
+
 void preview_queries(job::Plan& plan, bool explains) {
   std::optional<Engine> engine;
   ResultColumns sampled(plan, false);

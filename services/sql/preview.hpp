@@ -8,4 +8,7 @@ namespace shoal::sql {
 /// such queries, and throws if one is wrong. With `explains`, each gets its `explanation`.
 void preview_queries(job::Plan& plan, bool explains);
 
+/// Whether the job starts with the planning of its only query, so that nothing is done if that is wrong.
+bool starts_with_its_check(const job::Plan& plan);
+
 }  // namespace shoal::sql

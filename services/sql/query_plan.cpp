@@ -11,7 +11,7 @@ namespace shoal::tables {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter,
-                                   files_alike)
+                                   required_text, files_alike)
 
 }  // namespace shoal::tables
 

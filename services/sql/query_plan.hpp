@@ -47,7 +47,7 @@ enum class Route {
 
 /// A query that tasks run on their own.
 struct Fragment {
-  std::string sql;
+  std::string sql;  ///< Empty for no rows.
   std::vector<Read> reads;
   tables::Schema columns;
   bool split = false;  ///< Every task runs it, and otherwise only the first.

@@ -74,13 +74,13 @@ void write_integers(tables::Connection& connection, const std::string& sql, std:
     }
     return !sink.satisfied();
   };
-  connection.stream(tables::select_from(sql, count, "COLUMNS(*)::BIGINT"), write);
+  connection.stream(tables::select_all_as(sql, "BIGINT"), write);
   writer.flush();
 }
 
 void write_delimited(tables::Connection& connection, const std::string& sql, std::size_t count,
                      char delimiter, Sink& sink) {
-  write_rows(connection, tables::select_from(sql, count, "COLUMNS(*)::VARCHAR"), 3 * count, sink,
+  write_rows(connection, tables::select_all_as(sql, "VARCHAR"), 3 * count, sink,
              [&](const std::vector<tables::Texts>& columns, std::size_t row, char* out) {
                char* const start = out;
                for (const auto& texts : columns) {

@@ -70,7 +70,9 @@ class FragmentRun {
         fragment_.route == Route::result && task_.query.result == job::Query::Result::parquet;
     if (index_ != 0 && !has_own_rows_ && !writes_parquet && !task_.query.per_partition) return;
     try {
-      if (fragment_.one_key_sql.empty()) {
+      if (fragment_.sql.empty()) {
+        deliver(tables::empty_table(session_.connection, fragment_.columns), sink, partitions);
+      } else if (fragment_.one_key_sql.empty()) {
         deliver(fragment_.sql, sink, partitions);
       } else {
         deliver_with_keys_apart(sink, partitions);
@@ -226,15 +228,18 @@ class FragmentRun {
 
 void run_step(const Task& task, QueryPlan& plan, std::uint32_t step, TaskIndex index, Sink& sink,
               Partitions* partitions) {
+  // A query such as `FROM range(…)` has no input to tell by.
+  task.engine.database.expect_long_columns(plan.tables.empty() ||
+                                           std::ranges::any_of(plan.tables, [](const tables::Settled& table) {
+                                             return table.bytes > table.columns.size() * mib;
+                                           }));
   for (const Fragment& fragment : plan.fragments) {
     if (fragment.round != step) continue;
     if (fragment.split || index == 0) {
       FragmentRun(task, plan, fragment, index).run(sink, partitions);
     } else if (fragment.route == Route::result && task.query.result == job::Query::Result::parquet) {
       // An empty file is no Parquet file.
-      FragmentRun(task, plan, {.sql = tables::empty_table(fragment.columns), .columns = fragment.columns},
-                  index)
-          .run(sink, partitions);
+      FragmentRun(task, plan, {.columns = fragment.columns}, index).run(sink, partitions);
     }
   }
 }

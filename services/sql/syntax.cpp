@@ -41,6 +41,8 @@ std::string_view class_of(const Json& json) {
   return found == json.end() ? std::string_view() : found->get_ref<const std::string&>();
 }
 
+std::string function_name(const Json& call) { return tables::folded(call.value("function_name", "")); }
+
 void walk(Json& json, const std::function<bool(Json&)>& visit) {
   if (json.is_object() && !visit(json)) return;
   if (!json.is_structured()) return;

@@ -23,6 +23,9 @@ std::string text_of(tables::Connection& connection, const Json& node);
 
 /// An expression's `class`; empty for anything else.
 std::string_view class_of(const Json& json);
+/// In lower case, for a call of any kind.
+std::string function_name(const Json& call);
+
 inline bool is_query_node(const Json& json) { return json.is_object() && json.contains("cte_map"); }
 inline bool is_base_table(const Json& json) {
   return json.is_object() && json.value("type", Json()) == "BASE_TABLE";

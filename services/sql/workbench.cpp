@@ -26,13 +26,8 @@ std::string Relation::name() const { return relation_name(id); }
 
 tables::Schema Workbench::describe(const std::string& sql) {
   return setup.connection.describe(replace_relations(sql, [&](std::size_t id) {
-    return '(' + tables::empty_table(numbered(definitions_.at(id).types)) + ')';
+    return '(' + tables::empty_table(setup.connection, numbered(definitions_.at(id).types)) + ')';
   }));
-}
-
-bool Workbench::is_aggregate(const Json& expression) const {
-  return class_of(expression) == "FUNCTION" &&
-         setup.functions.aggregates.contains(tables::folded(expression["function_name"].get<std::string>()));
 }
 
 Relation Workbench::add(Definition definition, const Relation& like) {
@@ -90,8 +85,18 @@ Relation Workbench::hashed(const Relation& from, const std::vector<std::size_t>&
   return relation;
 }
 
+bool Workbench::only_projects_a_share(std::size_t id) const {
+  const Definition& definition = definitions_[id];
+  if (definition.sql.empty()) return definition.read.kind == Read::Kind::share;
+  std::vector<std::size_t> read;
+  replace_relations(definition.sql, [&](std::size_t inner) { return read.push_back(inner), ""; });
+  return definition.note.empty() && read.size() == 1 && only_projects_a_share(read[0]);
+}
+
 Relation Workbench::ranged(const Relation& from, const std::string& sort_key) {
-  const Relation rows = kept(from);
+  // The rows are needed twice. To scan an input again costs less than to keep all of it.
+  const Relation rows =
+      from.rows == from.unfiltered_rows && only_projects_a_share(from.id) ? from : kept(from);
   const auto samples_a_task = std::clamp(65536 / setup.tasks, 16U, 1024U);
   const Relation samples =
       broadcast(define(fmt::format("SELECT {} FROM (FROM {} USING SAMPLE reservoir({} ROWS) REPEATABLE (1))",

@@ -55,7 +55,9 @@ class Workbench {
   [[nodiscard]] std::string text_of(const Json& node) const { return sql::text_of(setup.connection, node); }
   /// Throws if the query is wrong.
   tables::Schema describe(const std::string& sql);
-  [[nodiscard]] bool is_aggregate(const Json& expression) const;
+  [[nodiscard]] bool is_aggregate(const Json& expression) const {
+    return setup.functions.calls_aggregate(expression);
+  }
 
   Relation input(std::uint32_t table);
   /// A name for columns of these types, which only `describe` can use.
@@ -106,6 +108,7 @@ class Workbench {
   };
 
   Relation add(Definition definition, const Relation& like);
+  [[nodiscard]] bool only_projects_a_share(std::size_t id) const;
   Relation exchange(const Relation& from, Route route, const std::string& routing_column = {});
   std::string expand(const std::string& sql, Fragment& fragment, std::vector<Fragment>& fragments);
   std::uint32_t emit(Exchange& exchange, std::vector<Fragment>& fragments);

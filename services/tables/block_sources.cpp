@@ -7,8 +7,7 @@
 #include "base/units.hpp"
 #include "files/file_list.hpp"
 #include "files/reader.hpp"
-#include "records/framer.hpp"
-#include "tables/text_files.hpp"
+#include "tables/source.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -63,46 +62,29 @@ class RecordPacker final : public Sink {
   RowPacker packer_;
 };
 
-/// Lines as `line`, fixed-size records as `record`, and a view's elements as `value`.
+/// Fixed-size records as `record`, and a view's elements as `value`.
 class RecordSource final : public Source {
  public:
   using Source::Source;
 
   void settle(const Lesson& /*learnt*/) override {
-    constexpr std::uint32_t usual_line_bytes = 50;
     const auto number = element();
     const auto record_bytes = number ? number->bytes : table_.input.records.record_bytes;
-    settled_.columns = {number              ? Column{"value", type_of_element(*number)}
-                        : record_bytes != 0 ? Column{"record", "BLOB"}
-                                            : Column{"line", "VARCHAR"}};
-    settled_.rows =
-        static_cast<double>(settled_.bytes) / (record_bytes != 0 ? record_bytes : usual_line_bytes);
+    settled_.columns = {number ? Column{"value", type_of_element(*number)} : Column{"record", "BLOB"}};
+    settled_.rows = static_cast<double>(settled_.bytes) / std::max<std::uint32_t>(record_bytes, 1);
   }
 
   std::string scan(Share share) override {
     const auto number = element();
-    const Column& column = settled_.columns[0];
-    // DuckDB checks that bytes are UTF-8 as it decodes them.
-    const bool is_text = column.type == "VARCHAR";
-    BlockTable& table = session_.add_block_table({{column.name, is_text ? "BLOB" : column.type}});
+    BlockTable& table = session_.add_block_table(settled_.columns);
     RecordPacker packer(number ? RecordFormat{number->bytes, number->bytes} : table_.input.records,
                         number && number->big_endian, table);
-    table_.from_stage() ? read_stage(share, packer) : read_files(share, packer);
+    table_.from_stage() ? read_stage_records(share, packer) : read_files(share, packer);
     packer.finish();
-    const auto rows = table.scan(BlockTable::Threads::several);
-    return is_text ? fmt::format("SELECT decode(line) AS line FROM ({})", rows) : rows;
-  }
-
-  std::optional<Lesson> diagnose(const Error& error, Share share) override {
-    const bool is_undecodable = std::string_view(error.what()).find("in decode") != std::string_view::npos;
-    if (is_undecodable && settled_.columns[0].type == "VARCHAR" && !table_.from_stage())
-      text_files().require_utf8(share);
-    return {};
+    return table.scan(BlockTable::Threads::several);
   }
 
  private:
-  [[nodiscard]] TextFiles text_files() const { return TextFiles({session_, table_, block_input_, settled_}); }
-
   [[nodiscard]] std::optional<Element> element() const {
     if (table_.from_stage()) return {};
     const files::FileList list(settled_.listing);
@@ -115,10 +97,6 @@ class RecordSource final : public Source {
   }
 
   void read_files(Share share, Sink& sink) const {
-    if (settled_.columns[0].type == "VARCHAR") {
-      text_files().for_each(share, [&](TextFile& file) { return file.feed(sink), true; });
-      return;
-    }
     files::Reader reader(table_.input, settled_.listing);
     TaskRange tasks{share.index, share.index + 1};
     if (table_.input.views.one_a_task) {
@@ -127,17 +105,6 @@ class RecordSource final : public Source {
       reader.deal_among(share.count);
     }
     for (auto task = tasks.first; task < tasks.end; ++task) reader.read(task, sink);
-  }
-
-  void read_stage(Share share, Sink& sink) const {
-    Framer framer;
-    TaskIndex last = 0;
-    session_.surroundings.read(block_input_, 0, share, [&](TaskIndex producer, const Block& block) {
-      if (std::exchange(last, producer) != producer) framer.flush(sink);
-      framer.feed(block.bytes, sink);
-      return true;
-    });
-    framer.flush(sink);
   }
 };
 

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "tables/table_function.hpp"
 
 namespace shoal::tables {
 
@@ -16,9 +15,7 @@ BlockTable::BlockTable(Connection& connection, Schema schema, std::uint64_t& roo
       schema_(std::move(schema)),
       storage_(storage_of(connection, schema_)),
       room_bytes_(room_bytes),
-      open_scratch_(std::move(open_scratch)) {
-  for (const Column& column : schema_) types_.push_back(connection.type_named(column.type));
-}
+      open_scratch_(std::move(open_scratch)) {}
 
 void BlockTable::add(const Block& block) {
   std::size_t rows = 0;
@@ -37,7 +34,6 @@ void BlockTable::add(const Block& block) {
 }
 
 std::string BlockTable::scan(Threads threads) {
-  threads_ = threads;
   if (scratch_) {
     const auto size = std::reduce(spilled_sizes_.begin(), spilled_sizes_.end());
     void* const address = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, scratch_.get(), 0);
@@ -47,62 +43,33 @@ std::string BlockTable::scan(Threads threads) {
     for (const auto bytes : spilled_sizes_)
       blocks_.push_back({{std::exchange(next, next + bytes), bytes}, mapping});
   }
-  auto& tables = connection_.context().block_tables;
-  tables.push_back(this);
-  return fmt::format("SELECT * FROM shoal_blocks({})", tables.size() - 1);
+  return offer(connection_, schema_,
+               {static_cast<double>(rows_), true, threads == Threads::several ? bytes_ : 0});
 }
 
-/// The table function `shoal_blocks(NUMBER)`.
-struct BlockScan {
-  const BlockTable& table;
-  std::vector<idx_t> columns;
-  std::atomic<std::size_t> next_block = 0;
+Scan::Pass BlockTable::start(Wanted wanted) const {
+  return [this, columns = std::move(wanted), next = std::make_shared<std::atomic<std::size_t>>()] {
+    return [&](duckdb_data_chunk out) {
+      const std::size_t block = (*next)++;
+      return block < blocks_.size() ? fill(blocks_[block], columns, out) : 0;
+    };
+  };
+}
 
-  static void bind(duckdb_bind_info info) {
-    const auto& tables = static_cast<Database::Context*>(DUCKDB(bind_get_extra_info)(info))->block_tables;
-    const auto number = number_argument(info);
-    if (number >= tables.size()) return DUCKDB(bind_set_error)(info, "there are no such blocks");
-    const BlockTable& table = *tables[number];
-    for (std::size_t i = 0; i < table.schema_.size(); ++i)
-      DUCKDB(bind_add_result_column)(info, table.schema_[i].name.c_str(), table.types_[i].get());
-    DUCKDB(bind_set_cardinality)(info, table.rows_, true);
-    DUCKDB(bind_set_bind_data)(info, const_cast<BlockTable*>(&table), nullptr);
-  }
-
-  static void start(duckdb_init_info info) {
-    const auto& table = *static_cast<const BlockTable*>(DUCKDB(init_get_bind_data)(info));
-    DUCKDB(init_set_init_data)(info, new BlockScan{table, wanted_columns(info)}, delete_as<BlockScan>);
-    if (table.threads_ == BlockTable::Threads::several) allow_threads_for(info, table.bytes_);
-  }
-
-  static void next(duckdb_function_info info, duckdb_data_chunk out) {
-    try {
-      static_cast<BlockScan*>(DUCKDB(function_get_init_data)(info))->fill(out);
-    } catch (const std::exception& error) {
-      DUCKDB(function_set_error)(info, error.what());
+std::size_t BlockTable::fill(const Block& block, const Wanted& wanted, duckdb_data_chunk out) const {
+  std::size_t count = 0;
+  open_rows(block.bytes, [&](msg::TableRows::Reader rows) {
+    count = rows.getRows();
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i] >= storage_.size()) continue;
+      if (wanted[i] >= rows.getColumns().size()) fail(Fault::failed, "a block has too few columns");
+      const auto column = rows.getColumns()[wanted[i]];
+      if (column.getRows() != count || count > vector_rows)
+        fail(Fault::failed, "a block's columns have the wrong length");
+      fill_vector(DUCKDB(data_chunk_get_vector)(out, i), storage_[wanted[i]], column);
     }
-  }
-
-  void fill(duckdb_data_chunk out) {
-    const std::size_t block = next_block++;
-    if (block >= table.blocks_.size()) return DUCKDB(data_chunk_set_size)(out, 0);
-    open_rows(table.blocks_[block].bytes, [&](msg::TableRows::Reader rows) {
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (columns[i] >= table.storage_.size()) continue;
-        if (columns[i] >= rows.getColumns().size()) fail(Fault::failed, "a block has too few columns");
-        const auto column = rows.getColumns()[columns[i]];
-        if (column.getRows() != rows.getRows() || rows.getRows() > vector_rows)
-          fail(Fault::failed, "a block's columns have the wrong length");
-        fill_vector(DUCKDB(data_chunk_get_vector)(out, i), table.storage_[columns[i]], column);
-      }
-      DUCKDB(data_chunk_set_size)(out, rows.getRows());
-    });
-  }
-};
-
-void register_block_scan(duckdb_connection connection, Database::Context& context) {
-  register_table_function(connection, context,
-                          {"shoal_blocks", BlockScan::bind, BlockScan::start, BlockScan::next});
+  });
+  return count;
 }
 
 }  // namespace shoal::tables

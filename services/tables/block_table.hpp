@@ -2,18 +2,17 @@
 
 #include "base/system.hpp"
 #include "tables/columns.hpp"
+#include "tables/scan.hpp"
 
 namespace shoal::tables {
 
 /// Blocks of rows that a query can scan, as often as it likes. They stay where they lie while a budget lasts,
 /// and go to a scratch file after that.
-class BlockTable {
+class BlockTable final : public Scan {
  public:
-  /// `room_bytes` is shared with the task's other tables. It and the connection outlive the table's use.
+  /// `room_bytes` is shared with the task's other tables. It and the connection outlive the call of `scan`.
   BlockTable(Connection& connection, Schema schema, std::uint64_t& room_bytes,
              std::function<Fd()> open_scratch);
-  BlockTable(const BlockTable&) = delete;
-  BlockTable& operator=(const BlockTable&) = delete;
 
   [[nodiscard]] const std::vector<Storage>& storage() const { return storage_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
@@ -27,23 +26,20 @@ class BlockTable {
   std::string scan(Threads threads = Threads::one);
 
  private:
-  friend struct BlockScan;
+  [[nodiscard]] Pass start(Wanted wanted) const override;
+  [[nodiscard]] std::size_t fill(const Block& block, const Wanted& wanted, duckdb_data_chunk out) const;
 
   Connection& connection_;
   Schema schema_;
-  std::vector<LogicalType> types_;
   std::vector<Storage> storage_;
   std::uint64_t& room_bytes_;
   std::function<Fd()> open_scratch_;
 
-  Threads threads_ = Threads::one;
   std::uint64_t rows_ = 0;
   std::uint64_t bytes_ = 0;
   std::vector<Block> blocks_;
   Fd scratch_;
   std::vector<std::size_t> spilled_sizes_;
 };
-
-void register_block_scan(duckdb_connection connection, Database::Context& context);
 
 }  // namespace shoal::tables

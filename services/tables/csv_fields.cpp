@@ -7,17 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "base/utf8.hpp"
 #include "tables/field_splitter.hpp"
 
 namespace shoal::tables {
-namespace {
-
-/// A smaller part of a file costs less to copy than to open again.
-constexpr std::uint64_t least_stored_bytes = 64 * kib;
-
-}  // namespace
 
 CsvFields::CsvFields(const Source::Setup& setup) : setup_(setup), files_(setup) {
   const auto options = input_of(setup.table, setup.settled.format).options;
@@ -94,20 +87,13 @@ CsvLayout CsvFields::layout_of(const TextFile& file, char delimiter) const {
   return {{delimiter, quote_}, positions_in(file), refuses ? file.as_utf8(header) : ""};
 }
 
-void CsvFields::copy_rows(TextFile& file, std::uint64_t most_bytes) {
-  RowBlocks copy([&](std::string_view rows) {
-    file.encoding != nullptr ? scan_->add_rows(file.as_utf8(rows)) : scan_->add_rows(rows);
-    return (copied_bytes_ += rows.size()) < most_bytes;
-  });
-  file.feed(copy);
-}
-
-std::string CsvFields::scan(Share share, std::uint64_t most_bytes) {
+std::string CsvFields::scan(Share share, std::vector<FieldReader> readers, std::uint64_t most_bytes) {
   const Settled& settled = setup_.settled;
+  while (readers.size() < settled.columns.size())
+    readers.push_back({.column = settled.columns[readers.size()].name});
   scan_ = std::make_shared<CsvScan>(
-      input_of(setup_.table, settled.format), settled.columns.size(), option_of(setup_.table.values, "null"),
-      [&surroundings = setup_.session.surroundings] { return surroundings.open_scratch(); });
-  copied_bytes_ = 0;
+      TextRows(input_of(setup_.table, settled.format), setup_.session.scratch_opener()), std::move(readers),
+      option_of(setup_.table.values, "null"));
   oddly_delimited_file_.clear();
   std::optional<Preamble> last;
   files_.for_each(share, [&](TextFile& file) {
@@ -120,25 +106,24 @@ std::string CsvFields::scan(Share share, std::uint64_t most_bytes) {
       scan_->begin_layout(layout_of(file, delimiter));
       last = preamble;
     }
-    if (most_bytes == all_bytes && file.stored_range.end - file.stored_range.begin >= least_stored_bytes) {
-      scan_->add_file(file);
-    } else {
-      copy_rows(file, most_bytes);
-    }
-    return copied_bytes_ < most_bytes;
+    most_bytes == all_bytes ? scan_->rows.add_file(file) : scan_->rows.copy_file(file, most_bytes);
+    return scanned_bytes() < most_bytes;
   });
   return scan_->query(setup_.session.connection, settled.rows / share.count);
 }
 
-void CsvFields::blame_row(Share share) {
+std::optional<Misfit> CsvFields::blame_row(Share share) {
   try {
     if (scan_) scan_->throw_failure();
+  } catch (const Misfit& misfit) {
+    return misfit;
   } catch (const BadRow& bad) {
     const auto is_it = [&](const TextFile& file, std::string_view row) {
-      return file.encoding != nullptr ? file.as_utf8(row) == bad.row : row == bad.row;
+      return file.encoding != nullptr ? file.as_utf8(row) == bad.text : row == bad.text;
     };
-    fail(Fault::invalid, "{}: {}", files_.locate(share, is_it), bad.problem);
+    fail(Fault::invalid, "{}: {}", files_.locate(share, is_it), bad.what());
   }
+  return {};
 }
 
 std::string CsvFields::locate(Share share, std::size_t column, const std::string& field) {

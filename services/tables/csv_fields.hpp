@@ -14,15 +14,16 @@ class CsvFields {
   /// Settles the columns' names and the delimiter, from the first file that has a row.
   void settle_names();
 
-  /// A query for a share's fields, which are `c0, c1, …`. It can run until the next call. It stops after
-  /// about `most_bytes`.
-  std::string scan(Share share, std::uint64_t most_bytes = all_bytes);
+  /// A query for a share's fields, as `CsvScan` gives them with these readers; with none, all as text. It
+  /// stops after about `most_bytes`.
+  std::string scan(Share share, std::vector<FieldReader> readers = {}, std::uint64_t most_bytes = all_bytes);
 
-  /// How much the last `scan` took, if it had `most_bytes`.
-  [[nodiscard]] std::uint64_t copied_bytes() const { return copied_bytes_; }
+  /// How much the last `scan` took.
+  [[nodiscard]] std::uint64_t scanned_bytes() const { return scan_->rows.bytes(); }
 
-  /// Throws an error with the file and the line, if a query has failed at a row of the last `scan`.
-  void blame_row(Share share);
+  /// Throws an error with the file and the line, if a query has failed at a row of the last `scan`. Returns
+  /// the field, if one did not fit there.
+  std::optional<Misfit> blame_row(Share share);
 
   /// The file and line of the first row that has this field in a column.
   std::string locate(Share share, std::size_t column, const std::string& field);
@@ -38,7 +39,6 @@ class CsvFields {
   [[nodiscard]] std::vector<std::string> names_in(const TextFile& file, std::string_view header) const;
   [[nodiscard]] std::vector<std::size_t> positions_in(const TextFile& file) const;
   [[nodiscard]] CsvLayout layout_of(const TextFile& file, char delimiter) const;
-  void copy_rows(TextFile& file, std::uint64_t most_bytes);
 
   Source::Setup setup_;
   TextFiles files_;
@@ -46,7 +46,6 @@ class CsvFields {
   bool refuses_repeated_header_;
   std::optional<char> quote_;
   std::shared_ptr<CsvScan> scan_;
-  std::uint64_t copied_bytes_ = 0;
   std::string oddly_delimited_file_;
 };
 

@@ -31,28 +31,30 @@ class CsvSource final : public Source {
     settled_.spellings.resize(settled_.columns.size(), all_spellings);
     const auto rows = survey({}, settled_.spellings, sample_bytes);
     settled_.rows = static_cast<double>(rows) * static_cast<double>(settled_.bytes) /
-                    static_cast<double>(std::max<std::uint64_t>(fields_.copied_bytes(), 1));
+                    static_cast<double>(std::max<std::uint64_t>(fields_.scanned_bytes(), 1));
     const auto all = readers();
     for (std::size_t i = 0; i < all.size(); ++i) settled_.columns[i].type = all[i].type;
     require_header_unlike_rows(all);
   }
 
   std::string scan(Share share) override {
-    const auto fields = fields_.scan(share);
-    std::vector<std::string> values;
-    for (auto& reader : readers()) {
+    const auto all = readers();
+    const auto fields = fields_.scan(share, all);
+    std::vector<std::string> casts;
+    for (const FieldReader& reader : all) {
       require_one_decimal_point(reader);
+      if (is_direct(reader)) continue;
       const auto name = sql_name(reader.column);
-      values.push_back(field_readers().expression(std::move(reader), fmt::format("r.c{}", values.size())) +
-                       " AS " + name);
+      if (const auto value = field_readers().expression(reader, "r." + name); value != "r." + name)
+        casts.push_back(fmt::format("{} AS {}", value, name));
     }
-    return fmt::format("SELECT {} FROM ({}) AS r", listed(values), fields);
+    return casts.empty() ? fields
+                         : fmt::format("SELECT * REPLACE ({}) FROM ({}) AS r", listed(casts), fields);
   }
 
   std::optional<Lesson> diagnose(const Error& error, Share share) override {
-    const auto misfit = field_readers().misfit();
+    const auto misfit = field_readers().misfit() ? field_readers().misfit() : fields_.blame_row(share);
     if (!misfit) {
-      fields_.blame_row(share);
       // A query may compare with text that only later rows make right.
       return std::string_view(error.what()).starts_with("Conversion Error") ? learn({}) : std::nullopt;
     }
@@ -106,7 +108,7 @@ class CsvSource final : public Source {
     const auto date_format = option_of(table_.values, "date_format");
     std::optional<std::string> odd;
     std::int64_t others_lead = 0;
-    const auto query = fmt::format("SELECT c{} FROM ({})", column, fields_.scan({}));
+    const auto query = fmt::format("SELECT #{} FROM ({})", column + 1, fields_.scan({}));
     session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
       const Texts texts(chunk, 0);
       for (std::size_t row = 0; row < rows; ++row) {
@@ -143,7 +145,7 @@ class CsvSource final : public Source {
   std::uint64_t survey(Share share, std::vector<Spellings>& spellings, std::uint64_t most_bytes) {
     const auto date_format = option_of(table_.values, "date_format");
     std::uint64_t seen = 0;
-    const auto query = fields_.scan(share, most_bytes);
+    const auto query = fields_.scan(share, {}, most_bytes);
     try {
       session_.connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
         narrow_spellings(chunk, rows, spellings, date_format);

@@ -5,10 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "tables/block_table.hpp"
-#include "tables/csv_scan.hpp"
 #include "tables/field_readers.hpp"
 #include "tables/huge_pages.hpp"
+#include "tables/scan.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -17,10 +16,6 @@ std::vector<std::pair<std::string_view, std::string>> settings_for(const Databas
   return {{"threads", std::to_string(limits.threads)},
           {"memory_limit", fmt::format("{}B", limits.memory_bytes)},
           {"temp_directory", limits.spill_folder}};
-}
-
-bool has_memory_to_spare(const Database::Limits& limits) {
-  return limits.memory_bytes >= limits.threads * 512 * mib;
 }
 
 /// A query cannot follow DuckDB's advice about a setting.
@@ -72,20 +67,25 @@ Database::Database(const Limits& limits) : limits_(limits), context_(std::make_u
     fail(Fault::failed, "cannot start DuckDB: {}", problem);
   }
   handle_ = owned(database, DUCKDB(close));
-  use_huge_pages(has_memory_to_spare(limits));
+  // Any other type costs a query.
+  types_ = {{"BIGINT", simple_type(DUCKDB_TYPE_BIGINT)},   {"DATE", simple_type(DUCKDB_TYPE_DATE)},
+            {"DOUBLE", simple_type(DUCKDB_TYPE_DOUBLE)},   {"HUGEINT", simple_type(DUCKDB_TYPE_HUGEINT)},
+            {"INTEGER", simple_type(DUCKDB_TYPE_INTEGER)}, {"VARCHAR", simple_type(DUCKDB_TYPE_VARCHAR)}};
 
   Connection connection(*this);
   // All workers must agree on it.
   connection.run("SET GLOBAL TimeZone = 'UTC'");
-  register_block_scan(connection.handle_, *context_);
-  register_csv_scan(connection.handle_, *context_);
+  register_scan_function(connection.handle_, *context_);
   register_field_readers(connection.handle_, *context_);
 }
 
 Database::~Database() = default;
 
+void Database::expect_long_columns(bool expected) const {
+  use_huge_pages(expected && limits_.memory_bytes >= limits_.threads * 512 * mib);
+}
+
 bool Database::set_limits(const Limits& limits) {
-  use_huge_pages(has_memory_to_spare(limits));
   Connection connection(*this);
   try {
     const auto old = settings_for(std::exchange(limits_, limits));
@@ -106,7 +106,10 @@ Connection::Connection(Database& database, Options parameters)
   context() = {.field_readers = std::make_unique<FieldReaders>()};
 }
 
-Connection::~Connection() { DUCKDB(disconnect)(&handle_); }
+Connection::~Connection() {
+  DUCKDB(disconnect)(&handle_);
+  context().scans.clear();
+}
 
 std::shared_ptr<std::remove_pointer_t<duckdb_prepared_statement>> Connection::prepare(
     const std::string& sql) const {

@@ -11,9 +11,8 @@
 
 namespace shoal::tables {
 
-class BlockTable;
-class CsvScan;
 class FieldReaders;
+class Scan;
 
 /// An in-memory DuckDB with Shoal's functions. It serves one `Connection` after another.
 class Database {
@@ -26,8 +25,7 @@ class Database {
 
   /// What those functions refer to by number, while a connection lasts.
   struct Context {
-    std::vector<const BlockTable*> block_tables;
-    std::vector<std::weak_ptr<CsvScan>> csv_scans;
+    std::vector<std::shared_ptr<Scan>> scans;
     std::unique_ptr<FieldReaders> field_readers;
   };
 
@@ -36,6 +34,8 @@ class Database {
 
   /// Returns false if it cannot take them, as once it has spilled into another folder.
   [[nodiscard]] bool set_limits(const Limits& limits);
+  /// Says whether the next queries go through long columns. Others would fill huge pages only in part.
+  void expect_long_columns(bool expected) const;
 
  private:
   friend class Connection;

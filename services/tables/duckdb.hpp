@@ -3,9 +3,14 @@
 #include <duckdb.h>
 
 #include <memory>
+#include <span>
 #include <string_view>
 
-/// DuckDB's C interface. Loading the library costs 35 ms and 46 MB, so it waits until the first call.
+/// DuckDB's C interface. Loading the library and opening it cost 35 ms and 46 MB, so it waits until the first
+/// call.
+// It is newer than the header.
+extern "C" void duckdb_unsafe_vector_assign_string_element_len(duckdb_vector, idx_t, const char*, idx_t);
+
 namespace shoal::tables {
 
 void* find_duckdb_symbol(const char* name);
@@ -40,6 +45,11 @@ inline std::string_view text_of(const duckdb_string_t& text) {
   return {size <= most_inlined_bytes ? text.value.inlined.inlined : text.value.pointer.ptr, size};
 }
 
+/// Copies a text that is known to be UTF-8.
+inline void assign_text(duckdb_vector vector, std::size_t row, std::string_view text) {
+  DUCKDB(unsafe_vector_assign_string_element_len)(vector, row, text.data(), text.size());
+}
+
 inline void set_null(duckdb_vector vector, std::size_t row) {
   DUCKDB(vector_ensure_validity_writable)(vector);
   DUCKDB(validity_set_row_invalid)(DUCKDB(vector_get_validity)(vector), row);
@@ -52,6 +62,7 @@ class Values {
   explicit Values(duckdb_vector vector)
       : data_(static_cast<const Value*>(DUCKDB(vector_get_data)(vector))),
         validity_(DUCKDB(vector_get_validity)(vector)) {}
+  explicit Values(std::span<const Value> values) : data_(values.data()), validity_(nullptr) {}
   Values(duckdb_data_chunk chunk, std::size_t column)
       : Values(DUCKDB(data_chunk_get_vector)(chunk, column)) {}
 

@@ -1,6 +1,7 @@
 #include "tables/field_readers.hpp"
 
 #include "base/error.hpp"
+#include "base/ids.hpp"
 #include "tables/short_numeral.hpp"
 
 namespace shoal::tables {
@@ -53,28 +54,97 @@ template <class Value>
   return count;
 }
 
+/// `read(field, row)` stores a value and returns true, or returns false. It gets only the fields that
+/// `read_quickly` leaves.
+template <class Value, class Read>
+void read_each(const FieldReader& reader, Texts fields, std::size_t rows, duckdb_vector out,
+               std::size_t first_row, Read read) {
+  RowList left;
+  const auto count = read_quickly(fields, rows, point_of(reader.spelling),
+                                  static_cast<Value*>(DUCKDB(vector_get_data)(out)) + first_row, left);
+  for (const std::size_t row : std::span(left).first(count)) {
+    const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
+    if (field.empty()) {
+      set_null(out, first_row + row);
+    } else if (!read(field, first_row + row)) {
+      throw Misfit(reader, field);
+    }
+  }
+}
+
+/// What `read_fields` gives.
+enum class Reading { integer, real, date, text };
+
+struct ReadingFunction {
+  const char* name;
+  duckdb_type result;
+};
+
+constexpr std::array<ReadingFunction, 4> reading_functions{{{"shoal_read_integer", DUCKDB_TYPE_BIGINT},
+                                                            {"shoal_read_real", DUCKDB_TYPE_DOUBLE},
+                                                            {"shoal_read_date", DUCKDB_TYPE_DATE},
+                                                            {"shoal_read_text", DUCKDB_TYPE_VARCHAR}}};
+
+Reading reading_of(const FieldReader& reader) {
+  using enum Spelling;
+  const Spelling spelling = reader.spelling;
+  if (reader.scale) return Reading::text;
+  if (spelling == integer) return Reading::integer;
+  if (spelling == real_dot || spelling == real_comma) return Reading::real;
+  const bool is_date = spelling == iso_date || spelling == day_first_date || spelling == month_first_date;
+  return is_date ? Reading::date : Reading::text;
+}
+
 }  // namespace
+
+bool is_direct(const FieldReader& reader) { return reading_of(reader) != Reading::text; }
+
+void read_fields(const FieldReader& reader, Texts fields, std::size_t rows, duckdb_vector out,
+                 std::size_t first_row) {
+  const auto parse_each = [&](auto parse) {
+    using Value = typename decltype(parse(std::string_view()))::value_type;
+    auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out));
+    read_each<Value>(reader, fields, rows, out, first_row, [&](std::string_view field, std::size_t row) {
+      const std::optional<Value> value = parse(field);
+      values[row] = value.value_or(0);
+      return value.has_value();
+    });
+  };
+  switch (reading_of(reader)) {
+    case Reading::integer:
+      return parse_each(read_integer);
+    case Reading::real:
+      return parse_each([&](std::string_view field) { return read_real(field, point_of(reader.spelling)); });
+    case Reading::date:
+      return parse_each([&](std::string_view field) { return read_date(field, reader.spelling); });
+    case Reading::text:
+      break;
+  }
+  read_each<duckdb_string_t>(reader, fields, rows, out, first_row,
+                             [&](std::string_view field, std::size_t row) {
+                               const auto text = checked_text(field, reader);
+                               if (text) assign_text(out, row, *text);
+                               return text.has_value();
+                             });
+}
 
 std::string FieldReaders::expression(FieldReader reader, const std::string& field) {
   using enum Spelling;
-  const auto call = [&](const char* function) {
+  const auto call = [&] {
     readers_.push_back(reader);
-    return fmt::format("shoal_read_{}({}, {})", function, field, readers_.size() - 1);
+    return fmt::format("{}({}, {})", reading_functions.at(raw(reading_of(reader))).name, field,
+                       readers_.size() - 1);
   };
   const Spelling spelling = reader.spelling;
   if (spelling == text && reader.type == "VARCHAR") return field;
   if (spelling == text || reader.scale) {
     // What DuckDB cannot cast goes on to a reader that accepts nothing, and so gets its file and line.
-    const auto text_to_cast = spelling == text ? field : call("text");
+    const auto text_to_cast = spelling == text ? field : call();
     reader.spelling = nothing;
     reader.scale.reset();
-    return fmt::format("coalesce(TRY_CAST({0} AS {1}), CAST({2} AS {1}))", text_to_cast, reader.type,
-                       call("text"));
+    return fmt::format("coalesce(TRY_CAST({0} AS {1}), CAST({2} AS {1}))", text_to_cast, reader.type, call());
   }
-  if (spelling == integer) return call("integer");
-  if (spelling == real_dot || spelling == real_comma) return call("real");
-  if (spelling == iso_date || spelling == day_first_date || spelling == month_first_date) return call("date");
-  return fmt::format("CAST({} AS {})", call("text"), reader.type);
+  return is_direct(reader) ? call() : fmt::format("CAST({} AS {})", call(), reader.type);
 }
 
 void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spellings> spellings,
@@ -100,71 +170,29 @@ void narrow_spellings(duckdb_data_chunk chunk, std::size_t rows, std::span<Spell
 /// The functions `shoal_read_…(FIELD, READER)`. They are volatile, so that no filter keeps a row from them: a
 /// column's type must not depend on which rows a plan happens to look at.
 struct FieldFunction {
-  /// `read(field, reader, row)` stores the value and returns true, or returns false. It gets only the rows
-  /// that `read_quickly` leaves.
-  template <class Value, class Read>
-  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Read read) {
+  static void apply(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
     auto& all = *static_cast<Database::Context*>(DUCKDB(scalar_function_get_extra_info)(info))->field_readers;
     const auto rows = DUCKDB(data_chunk_get_size)(in);
     if (rows == 0) return;
     const Values<std::int32_t> numbers(in, 1);
-    if (numbers.is_null(0) || static_cast<std::size_t>(numbers[0]) >= all.readers_.size())
+    const auto number = static_cast<std::size_t>(numbers[0]);
+    // A user's query can call these too.
+    if (numbers.is_null(0) || number >= all.readers_.size() ||
+        reading_functions.at(raw(reading_of(all.readers_[number]))).result !=
+            DUCKDB(get_type_id)(own_type(DUCKDB(vector_get_column_type)(out)).get()))
       return DUCKDB(scalar_function_set_error)(info, "there is no such reader");
-    const FieldReader& reader = all.readers_[numbers[0]];
-    const Texts fields(in, 0);
-    RowList left;
-    const auto count = read_quickly(fields, rows, point_of(reader.spelling),
-                                    static_cast<Value*>(DUCKDB(vector_get_data)(out)), left);
-    for (const std::size_t row : std::span(left).first(count)) {
-      const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
-      if (field.empty()) {
-        set_null(out, row);
-      } else if (!read(field, reader, row)) {
-        const std::lock_guard lock(all.mutex_);
-        if (!all.misfit_) all.misfit_ = {reader, std::string(field)};
-        return DUCKDB(scalar_function_set_error)(info, "a field does not fit its column's type");
-      }
+    try {
+      read_fields(all.readers_[number], Texts(in, 0), rows, out, 0);
+    } catch (const Misfit& misfit) {
+      const std::lock_guard lock(all.mutex_);
+      if (!all.misfit_) all.misfit_ = misfit;
+      DUCKDB(scalar_function_set_error)(info, misfit.what());
     }
-  }
-
-  template <class Value, class Parse>
-  static void parse_all(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out, Parse parse) {
-    auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out));
-    apply<Value>(info, in, out, [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-      const std::optional<Value> value = parse(field, reader.spelling);
-      values[row] = value.value_or(0);
-      return value.has_value();
-    });
-  }
-
-  static void integers(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    parse_all<std::int64_t>(info, in, out,
-                            [](std::string_view field, Spelling) { return read_integer(field); });
-  }
-
-  static void reals(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    parse_all<double>(info, in, out, [](std::string_view field, Spelling spelling) {
-      return read_real(field, point_of(spelling));
-    });
-  }
-
-  static void dates(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    parse_all<std::int32_t>(info, in, out, read_date);
-  }
-
-  static void texts(duckdb_function_info info, duckdb_data_chunk in, duckdb_vector out) {
-    apply<duckdb_string_t>(info, in, out,
-                           [&](std::string_view field, const FieldReader& reader, std::size_t row) {
-                             const auto text = checked_text(field, reader);
-                             if (text)
-                               DUCKDB(vector_assign_string_element_len)(out, row, text->data(), text->size());
-                             return text.has_value();
-                           });
   }
 };
 
 void register_field_readers(duckdb_connection connection, Database::Context& context) {
-  const auto add = [&](const char* name, duckdb_type result, duckdb_scalar_function_t body) {
+  for (const auto& [name, result] : reading_functions) {
     const auto owner = owned(DUCKDB(create_scalar_function)(), DUCKDB(destroy_scalar_function));
     auto* const function = owner.get();
     DUCKDB(scalar_function_set_name)(function, name);
@@ -174,14 +202,10 @@ void register_field_readers(duckdb_connection connection, Database::Context& con
     DUCKDB(scalar_function_set_volatile)(function);
     DUCKDB(scalar_function_set_special_handling)(function);
     DUCKDB(scalar_function_set_extra_info)(function, &context, nullptr);
-    DUCKDB(scalar_function_set_function)(function, body);
+    DUCKDB(scalar_function_set_function)(function, FieldFunction::apply);
     if (DUCKDB(register_scalar_function)(connection, function) != DuckDBSuccess)
       fail(Fault::failed, "DuckDB refuses Shoal's function {}", name);
-  };
-  add("shoal_read_integer", DUCKDB_TYPE_BIGINT, FieldFunction::integers);
-  add("shoal_read_real", DUCKDB_TYPE_DOUBLE, FieldFunction::reals);
-  add("shoal_read_date", DUCKDB_TYPE_DATE, FieldFunction::dates);
-  add("shoal_read_text", DUCKDB_TYPE_VARCHAR, FieldFunction::texts);
+  }
 }
 
 }  // namespace shoal::tables

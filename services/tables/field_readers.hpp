@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 #include <span>
+#include <stdexcept>
 
 #include "tables/database.hpp"
 #include "tables/spellings.hpp"
@@ -22,14 +23,27 @@ struct FieldReader {
   std::string problem;
 };
 
+/// A field that its column's reader does not accept.
+struct Misfit : std::runtime_error {
+  Misfit(FieldReader its_reader, std::string_view its_field)
+      : std::runtime_error("a field does not fit its column's type"),
+        reader(std::move(its_reader)),
+        field(its_field) {}
+
+  FieldReader reader;
+  std::string field;
+};
+
+/// Whether `read_fields` gives the column's values. For others it gives a text that DuckDB can cast.
+bool is_direct(const FieldReader& reader);
+
+/// Stores what the fields say in a vector, from `first_row` on. Throws `Misfit`.
+void read_fields(const FieldReader& reader, Texts fields, std::size_t rows, duckdb_vector out,
+                 std::size_t first_row);
+
 /// The functions that read fields during a scan, and stop it at the first that does not fit.
 class FieldReaders {
  public:
-  struct Misfit {
-    FieldReader reader;
-    std::string field;
-  };
-
   /// An expression for the value of a field, which is an expression for its text.
   std::string expression(FieldReader reader, const std::string& field);
 

@@ -14,6 +14,7 @@ void FieldSplitter::start(std::string_view rows, files::Dialect dialect, std::si
   dialect_ = dialect;
   fields_ = fields;
   next_ = 0;
+  unescaped_bytes_ = 0;
   has_quotes_ = dialect.quote && holds(*dialect.quote);
   hides_line_feeds_ = has_quotes_ && holds(hidden_line_feed);
 
@@ -56,11 +57,13 @@ FieldSplitter::Field FieldSplitter::unquote(std::size_t start, std::size_t stop,
   }
   if (!is_wanted || (!doubled && !hides_line_feeds_)) return {text, end};
 
-  unescaped_.resize(text.size() + padding_bytes);
-  char* out = unescaped_.data();
+  unescaped_.reserve(rows_.size());
+  char* const first = unescaped_.data() + unescaped_bytes_;
+  char* out = first;
   for (std::size_t i = 0; i < text.size(); i += text[i] == quote ? 2 : 1)
     *out++ = text[i] == hidden_line_feed ? '\n' : text[i];
-  return {{unescaped_.data(), out}, end};
+  unescaped_bytes_ += out - first;
+  return {{first, out}, end};
 }
 
 std::string FieldSplitter::row_at(std::size_t offset) const {

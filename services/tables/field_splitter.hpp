@@ -7,15 +7,10 @@
 #include <vector>
 
 #include "files/quotes.hpp"
+#include "tables/text_rows.hpp"
 
 /// Cuts rows of CSV into fields. The rows come from Shoal's reader, so each line feed ends one.
 namespace shoal::tables {
-
-/// Thrown where only a row's text is known, and not its place.
-struct BadRow {
-  std::string row;
-  std::string problem;
-};
 
 /// Works through one block of rows after another.
 class FieldSplitter {
@@ -29,8 +24,8 @@ class FieldSplitter {
   [[nodiscard]] bool done() const { return next_ == rows_.size(); }
 
   /// Calls `take(row, position, field)` for each field whose position it `wants`, in up to `most_rows`, and
-  /// returns how many rows there were. A field is padded, has lost its quotes, and lasts for the call. Throws
-  /// `BadRow`.
+  /// returns how many rows there were. A field is padded, has lost its quotes, and lasts until `start`.
+  /// Throws `BadRow`.
   template <class Wants, class Take>
   [[gnu::flatten]] std::size_t split(std::size_t most_rows, Wants wants, Take take) {
     // These are copies, so that what `take` stores does not force them to be loaded again.
@@ -109,7 +104,8 @@ class FieldSplitter {
   /// A bit for each delimiter, line feed and carriage return, whether in quotes or not.
   std::vector<std::uint64_t> marks_;
   std::size_t next_ = 0;
-  std::string unescaped_;
+  records::Buffer unescaped_;
+  std::size_t unescaped_bytes_ = 0;
 };
 
 }  // namespace shoal::tables

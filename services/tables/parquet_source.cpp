@@ -69,7 +69,8 @@ class ParquetSource final : public Source {
       }
     }
     end_whole_files();
-    return scans.empty() ? empty_table(settled_.columns) : fmt::to_string(fmt::join(scans, " UNION ALL "));
+    return scans.empty() ? empty_table(session_.connection, settled_.columns)
+                         : fmt::to_string(fmt::join(scans, " UNION ALL "));
   }
 
   void require_unchanged(Share share) override {

@@ -37,11 +37,8 @@ std::string numbered_columns(std::size_t count) {
   return names;
 }
 
-std::string empty_table(const Schema& schema) {
-  std::vector<std::string> columns;
-  for (const auto& [name, type] : schema)
-    columns.push_back(fmt::format("NULL::{} AS {}", type, sql_name(name)));
-  return fmt::format("SELECT {} WHERE false", listed(columns));
+std::string select_all_as(const std::string& query, std::string_view type) {
+  return fmt::format("SELECT COLUMNS(*)::{} FROM ({}\n)", type, query);
 }
 
 std::string select_from(const std::string& query, std::size_t columns, const std::string& selection) {

@@ -11,6 +11,7 @@
 #include "files/listing.hpp"
 #include "files/names.hpp"
 #include "files/pattern.hpp"
+#include "records/framer.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -40,11 +41,26 @@ Session::Session(Database& database, Options parameters, Surroundings& its_surro
     : free_bytes_(room_bytes), connection(database, std::move(parameters)), surroundings(its_surroundings) {}
 
 BlockTable& Session::add_block_table(Schema schema) {
-  return block_tables_.emplace_back(connection, std::move(schema), free_bytes_,
-                                    [this] { return surroundings.open_scratch(); });
+  return *block_tables_.emplace_back(
+      std::make_shared<BlockTable>(connection, std::move(schema), free_bytes_, scratch_opener()));
+}
+
+std::function<Fd()> Session::scratch_opener() const {
+  return [&opener = surroundings] { return opener.open_scratch(); };
 }
 
 int Session::add_scratch() { return scratch_files_.emplace_back(surroundings.open_scratch()).get(); }
+
+void Source::read_stage_records(Share share, Sink& sink) const {
+  Framer framer;
+  TaskIndex last = 0;
+  session_.surroundings.read(block_input_, 0, share, [&](TaskIndex producer, const Block& block) {
+    if (std::exchange(last, producer) != producer) framer.flush(sink);
+    framer.feed(block.bytes, sink);
+    return true;
+  });
+  framer.flush(sink);
+}
 
 void list_table(const Source::Setup& setup, const files::SplitGoal& goal, std::uint32_t cluster_cores) {
   const job::Table& table = setup.table;
@@ -93,7 +109,9 @@ std::unique_ptr<Source> make_source(const Source::Setup& setup) {
   if (format == "parquet" && !setup.table.from_stage()) return make_parquet_source(setup);
   if (format == job::Table::typed) return make_typed_source(setup);
   const bool is_viewed = !setup.table.input.views.empty() || (format == "npy" && !setup.table.from_stage());
-  if (format == "lines" || format == "fixed" || is_viewed) return make_record_source(setup);
+  if (format == "fixed" || is_viewed || (format == "lines" && setup.table.input.records.fixed()))
+    return make_record_source(setup);
+  if (format == "lines") return make_line_source(setup);
   fail(Fault::invalid,
        R"(the table {} cannot be read as {}; state format = "csv", "tsv", "jsonl" or "lines")",
        quote(setup.table.name), quote(format));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
 
 #include "base/ids.hpp"
@@ -38,7 +37,7 @@ class Surroundings {
 class Session {
   // These outlive the connection, whose threads may still be scanning when a query is abandoned.
   std::uint64_t free_bytes_;
-  std::list<BlockTable> block_tables_;
+  std::vector<std::shared_ptr<BlockTable>> block_tables_;
   std::vector<Fd> scratch_files_;
 
  public:
@@ -47,6 +46,7 @@ class Session {
 
   BlockTable& add_block_table(Schema schema);
   int add_scratch();
+  [[nodiscard]] std::function<Fd()> scratch_opener() const;
 
   Connection connection;
   Surroundings& surroundings;
@@ -71,6 +71,8 @@ struct Settled {
   std::vector<Spellings> spellings;
   char delimiter = ',';
 
+  /// For lines: the query has no use for one that lacks this text, which has no line feed.
+  std::string required_text;
   /// For Parquet: all of its files have one schema.
   bool files_alike = false;
 };
@@ -120,6 +122,8 @@ class Source {
 
  protected:
   [[nodiscard]] FieldReaders& field_readers() const { return *session_.connection.context().field_readers; }
+  /// For a table that is the output of a stage.
+  void read_stage_records(Share share, Sink& sink) const;
 
   Session& session_;
   const job::Table& table_;
@@ -138,6 +142,7 @@ std::unique_ptr<Source> make_source(const Source::Setup& setup);
 
 std::unique_ptr<Source> make_csv_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_json_source(const Source::Setup& setup);
+std::unique_ptr<Source> make_line_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_parquet_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_record_source(const Source::Setup& setup);
 std::unique_ptr<Source> make_typed_source(const Source::Setup& setup);

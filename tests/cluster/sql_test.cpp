@@ -44,6 +44,13 @@ TEST_CASE("a wrong query is refused with DuckDB's message before any task runs")
   CHECK_MENTIONS(outcome.err, R"(stage "q": Binder Error)");
   CHECK_MENTIONS(outcome.err, "LINE 1: SELECT vv FROM input");
   CHECK_FALSE(std::filesystem::exists("ran"));
+
+  // Here the query's own planning comes first.
+  const auto alone = site->try_run(stage("q", {numbers_input, sql("SELECT vv FROM input")}) +
+                                   stage("late", {R"(input = "q")", shell("touch ran")}));
+  CHECK(alone.status == 2);
+  CHECK(alone.err == outcome.err);
+  CHECK_FALSE(std::filesystem::exists("ran"));
 }
 
 TEST_CASE("a query over other queries is checked against their results before any task runs") {

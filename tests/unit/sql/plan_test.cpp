@@ -46,6 +46,20 @@ struct Tables : Rig {
   }
 };
 
+TEST_CASE("the usual functions are what DuckDB's catalog says") {
+  tables::Database database({.memory_bytes = 256 * mib});
+  tables::Connection connection(database);
+  const FunctionCatalog catalog(connection);
+  const auto check = [&](const std::string& name, bool is_aggregate) {
+    INFO(name);
+    CHECK(catalog.aggregates.contains(name) == is_aggregate);
+    CHECK_FALSE(catalog.unstable.contains(name));
+    CHECK_FALSE(catalog.macros.contains(name));
+  };
+  for (const char* name : usual_aggregates) check(name, true);
+  for (const char* name : usual_scalars) check(name, false);
+}
+
 TEST_CASE("a query that is nested too deeply is refused with a remedy") {
   using test::numbered;
   const Rig rig;

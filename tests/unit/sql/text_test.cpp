@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <set>
 
 #include "rig.hpp"
 #include "support/errors.hpp"
@@ -233,6 +234,77 @@ TEST_CASE_FIXTURE(TextTables, "a large table is read by all cores, and keeps its
   const std::string lines = "SELECT split_part(line, ',', 1)::INT AS id FROM t";
   CHECK(first_difference(run(lines, 1).rows, ids) == "");
   CHECK(run("SELECT sum(id) FROM (" + lines + ")", 0).rows == Lines{"2449965000"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "lines of any length keep their bytes and their order, in files of any size") {
+  Lines lines;
+  for (const int count : {3, 9000, 1, 20}) {
+    std::string text;
+    for (int n = 0; n < count; ++n)
+      text += lines.emplace_back(fmt::format("{:x<{}}", n % 7, n == 5000 ? 600'000 : n % 40)) + '\n';
+    add_text(fmt::format("t{:05}.txt", lines.size()), text);
+  }
+  for (const std::uint32_t tasks : {1, 3}) CHECK(first_difference(run("FROM t", tasks).rows, lines) == "");
+  CHECK(rows("SELECT count(*) FROM t") == Lines{"9024"});
+  CHECK(rows("SELECT count(DISTINCT line) FROM t") ==
+        Lines{std::to_string(std::set(lines.begin(), lines.end()).size())});
+  only("a\n\xFF\n", "t.txt");
+  check_refusal("line 2", "UTF-8");
+  CHECK(test::contains(test::error_of([&] { rows("FROM t WHERE line LIKE 'a'"); }), "line 2"));
+}
+
+TEST_CASE_FIXTURE(TextTables, "lines are passed over for lack of a text only where no answer changes") {
+  only("abc\nab\nc\nxabcabc\na_c\nABC\nbc\n", "t.txt");
+  const auto check = [&](const std::string& sql, std::string_view required, const Lines& expected) {
+    INFO(sql);
+    for (const std::uint32_t tasks : {1, 3}) {
+      const Outcome outcome = run(sql, tasks);
+      CHECK(outcome.plan.tables[0].required_text == required);
+      CHECK(outcome.rows == expected);
+    }
+  };
+  check("FROM t WHERE contains(line, 'abc')", "abc", {"abc", "xabcabc"});
+  check("FROM t WHERE line LIKE '%a_c' AND starts_with(line, 'xa')", "xa", {"xabcabc"});
+  check("FROM t WHERE line LIKE 'a_c'", "a", {"abc", "a_c"});
+  check("SELECT count(*) FROM (FROM t WHERE regexp_matches(line, 'bc'))", "bc", {"3"});
+  check("FROM t WHERE contains(line, 'ab\nc')", "ab", {});
+  check("FROM t WHERE regexp_matches(line, '^c|B')", "", {"c", "ABC"});
+  check("FROM t WHERE line ILIKE 'abc'", "", {"abc", "ABC"});
+  check("FROM t WHERE contains(line, 'x') OR line = 'c'", "", {"c", "xabcabc"});
+  check("FROM t WHERE NOT contains(line, 'c')", "", {"ab", "ABC"});
+  check("SELECT (SELECT count(*) FROM t) FROM t WHERE contains(line, 'x')", "", {"7"});
+  check("SELECT (SELECT count(*) FROM query_table('t')) FROM t WHERE contains(line, 'x')", "", {"7"});
+  check("SELECT l || 'x' AS line FROM t AS u(l) WHERE contains(line, 'Cx')", "", {"ABCx"});
+  check("WITH t AS (SELECT upper(line) AS line FROM t) FROM t WHERE contains(line, 'X')", "", {"XABCABC"});
+}
+
+TEST_CASE_FIXTURE(TextTables, "a wide table gives each column its values, and a long query is not divided") {
+  constexpr int columns = 300;
+  const auto row_of = [](const std::function<std::string(int)>& field) {
+    std::string row;
+    for (int column = 0; column < columns; ++column) row += field(column) + ',';
+    return row.substr(0, row.size() - 1);
+  };
+  std::string text = row_of([](int column) { return fmt::format("c{}", column); }) + '\n';
+  Lines expected;
+  for (int n = 0; n < 2100; ++n) {
+    text += expected.emplace_back(row_of([&](int column) {
+      if ((n + column) % 101 == 0) return std::string();
+      return column % 3 == 0 ? fmt::format(R"("a "" at {}")", n * column) : std::to_string(n + column);
+    })) + '\n';
+  }
+  only(text);
+  CHECK(first_difference(run("FROM t", 1).rows, expected) == "");
+  cluster = {2, 1};
+  CHECK(test::contains(explain("SELECT max(c1) FROM t", 0), "each of 2 tasks"));
+  const auto all = row_of([](int column) { return fmt::format("max(c{})", column); });
+  CHECK(test::contains(explain("SELECT " + all + " FROM t", 0), "small for so many expressions"));
+}
+
+TEST_CASE_FIXTURE(TextTables, "a query that calls a reader of another type is refused") {
+  only("flag\ntrue\n");
+  CHECK(test::contains(test::error_of([&] { rows("SELECT shoal_read_date('true', 0) FROM t"); }),
+                       "no such reader"));
 }
 
 TEST_CASE_FIXTURE(TextTables, "a second file may have its columns in another order") {
