@@ -95,6 +95,8 @@ class Combiner final : public Aggregator<Tally> {
   /// caught many more of those.
   void make_room() override {
     const std::size_t keys = this->table().size();
+    // Short and long keys fill their slots at different times, and a brief stretch would tell little.
+    if (2 * keys < 3 * keys_before_ && this->table().grow()) return;
     const std::uint64_t records =
         this->records_added() - std::exchange(records_before_, this->records_added());
     const std::size_t new_keys = keys - std::exchange(keys_before_, keys);

@@ -13,7 +13,7 @@ Operator prepare_hash_exchange(const Options& options) {
     return make_partitioner(context, [whole, format = context.input, count = partitions_of(context).count()](
                                          Records batch, Targets& targets) {
       std::ranges::transform(batch, targets.begin(), [&](std::string_view record) {
-        return scale_hash(hash_of(whole ? record : records::key_of(record, format), /*seed=*/0), count);
+        return scale_hash(hash_of(whole ? record : records::key_of(record, format)), count);
       });
     });
   };

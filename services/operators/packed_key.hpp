@@ -6,17 +6,15 @@
 #include <cstdint>
 #include <string_view>
 
-#include "operators/hash.hpp"
 #include "operators/numeral.hpp"
 #include "records/lanes.hpp"
 
 namespace shoal::operators {
 
-/// A key in two words. A short key is its own bytes, zeros, and in the last byte its size plus one. A long
-/// key is its hash, then where its text lies, with `long_mark` in the last byte. All zeros is no key.
+/// A short key in two words: its own bytes, zeros, and in the last byte its size plus one. All zeros is no
+/// key.
 struct PackedKey {
   static constexpr std::size_t min_long_bytes = 16;
-  static constexpr std::uint64_t long_mark = std::uint64_t{0xFF} << 56;
 
   std::uint64_t low = 0;
   std::uint64_t high = 0;
@@ -41,14 +39,9 @@ struct PackedKey {
             (records::load<std::uint64_t>(text.data() + 8) & shape.masks[1]) | shape.size_byte};
   }
 
-  /// Its place is left at 0, which no stored key has.
-  static PackedKey of_long(std::string_view key) { return {hash_of(key, /*seed=*/0), long_mark}; }
-
   [[nodiscard]] bool empty() const { return high == 0; }
-  [[nodiscard]] bool is_long() const { return high >= long_mark; }
-  [[nodiscard]] std::size_t place() const { return high - long_mark; }
 
-  [[nodiscard]] std::string_view short_text() const {
+  [[nodiscard]] std::string_view text() const {
     return {reinterpret_cast<const char*>(this), (high >> 56) - 1};
   }
 

@@ -62,6 +62,18 @@ TEST_CASE("count is right where keys hardly repeat, and where they must be divid
   CHECK(difference(in_byte_order(tight.joined()), expected) == "");
 }
 
+TEST_CASE("count is right where long and short keys outgrow their tables in turn") {
+  Texts input;
+  for (int i = 0; i < 300'000; ++i) {
+    const int key = i % 140'000;
+    input.push_back(std::string(key % 3 == 0 ? 0 : key % 41, 'k') + std::to_string(key));
+  }
+  const Texts expected = counts_of(input, {});
+  CHECK(difference(in_byte_order(run("count", {}, input).joined()), expected) == "");
+  CHECK(difference(in_byte_order(run("count", {}, input, {.memory_bytes = 300'000}).joined()), expected) ==
+        "");
+}
+
 TEST_CASE("sum and distinct are right where keys hardly repeat") {
   Texts input;
   Texts once;
