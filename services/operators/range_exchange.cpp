@@ -79,16 +79,20 @@ class RangeRoute {
 
   /// For a text with the same prefix as the boundary `first`.
   std::uint32_t break_tie(std::string_view text, std::size_t first) {
-    const auto later = std::span(prefixes_).first(bounds_.size()).subspan(first);
-    const auto count =
-        static_cast<std::size_t>(std::ranges::upper_bound(later, prefixes_[first]) - later.begin());
+    // A text that equals a boundary is likely to be a common one.
+    if (equal_.empty() || equal_.front().text != text) {
+      const auto later = std::span(prefixes_).first(bounds_.size()).subspan(first);
+      const auto count =
+          static_cast<std::size_t>(std::ranges::upper_bound(later, prefixes_[first]) - later.begin());
+      const auto tied = std::span<const Weighted>(bounds_).subspan(first, count);
+      const auto above = std::ranges::partition_point(
+          tied, [&](const Weighted& bound) { return std::is_lt(rule_.order.compare(bound.text, text)); });
+      equal_ = {above, std::partition_point(above, tied.end(),
+                                            [&](const Weighted& bound) { return bound.text == text; })};
+    }
     draw_ += golden_step;
-    const auto tied = std::span(bounds_).subspan(first, count);
-    const auto above = std::ranges::partition_point(tied, [&](const Weighted& bound) {
-      const std::strong_ordering order = rule_.order.compare(bound.text, text);
-      return std::is_eq(order) ? bound.weight <= draw_ : std::is_lt(order);
-    });
-    return static_cast<std::uint32_t>(first + static_cast<std::size_t>(above - tied.begin()));
+    const auto below = std::ranges::upper_bound(equal_, draw_, {}, &Weighted::weight) - equal_.begin();
+    return static_cast<std::uint32_t>(equal_.data() - bounds_.data() + below);
   }
 
   RangeRule rule_;
@@ -97,6 +101,8 @@ class RangeRoute {
   std::string_view shared_;
   /// Of each boundary, and then one that no prefix exceeds.
   std::vector<std::uint64_t> prefixes_;
+  std::span<const Weighted>
+      equal_;  ///< The boundaries that equalled the last tied text, or where they would lie.
   std::uint32_t draw_;
 };
 
