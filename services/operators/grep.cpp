@@ -94,6 +94,50 @@ std::string_view with_line_feeds(std::string_view row, std::string& scratch) {
   return {scratch.data(), row.size()};
 }
 
+/// Looks at each line while matches are near each other, and otherwise searches the block for the next.
+class PatternGrep final : public Filter<records::BlockSink> {
+ public:
+  PatternGrep(Pattern pattern, bool invert, bool line_feeds_hidden, Sink& next)
+      : Filter(next.format(), next),
+        pattern_(std::move(pattern)),
+        invert_(invert),
+        line_feeds_hidden_(line_feeds_hidden) {}
+
+  void put_block(const Block& block) override {
+    const bool hides = line_feeds_hidden_ && block.bytes.find(hidden_line_feed) != std::string_view::npos;
+    const bool searches = !format().fixed() && !hides && pattern_.can_search(block.bytes);
+    Batcher kept(next());
+    std::size_t misses = 0;
+    for (std::string_view rest = block.bytes; !rest.empty();) {
+      if (searches && misses == misses_before_search) {
+        const std::string_view passed = rest.substr(0, pattern_.first_line_with_match(rest));
+        if (invert_ && !passed.empty()) {
+          kept.flush();
+          next().put_block({.bytes = passed});
+        }
+        rest.remove_prefix(passed.size());
+        misses = 0;
+        continue;
+      }
+      const std::string_view record =
+          rest.substr(0, format().fixed() ? format().record_bytes : rest.find('\n'));
+      const bool found = pattern_.found_in(hides ? with_line_feeds(record, scratch_) : record);
+      if (found != invert_) kept.add(record);
+      misses = found ? 0 : misses + 1;
+      rest.remove_prefix(records::packed_size(record, format()));
+    }
+    kept.flush();
+  }
+
+ private:
+  static constexpr std::size_t misses_before_search = 4;
+
+  Pattern pattern_;
+  bool invert_;
+  bool line_feeds_hidden_;
+  std::string scratch_;
+};
+
 Operator grepping(const Options& options, bool line_feeds_hidden) {
   const bool invert = flag_option(options, "invert");
   const std::optional<std::string_view> source = text_option(options, "pattern");
@@ -104,11 +148,7 @@ Operator grepping(const Options& options, bool line_feeds_hidden) {
     return grepping_literal(std::move(*needle), invert);
   }
   return [=](const TaskContext& /*context*/, Sink& next) {
-    return keeping(
-        [=, scratch = std::string()](std::string_view record) mutable {
-          return pattern.found_in(line_feeds_hidden ? with_line_feeds(record, scratch) : record) != invert;
-        },
-        next);
+    return std::make_unique<PatternGrep>(pattern, invert, line_feeds_hidden, next);
   };
 }
 

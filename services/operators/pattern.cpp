@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "records/cursor.hpp"
 #include "records/scan.hpp"
 
 namespace shoal::operators {
@@ -42,6 +43,15 @@ class Unmender {
   std::size_t reached_ = 0;
 };
 
+/// Whether it may name the ends of the whole text or a byte that can be an LF, or may clear a flag.
+bool may_see_past_a_line(std::string_view source) {
+  for (; !source.empty(); source.remove_prefix(1)) {
+    if (source.starts_with("\\A") || source.starts_with("\\z") || source.starts_with("\\C")) return true;
+    if (source.starts_with("(?") && source.find_first_not_of("imsU", 2) == source.find('-')) return true;
+  }
+  return false;
+}
+
 /// Calls `take(start, end)` with the offsets of each match that is not empty.
 template <class Take>
 void find_matches(const RE2& regex, std::string_view text, Take&& take) {
@@ -64,6 +74,22 @@ Pattern::Pattern(std::string_view source) : regex_(std::make_shared<RE2>(source,
   if (!regex_->ok()) {
     fail(Fault::invalid, "pattern {} is not in RE2's syntax: {}", quote(source), printable(regex_->error()));
   }
+  if (may_see_past_a_line(source)) return;
+  RE2::Options options(RE2::Quiet);
+  options.set_never_nl(true);
+  across_lines_ = std::make_shared<RE2>("(?m)" + std::string(source), options);
+}
+
+bool Pattern::can_search(std::string_view lines) const {
+  return across_lines_ && across_lines_->ok() && records::is_padded_utf8(lines);
+}
+
+std::size_t Pattern::first_line_with_match(std::string_view lines) const {
+  re2::StringPiece match;
+  if (lines.empty() || !across_lines_->Match(lines.substr(0, lines.size() - 1), 0, lines.size() - 1,
+                                             RE2::UNANCHORED, &match, 1))
+    return lines.size();
+  return records::whole_record_bytes({lines.data(), match.data()}, {});
 }
 
 bool Pattern::found_in(std::string_view text) const {

@@ -22,6 +22,11 @@ class Pattern {
 
   [[nodiscard]] bool found_in(std::string_view text) const;
 
+  /// Whether `first_line_with_match` may be used on these lines. It is much quicker than a look at each.
+  [[nodiscard]] bool can_search(std::string_view lines) const;
+  /// The offset of the first of some whole lines that holds a match, or their size.
+  [[nodiscard]] std::size_t first_line_with_match(std::string_view lines) const;
+
   /// Calls `take` with each match that is not empty, from left to right.
   void for_each_match(std::string_view text, const std::function<void(std::string_view)>& take) const;
 
@@ -36,6 +41,8 @@ class Pattern {
 
  private:
   std::shared_ptr<const re2::RE2> regex_;
+  /// Finds the same in many lines at once. Null if the pattern could tell the difference.
+  std::shared_ptr<const re2::RE2> across_lines_;
 };
 
 }  // namespace shoal::operators

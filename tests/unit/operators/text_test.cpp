@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "operators/catalog.hpp"
+#include "operators/pattern.hpp"
 #include "operators/registry.hpp"
 #include "pipeline.hpp"
 #include "support/errors.hpp"
@@ -103,6 +104,28 @@ TEST_CASE("grep anchors at each record's ends, and reads escapes") {
   CHECK(run("grep", {{"pattern", "a\\.b"}}, input).joined() == Texts{"a.b", "ba.b"});
   CHECK(run("grep", {{"pattern", "^$"}}, input).joined() == Texts{""});
   CHECK(run("grep", {{"pattern", ""}}, input).joined() == input);
+}
+
+TEST_CASE("grep finds the same among many lines as in each alone") {
+  Random random(1);
+  Texts input(3000);
+  for (std::string& line : input) {
+    while (random() % 16 != 0 && line.size() < 3) line += Texts{"a", "b", "c", "é", " ", "1"}[random() % 6];
+  }
+  for (const char* source : {"^$", "^ab", "b$", "^.$", "a\\sb", "a[^c]b", "(?s)a.b", "\\bé1\\b", "\\Aab",
+                             "ab\\z", "(?-m)^ab", "a\\Cb", "a\\nb", "x", "aaa|\\n", "(?i)AB\\B"}) {
+    const operators::Pattern pattern(source);
+    for (const bool invert : {false, true}) {
+      Texts expected;
+      for (const std::string& line : input) {
+        const std::string padded = line + std::string(padding_bytes, 'x');
+        if (pattern.found_in({padded.data(), line.size()}) != invert) expected.push_back(line);
+      }
+      const Options options{{"pattern", source}, {"invert", invert ? "true" : "false"}};
+      CAPTURE(source);
+      CHECK(difference(run("grep", options, input).joined(), expected) == "");
+    }
+  }
 }
 
 TEST_CASE("range shares its numbers among the tasks in order") {
