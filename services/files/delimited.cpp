@@ -84,6 +84,15 @@ std::size_t least_fields_of(std::string_view start, std::span<const EarlyRow> ro
   return least;
 }
 
+/// At least those. It takes in all that sort before digits and signs, since few ranges are quick to look for.
+records::ByteSet starts_of_blank_rows(Dialect dialect) {
+  records::ByteSet starts{{.low = 0, .span = ','}};
+  for (const char byte : {dialect.delimiter, dialect.quote.value_or(',')}) {
+    if (static_cast<std::uint8_t>(byte) > ',') starts.push_back({.low = static_cast<std::uint8_t>(byte)});
+  }
+  return starts;
+}
+
 /// Whether the line before the one at `line` is empty. A row starts at `known_row`, which is not later.
 bool follows_empty_line(const File& file, std::uint64_t known_row, std::uint64_t line) {
   std::array<char, 3> bytes{'\n', '\n', '\n'};
@@ -126,6 +135,8 @@ class Delimited final : public Format {
                          : announced        ? *announced
                                             : likely_delimiter(start, offset, whole, options_.quote);
 
+    blank_starts_ = starts_of_blank_rows(dialect_);
+
     const auto rows = early_rows(start, offset, whole, dialect_);
     least_fields_ = least_fields_of(start, rows, dialect_);
     one_column_ = !rows.empty() && count_fields(rows[0].text, dialect_) == 1;
@@ -160,15 +171,22 @@ class Delimited final : public Format {
     }
     if (last) refuse_short_last_row(bytes);
     const auto rows = joins_empty_lines() ? bytes.first(bytes_before_empty_lines(bytes)) : bytes;
-    const auto decoded = decode_rows(rows, last, sink, [this, dialect = dialect_](std::string_view row) {
+    const auto is_dropped = [this, dialect = dialect_](std::string_view row) {
       return is_blank_row(row, dialect) && !is_null_row(row);
-    });
+    };
+    const auto decoded = decode_rows(rows, last, sink, is_dropped, tidy_bytes({rows.data(), rows.size()}));
     const auto used = last ? bytes.size() : decoded;
     std::ranges::replace(bytes.subspan(used), hidden_line_feed, '\n');
     return used;
   }
 
  private:
+  /// How far the rows go before one that could be blank or hold a CR. Most files have none.
+  [[nodiscard]] std::size_t tidy_bytes(std::string_view rows) const {
+    rows = rows.substr(0, rows.find('\r'));
+    return whole_line_bytes(rows.substr(0, records::scanner().find_line_start(rows, blank_starts_)));
+  }
+
   /// Empty lines then go with the row below them, so that a share ends with some only where the file does.
   [[nodiscard]] bool joins_empty_lines() const {
     return one_column_ && options_.null_rows == NullRows::inner;
@@ -206,6 +224,7 @@ class Delimited final : public Format {
   DelimitedOptions options_;
   Dialect dialect_;               ///< Of the open file.
   std::size_t least_fields_ = 0;  ///< Among its first rows.
+  records::ByteSet blank_starts_;
   bool one_column_ = false;
   QuoteTracker quotes_;
 };

@@ -68,13 +68,16 @@ char* tidy_lines(std::span<char> lines, IsBlank is_blank) {
 /// that had no LF, unless that is empty.
 void put_lines(std::span<char> bytes, char* tidy_end, std::string_view last_line, Sink& sink);
 
-/// `Format::decode` for rows that end at LF or CRLF, of which the blank ones are skipped.
+/// `Format::decode` for rows that end at LF or CRLF, of which the blank ones are skipped. The first
+/// `tidy_bytes` are known to be whole lines that need no change.
 template <class IsBlank>
-std::size_t decode_rows(std::span<char> bytes, bool last, Sink& sink, IsBlank is_blank) {
+std::size_t decode_rows(std::span<char> bytes, bool last, Sink& sink, IsBlank is_blank,
+                        std::size_t tidy_bytes = 0) {
   const auto whole = whole_line_bytes(bytes);
   std::string_view rest(bytes.data() + whole, last ? bytes.size() - whole : 0);
   if (rest.ends_with('\r')) rest.remove_suffix(1);
-  put_lines(bytes, tidy_lines(bytes.first(whole), is_blank), is_blank(rest) ? "" : rest, sink);
+  put_lines(bytes, tidy_lines(bytes.first(whole).subspan(tidy_bytes), is_blank), is_blank(rest) ? "" : rest,
+            sink);
   return last ? bytes.size() : whole;
 }
 

@@ -76,6 +76,13 @@ std::uint64_t equal_to(const char* bytes, char byte) {
 }
 
 template <class Steps>
+std::uint64_t in_ranges(const char* bytes, std::span<const ByteRange> ranges) {
+  std::uint64_t members = 0;
+  for (const ByteRange range : ranges) members |= Steps::in_range(bytes, range);
+  return members;
+}
+
+template <class Steps>
 std::size_t find_bytes(std::string_view window, char byte, Offsets& found) {
   return list_marks<Steps>(window, found, [&](const char* bytes) { return equal_to<Steps>(bytes, byte); });
 }
@@ -94,12 +101,25 @@ template <class Steps>
 std::size_t find_edges(std::string_view window, const ByteSet& set, bool inside, Offsets& found) {
   std::uint64_t carry = inside ? 1 : 0;
   return list_marks<Steps>(window, found, [&carry, ranges = std::span(set)](const char* bytes) {
-    std::uint64_t members = 0;
-    for (const ByteRange range : ranges) members |= Steps::in_range(bytes, range);
+    const std::uint64_t members = in_ranges<Steps>(bytes, ranges);
     const std::uint64_t edges = members ^ (members << 1 | carry);
     carry = members >> 63;
     return edges;
   });
+}
+
+template <class Steps>
+std::size_t find_line_start(std::string_view text, const ByteSet& set) {
+  const std::span ranges(set);
+  std::uint64_t carry = 1;
+  for (std::size_t at = 0; at < text.size(); at += step_bytes) {
+    const std::uint64_t line_feeds = equal_to<Steps>(text.data() + at, '\n');
+    const std::uint64_t starts =
+        (line_feeds << 1 | std::exchange(carry, line_feeds >> 63)) & bits_before(text.size(), at);
+    const std::uint64_t found = starts & in_ranges<Steps>(text.data() + at, ranges);
+    if (found != 0) return at + static_cast<std::size_t>(std::countr_zero(found));
+  }
+  return std::string_view::npos;
 }
 
 /// Compares in full only where the needle's first, middle and last bytes all match.
@@ -178,8 +198,12 @@ struct Avx512 {
 
 template <class Steps>
 Scanner scanner_for(std::string_view name) {
-  return {name, Steps::template run<find_bytes<Steps>>, Steps::template run<mark_bytes<Steps>>,
-          Steps::template run<find_edges<Steps>>, Steps::template run<find_text<Steps>>};
+  return {name,
+          Steps::template run<find_bytes<Steps>>,
+          Steps::template run<mark_bytes<Steps>>,
+          Steps::template run<find_edges<Steps>>,
+          Steps::template run<find_line_start<Steps>>,
+          Steps::template run<find_text<Steps>>};
 }
 #endif
 
@@ -193,8 +217,8 @@ std::vector<Scanner> detect_scanners() {
     scanners.push_back(scanner_for<Avx2>("avx2"));
   }
 #endif
-  scanners.push_back(
-      {"portable", find_bytes<Portable>, mark_bytes<Portable>, find_edges<Portable>, find_text<Portable>});
+  scanners.push_back({"portable", find_bytes<Portable>, mark_bytes<Portable>, find_edges<Portable>,
+                      find_line_start<Portable>, find_text<Portable>});
   return scanners;
 }
 

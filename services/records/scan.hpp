@@ -45,6 +45,10 @@ struct Scanner {
   /// says whether a run is open at the window's start.
   std::size_t (*find_edges)(std::string_view window, const ByteSet& set, bool inside, Offsets& found);
 
+  /// The offset of the first line that starts with one of the set's bytes, or `npos`, in a text of any
+  /// length.
+  std::size_t (*find_line_start)(std::string_view text, const ByteSet& set);
+
   /// As `text.find(needle)`, for a text of any length.
   std::size_t (*find_text)(std::string_view text, std::string_view needle);
 };

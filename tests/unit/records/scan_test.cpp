@@ -73,6 +73,17 @@ TEST_CASE("every instruction set finds the first occurrence of a text") {
   });
 }
 
+TEST_CASE("the first line that starts with one of some bytes is found") {
+  for_each_window([](const Scanner& scanner, std::string_view window, std::mt19937& random) {
+    const auto wanted = static_cast<std::uint8_t>(window.data()[random() % (window.size() + 1)]);
+    std::size_t at = 0;
+    while (at < window.size() &&
+           (static_cast<std::uint8_t>(window[at]) != wanted || (at != 0 && window[at - 1] != '\n')))
+      ++at;
+    REQUIRE(std::min(scanner.find_line_start(window, {{.low = wanted}}), window.size()) == at);
+  });
+}
+
 TEST_CASE("a line's key ends at its first tab, and never at one in the padding") {
   for (std::size_t size = 0; size < 40; ++size) {
     for (std::size_t tab = 0; tab < 45; ++tab) {
