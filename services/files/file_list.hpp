@@ -9,6 +9,7 @@
 #include "files/division.hpp"
 #include "files/pattern.hpp"
 #include "files/rows.hpp"
+#include "records/buffer.hpp"
 #include "schema/files.capnp.h"
 
 namespace shoal::files {
@@ -41,7 +42,7 @@ inline Range range_in(const ListedFile& listed, Range share, std::uint64_t size)
   return {std::max(share.begin, begin) - begin, share.end < end ? share.end - begin : size};
 }
 
-/// A `Listing`'s bytes, read in place.
+/// The files in a `Listing`'s bytes.
 class FileList {
  public:
   explicit FileList(std::string_view bytes);
@@ -63,7 +64,7 @@ class FileList {
   [[nodiscard]] Range files_in(Range share) const;
 
  private:
-  kj::Array<capnp::word> words_;
+  records::Buffer words_;
   capnp::FlatArrayMessageReader message_;
   msg::FileList::Reader list_;
   capnp::List<msg::FileList::File>::Reader files_;

@@ -1,9 +1,13 @@
 #include "files/listing.hpp"
 
+#include <endian.h>
 #include <fcntl.h>
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -30,39 +34,78 @@ void require_truly_empty(const std::string& path) {
   }
 }
 
-/// Keeps one match for each entry of a folder. Links to one file are entries of their own, and each is read.
+/// Moves each match once, and compares words where it can: sorting the matches themselves takes several times
+/// as long.
+std::vector<Match> sorted_by_path(std::deque<Match> matches) {
+  if (matches.empty()) return {};
+  std::string_view shared = matches.front().path;
+  for (const Match& match : matches) {
+    if (!match.path.starts_with(shared))
+      shared = {shared.begin(), std::ranges::mismatch(shared, match.path).in1};
+  }
+  std::vector<std::pair<std::array<std::uint64_t, 2>, Match*>> order;
+  order.reserve(matches.size());
+  for (Match& match : matches) {
+    std::array<std::uint64_t, 2> words{};
+    match.path.copy(reinterpret_cast<char*>(words.data()), sizeof words, shared.size());
+    order.push_back({{be64toh(words[0]), be64toh(words[1])}, &match});
+  }
+  std::ranges::sort(order, [](const auto& a, const auto& b) {
+    return std::tie(a.first[0], a.first[1], a.second->path) <
+           std::tie(b.first[0], b.first[1], b.second->path);
+  });
+  std::vector<Match> sorted;
+  sorted.reserve(matches.size());
+  for (const auto& [words, match] : order) sorted.push_back(std::move(*match));
+  return sorted;
+}
+
+/// Of sorted matches, keeps the first for each entry of a folder. Links to one file are entries of their own,
+/// and each is read.
 void remove_repeats(std::vector<Match>& matches) {
-  const auto entry_of = [](const Match& match) {
-    return std::pair(match.folder, std::string_view(match.path).substr(match.path.rfind('/') + 1));
+  const auto prefix_of = [](const Match& match) {
+    return std::string_view(match.path).substr(0, match.path.rfind('/') + 1);
   };
-  std::ranges::sort(matches, [&](const Match& a, const Match& b) {
-    if (a.stamp.inode != b.stamp.inode) return a.stamp.inode < b.stamp.inode;
-    return std::forward_as_tuple(entry_of(a), a.path) < std::forward_as_tuple(entry_of(b), b.path);
+  // Repeats are neighbours, unless their folder was reached by several paths.
+  matches.erase(std::ranges::unique(matches, {}, &Match::path).begin(), matches.end());
+  std::map<FolderId, std::string_view> prefixes;
+  std::map<FolderId, std::set<std::string>> names;
+  for (const Match& match : matches) {
+    if (prefixes.try_emplace(match.folder, prefix_of(match)).first->second != prefix_of(match))
+      names.try_emplace(match.folder);
+  }
+  std::erase_if(matches, [&](const Match& match) {
+    const auto seen = names.find(match.folder);
+    return seen != names.end() && !seen->second.insert(match.path.substr(prefix_of(match).size())).second;
   });
-  const auto repeats = std::ranges::unique(matches, [&](const Match& a, const Match& b) {
-    return a.stamp.inode == b.stamp.inode && entry_of(a) == entry_of(b);
-  });
-  matches.erase(repeats.begin(), repeats.end());
 }
 
 std::vector<Match> find_files(const Input& input) {
-  std::vector<Match> matches;
+  std::deque<Match> found;
   for (const auto& pattern : input.patterns) {
     for_each_match(pattern, [&](Match match) {
       if (match.stamp.size_bytes == 0) require_truly_empty(match.path);
-      matches.push_back(std::move(match));
+      found.push_back(std::move(match));
       return true;
     });
   }
+  auto matches = sorted_by_path(std::move(found));
   remove_repeats(matches);
-  std::ranges::sort(matches, {}, &Match::path);
   return matches;
+}
+
+/// The end of a file's name, from its first dot on.
+std::string_view extensions_of(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path.substr(std::min(path.find('.'), path.size()));
 }
 
 const NamedFormat& common_format(const Input& input, std::span<const Match> matches,
                                  const FormatRegistry& formats) {
   const auto& first = choose_format(input, matches.empty() ? "" : matches.front().path, formats);
+  const auto first_extensions = matches.empty() ? "" : extensions_of(matches.front().path);
   for (const auto& match : matches) {
+    if (extensions_of(match.path) == first_extensions) continue;
     if (const auto& other = choose_format(input, match.path, formats); &other != &first) {
       fail(Fault::invalid, R"({} is {} by its name, but {} is {}; narrow "files", or state one "format")",
            quote(matches.front().path), first.first, quote(match.path), other.first);

@@ -10,7 +10,8 @@ namespace shoal::files {
 
 /// An input's files as they were at one moment, and their division among tasks.
 struct Listing {
-  /// An encoded `msg::Rows` and then a `msg::FileList`, for every `Reader` of the stage.
+  /// An encoded `msg::Rows` and then a `msg::FileList`, packed by zstd if it is long, for every `Reader` of
+  /// the stage.
   std::string bytes;
   /// At least 1.
   std::uint32_t tasks = 1;

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <deque>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <set>
 #include <system_error>
@@ -28,6 +30,21 @@ namespace {
   throw Error(Fault::invalid, message);
 }
 
+/// Most callers stop within the first files, so those are looked up one at a time.
+constexpr std::size_t files_before_threads = 1024;
+/// Looking up fewer takes less time than starting a thread.
+constexpr std::size_t least_batch_files = 64;
+constexpr std::size_t most_batch_files = 1024;
+constexpr std::size_t most_batches = 4;
+
+Match match_of(std::string path, FolderId folder, const struct stat& status) {
+  if (!S_ISREG(status.st_mode)) {
+    fail(Fault::invalid, "{} is a pipe, socket or device, which cannot be split; copy it to a regular file",
+         quote(path));
+  }
+  return {.path = std::move(path), .folder = folder, .stamp = stamp_of(status)};
+}
+
 /// Matches each folder against each part of the pattern at most once, however many links lead to it. Folders
 /// are taken by depth and then by name, so the path that a file gets does not depend on the file system.
 class Walk {
@@ -43,6 +60,7 @@ class Walk {
     folders_only_ = !path.has_filename();
     pending_.insert({.prefix = path.root_path()});
     while (!pending_.empty() && !stopped_) enter(pending_.extract(pending_.begin()).value());
+    while (!batches_.empty() && !stopped_) visit_batch();
     return matched_;
   }
 
@@ -78,10 +96,7 @@ class Walk {
   void match(const Folder& folder, std::size_t index) {
     if (index >= parts_.size()) {
       matched_ = true;
-      for_each_entry(folder, [&](const dirent& entry) {
-        if (!is_hidden(entry.d_name)) follow(folder, entry.d_name, parts_.size(), true);
-      });
-      return;
+      return follow_all(folder, parts_.size(), true, [](const char* name) { return !is_hidden(name); });
     }
     const auto& part = parts_[index];
     const bool is_last = index + 1 == parts_.size();
@@ -95,10 +110,56 @@ class Walk {
         if (entry.d_type != DT_REG && !is_hidden(entry.d_name)) follow(folder, entry.d_name, index, false);
       });
     } else if (has_wildcards(part)) {
-      for_each_entry(folder, [&](const dirent& entry) {
-        if (name_matches(part, entry.d_name)) follow(folder, entry.d_name, index + 1, takes_files);
-      });
+      follow_all(folder, index + 1, takes_files, [&](const char* name) { return name_matches(part, name); });
     }
+  }
+
+  template <class Matches>
+  void follow_all(const Folder& folder, std::size_t next_part, bool takes_files, Matches matches) {
+    std::vector<std::string> files;
+    for_each_entry(folder, [&](const dirent& entry) {
+      if (!matches(entry.d_name) || is_staging_name(entry.d_name)) return;
+      if (!takes_files || entry.d_type != DT_REG || visited_files_ < files_before_threads)
+        return follow(folder, entry.d_name, next_part, takes_files);
+      files.emplace_back(entry.d_name);
+      if (files.size() == most_batch_files) start_batch(folder, std::exchange(files, {}));
+    });
+    if (files.size() >= least_batch_files) return start_batch(folder, std::move(files));
+    for (std::size_t i = 0; i < files.size() && !stopped_; ++i)
+      follow(folder, files[i].c_str(), next_part, true);
+  }
+
+  /// Looking files up takes most of a walk's time, and on a network's file system most of that is waiting.
+  void start_batch(const Folder& folder, std::vector<std::string> files) {
+    if (batches_.size() == most_batches) visit_batch();
+    Folder copy{folder.depth, folder.prefix, Fd(::fcntl(folder.fd.get(), F_DUPFD_CLOEXEC, 0)), folder.id};
+    if (!copy.fd) fail_to_list(folder.path());
+    batches_.push_back(std::async(look_up, std::move(copy), std::move(files)));
+  }
+
+  static std::vector<Match> look_up(const Folder& folder, std::vector<std::string> files) {
+    // A listing goes through the paths many times in this order, so they had better lie that way in memory.
+    std::ranges::sort(files);
+    std::vector<Match> matches;
+    matches.reserve(files.size());
+    for (const std::string& name : files) {
+      auto path = folder.prefix + name;
+      struct stat status{};
+      if (::fstatat(folder.fd.get(), name.c_str(), &status, 0) < 0) fail_to_list(path);
+      matches.push_back(match_of(std::move(path), folder.id, status));
+    }
+    return matches;
+  }
+
+  void visit_batch() {
+    for (Match& found : batches_.front().get()) visit_file(std::move(found));
+    batches_.pop_front();
+  }
+
+  void visit_file(Match found) {
+    matched_ = true;
+    ++visited_files_;
+    stopped_ = stopped_ || !visit_(std::move(found));
   }
 
   /// Goes on from an entry that has matched so far. `takes_files` says that the whole pattern has.
@@ -112,12 +173,7 @@ class Walk {
     } else if (S_ISDIR(status.st_mode)) {
       pending_.insert({folder.depth + 1, path + '/', next_part});
     } else if (takes_files) {
-      if (!S_ISREG(status.st_mode)) {
-        fail(Fault::invalid,
-             "{} is a pipe, socket or device, which cannot be split; copy it to a regular file", quote(path));
-      }
-      matched_ = true;
-      stopped_ = !visit_({.path = std::move(path), .folder = folder.id, .stamp = stamp_of(status)});
+      visit_file(match_of(std::move(path), folder.id, status));
     }
   }
 
@@ -146,6 +202,8 @@ class Walk {
   bool folders_only_ = false;       ///< It ends in a slash.
   std::set<Visit> pending_;
   std::set<std::pair<FolderId, std::size_t>> entered_;
+  std::deque<std::future<std::vector<Match>>> batches_;
+  std::size_t visited_files_ = 0;
   bool matched_ = false;
   bool stopped_ = false;
 };

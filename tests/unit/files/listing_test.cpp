@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "files/division.hpp"
@@ -71,6 +73,20 @@ TEST_CASE("a file that several patterns reach is read once, and each link to it 
   CHECK(matches_of({"d", "./d/a", "d/*", "alias", "**/a"}) == "d/a\n");
   fs::create_symlink("a", "d/link");
   CHECK(matches_of({"d"}) == "d/a\nd/a\n");
+}
+
+TEST_CASE("thousands of files come once each, in the byte order of their paths") {
+  const test::Scratch scratch;
+  Strings paths;
+  for (int i = 0; i < 3500; ++i)
+    paths.push_back(fmt::format("d/{}{}", i < 2400 ? "a-long-name-that-they-share-" : "é/", i));
+  make_named_files(paths);
+  make_named_files({"d/é/_hidden"});
+  std::ranges::sort(paths);
+  std::string expected;
+  for (const auto& path : paths) expected += path + '\n';
+  CHECK(matches_of({"d"}) == expected);
+  CHECK(matches_of({"d/a*", "d/é/[0-9]*", "./d"}) == expected);
 }
 
 TEST_CASE("staging folders are never listed") {
