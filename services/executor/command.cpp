@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::size_t default_pipe_bytes = 64 * kib;
 constexpr std::size_t bulk_pipe_bytes = 256 * kib;
+/// The kernel limits how much all of an account's pipes hold, so a command with a usual split gets no more.
+constexpr std::size_t least_relayed_bytes = 48 * mib;
 constexpr auto filling_time = std::chrono::microseconds(50);
 constexpr int straggler_notice_ms = 2000;
 
@@ -39,8 +42,22 @@ void RunningCommand::Pipe::note_moved(std::size_t bytes) {
   moved_bytes += bytes;
 }
 
+bool RunningCommand::Relay::serves(const Pipe& pipe) {
+  if (std::array<int, 2> ends{};
+      !in && pipe.moved_bytes >= least_relayed_bytes && ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0) {
+    out.reset(ends[0]);
+    in.reset(ends[1]);
+    ::fcntl(in.get(), F_SETPIPE_SZ, bulk_pipe_bytes);
+  }
+  return static_cast<bool>(in);
+}
+
 RunningCommand::RunningCommand(const Setup& setup, Children& children, TaskLog log, Sink& next)
-    : Sink(setup.format), setup_(setup), log_(std::move(log)), next_(next) {
+    : Sink(setup.format),
+      setup_(setup),
+      log_(std::move(log)),
+      next_(next),
+      next_pipe_(dynamic_cast<files::PipeSink*>(&next)) {
   if (setup.has_input) input_ = Pipe(true);
   ::setenv("PATH", setup.line.search_path().c_str(), 1);
   // The executor's own standard input is /dev/null.
@@ -72,19 +89,52 @@ void RunningCommand::finish() {
 
 void RunningCommand::flush_packed() { write_input({packed_.data(), std::exchange(packed_bytes_, 0)}); }
 
-void RunningCommand::write_input(std::string_view bytes) {
-  while (!bytes.empty() && input_.ours) {
-    const auto written = ::write(input_.ours.get(), bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-      input_.note_moved(written);
-    } else if (errno == EPIPE) {
+template <class Move>
+std::size_t RunningCommand::fill_input(std::size_t bytes, Move move) {
+  std::size_t moved_bytes = 0;
+  while (moved_bytes < bytes && input_.ours) {
+    if (const auto count = move(moved_bytes); count > 0) {
+      moved_bytes += count;
+      input_.note_moved(count);
+    } else if (count < 0 && errno == EPIPE) {
       run_to_end();  // It has read all that it wants.
-    } else if (errno != EAGAIN && errno != EINTR) {
-      throw_system_error("cannot write to the command");
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+      break;
     }
-    if (!bytes.empty() && input_.ours) serve_while_running();
+    if (moved_bytes < bytes && input_.ours) serve_while_running();
   }
+  return moved_bytes;
+}
+
+void RunningCommand::write_input(std::string_view bytes) {
+  while (!bytes.empty() && input_.ours && input_relay_.serves(input_)) {
+    const std::size_t count =
+        checked(::write(input_relay_.in.get(), bytes.data(), bytes.size()), "cannot write to the command");
+    splice(input_relay_.out.get(), std::nullopt, count);
+    bytes.remove_prefix(count);
+  }
+  const auto written = fill_input(bytes.size(), [&](std::size_t done) {
+    return ::write(input_.ours.get(), bytes.data() + done, bytes.size() - done);
+  });
+  if (written < bytes.size() && input_.ours) throw_system_error("cannot write to the command");
+}
+
+std::size_t RunningCommand::splice(int fd, std::optional<std::uint64_t> offset, std::size_t bytes) {
+  flush_packed();
+  return fill_input(bytes, [&](std::size_t done) {
+    auto from = static_cast<loff_t>(offset.value_or(0) + done);
+    return ::splice(fd, offset ? &from : nullptr, input_.ours.get(), nullptr, bytes - done,
+                    SPLICE_F_NONBLOCK);
+  });
+}
+
+void RunningCommand::pass_output_on() {
+  if (int waiting = 0; next_pipe_ != nullptr && ::ioctl(output_.ours.get(), FIONREAD, &waiting) == 0) {
+    const auto spliced = next_pipe_->splice(output_.ours.get(), std::nullopt, waiting);
+    output_.note_moved(spliced);
+    if (spliced != 0) return;
+  }
+  if (const auto bytes = read_from(output_); !bytes.empty()) next_.put_bytes(bytes);
 }
 
 void RunningCommand::pause_if_trickling() {
@@ -106,9 +156,7 @@ bool RunningCommand::serve_pipes(int timeout_ms) {
   const auto& [output, errors, exited, input] = watched;
   if (checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), timeout_ms)), "cannot poll") == 0)
     return false;
-  if (output.revents != 0) {
-    if (const auto bytes = read_from(output_); !bytes.empty()) next_.put_bytes(bytes);
-  }
+  if (output.revents != 0) pass_output_on();
   if (errors.revents != 0) {
     if (const auto text = read_from(errors_); !text.empty()) log_.add(text);
   }
@@ -123,7 +171,11 @@ bool RunningCommand::serve_pipes(int timeout_ms) {
 
 std::string_view RunningCommand::read_from(Pipe& pipe) {
   received_.reserve(pipe.moved_bytes < default_pipe_bytes ? default_pipe_bytes : bulk_pipe_bytes);
-  const auto count = ::read(pipe.ours.get(), received_.data(), received_.size());
+  const bool relayed =
+      output_relay_.serves(pipe) && ::splice(pipe.ours.get(), nullptr, output_relay_.in.get(), nullptr,
+                                             received_.size(), SPLICE_F_NONBLOCK) > 0;
+  const auto count =
+      ::read(relayed ? output_relay_.out.get() : pipe.ours.get(), received_.data(), received_.size());
   if (count < 0 && errno != EAGAIN && errno != EINTR) throw_system_error("cannot read from the command");
   if (count == 0) pipe.ours.reset();
   if (count <= 0) return {};

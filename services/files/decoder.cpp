@@ -1,5 +1,7 @@
 #include "files/decoder.hpp"
 
+#include <kj/common.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -7,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "files/names.hpp"
+#include "files/pipe_sink.hpp"
 #include "files/record_finder.hpp"
 #include "files/text_lines.hpp"
 
@@ -17,6 +20,11 @@ namespace {
 constexpr std::size_t decoded_block_bytes = 256 * kib;
 /// Holds nearly every preamble, and all of a small file.
 constexpr std::size_t first_read_bytes = 16 * kib;
+/// Spliced pages can change until the command reads them. Copying more than a pipe holds pushes them through,
+/// so that the check for changes that follows the last read covers them too.
+constexpr std::uint64_t copied_tail_bytes = mib + 2 * decoded_block_bytes;
+/// A smaller archive is unpacked before a thread would pay.
+constexpr std::uint64_t least_read_ahead_bytes = 2 * mib;
 constexpr std::uint64_t no_end = std::numeric_limits<std::uint64_t>::max();
 
 /// Doubling keeps the cost of a long record linear. A read stops just past the limit, so that no longer
@@ -73,7 +81,10 @@ void Decoder::feed(Range range, Sink& sink) {
 
 void Decoder::feed_all(Sink& sink) {
   start_all();
+  // The thread must not outlive the file.
+  const auto stop_reading_ahead = kj::defer([this] { ahead_.reset(); });
   while (!sink.satisfied() && feed_block(sink)) {
+    if (archive_ != nullptr && !ahead_ && file_->size() >= least_read_ahead_bytes) ahead_.emplace(*archive_);
   }
 }
 
@@ -100,13 +111,28 @@ bool Decoder::feed_block(Sink& sink) {
   }
   const bool at_end = fill(next_fill(filled_, decoded_block_bytes), end_);
   const bool last = at_end && progress_ == Progress::up_to_record_end;
-  drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
+  if (!splice_block(sink))
+    drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
   if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
   if (filled_ > max_record_bytes) {
     fail_at(offset_, definition_.text ? long_line_problem()
                                       : "a record is over the limit of " + format_size(max_record_bytes));
   }
   if (at_end) progress_ = last ? Progress::done : Progress::at_range_end;
+  return true;
+}
+
+bool Decoder::splice_block(Sink& sink) {
+  if (archive_ != nullptr || std::min(end_, file_->size()) < offset_ + filled_ + copied_tail_bytes)
+    return false;
+  auto* const pipe = dynamic_cast<PipeSink*>(&sink);
+  const auto* const format = dynamic_cast<const VerbatimFormat*>(format_.get());
+  if (pipe == nullptr || format == nullptr) return false;
+  const auto bytes = format->verbatim_bytes({buffer_.data(), filled_});
+  const auto spliced = bytes == 0 ? 0 : pipe->splice(file_->descriptor(), offset_, bytes);
+  if (spliced == 0) return false;
+  if (spliced < bytes) sink.put_bytes({buffer_.data() + spliced, bytes - spliced});
+  drop_front(bytes);
   return true;
 }
 
@@ -138,7 +164,7 @@ bool Decoder::fill(std::size_t size, std::uint64_t end) {
   buffer_.reserve(size);
   const std::span room(buffer_.data() + filled_, size - filled_);
   if (archive_ != nullptr) {
-    filled_ += archive_->read(room);
+    filled_ += ahead_ ? ahead_->read(room) : archive_->read(room);
     return filled_ < size;
   }
   const auto position = offset_ + filled_;
@@ -174,6 +200,7 @@ std::uint64_t Decoder::line_at(std::uint64_t offset) {
 }
 
 void Decoder::rewind() {
+  ahead_.reset();
   if (archive_ != nullptr) archive_->open(*file_);
   offset_ = 0;
   filled_ = 0;

@@ -2,10 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "files/archive_stream.hpp"
 #include "files/division.hpp"
 #include "files/input_file.hpp"
+#include "files/read_ahead.hpp"
 #include "records/buffer.hpp"
 #include "shoal/format.hpp"
 
@@ -47,6 +49,8 @@ class Decoder {
   enum class Progress { within_range, at_range_end, up_to_record_end, done };
 
   void start_all();
+  /// Has the sink take the buffer's records from the file itself, if it can.
+  bool splice_block(Sink& sink);
   std::uint64_t find_record(const RecordSearch& search);
   /// Makes the buffer start at a record's offset, with what it holds from there up to `range.end`.
   void seek(Range range);
@@ -67,6 +71,7 @@ class Decoder {
 
   InputFile* file_ = nullptr;
   ArchiveStream* archive_ = nullptr;  ///< Null if the file is read as stored.
+  std::optional<ReadAhead> ahead_;
   Preamble preamble_;
   /// The buffer holds `filled_` bytes from this offset on, which counts unpacked bytes.
   std::uint64_t offset_ = 0;

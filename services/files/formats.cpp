@@ -6,13 +6,14 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "files/names.hpp"
+#include "files/pipe_sink.hpp"
 #include "files/text_lines.hpp"
 
 namespace shoal {
 namespace files {
 namespace {
 
-class Lines final : public Format {
+class Lines final : public VerbatimFormat {
  public:
   std::optional<Preamble> open(std::string_view start, bool /*whole*/) override {
     return Preamble{.bytes = check_encoding(start)};
@@ -26,15 +27,18 @@ class Lines final : public Format {
     const auto lines = bytes.first(whole_line_bytes(bytes));
     char* end = lines.data() + lines.size();
     const std::string_view rest(end, last ? bytes.size() - lines.size() : 0);
-    if (std::memchr(lines.data(), '\r', lines.size()) != nullptr) {
-      end = tidy_lines(lines, [](std::string_view) { return false; });
-    }
+    if (verbatim_bytes(lines) == 0) end = tidy_lines(lines, [](std::string_view) { return false; });
     put_lines(bytes, end, rest, sink);
     return lines.size() + rest.size();
   }
+
+  [[nodiscard]] std::size_t verbatim_bytes(std::span<const char> bytes) const override {
+    const auto whole = whole_line_bytes(bytes);
+    return std::memchr(bytes.data(), '\r', whole) == nullptr ? whole : 0;
+  }
 };
 
-class FixedRecords final : public Format {
+class FixedRecords final : public VerbatimFormat {
  public:
   explicit FixedRecords(RecordFormat records) : record_bytes_(records.record_bytes) {
     if (!records.fixed()) fail(Fault::invalid, R"(format = "fixed" needs record_bytes)");
@@ -45,8 +49,8 @@ class FixedRecords final : public Format {
   }
 
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
-    const auto excess = bytes.size() % record_bytes_;
-    const auto whole = bytes.size() - excess;
+    const auto whole = verbatim_bytes(bytes);
+    const auto excess = bytes.size() - whole;
     if (last && excess != 0) {
       throw BadData(whole, fmt::format("the last record has only {} of its {} bytes; is record_bytes right?",
                                        excess, record_bytes_));
@@ -55,15 +59,23 @@ class FixedRecords final : public Format {
     return whole;
   }
 
+  [[nodiscard]] std::size_t verbatim_bytes(std::span<const char> bytes) const override {
+    return bytes.size() - bytes.size() % record_bytes_;
+  }
+
  private:
   std::size_t record_bytes_;
 };
 
-class WholeFile final : public Format {
+class WholeFile final : public VerbatimFormat {
  public:
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
     if (!bytes.empty()) sink.put_bytes({bytes.data(), bytes.size()});
     if (last) sink.end_bytes();
+    return bytes.size();
+  }
+
+  [[nodiscard]] std::size_t verbatim_bytes(std::span<const char> bytes) const override {
     return bytes.size();
   }
 };

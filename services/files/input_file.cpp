@@ -9,10 +9,28 @@
 #include "base/units.hpp"
 
 namespace shoal::files {
+namespace {
 
 // With O_NONBLOCK, a pipe that has taken the file's place cannot make the task hang.
-InputFile::InputFile(const char* path, const Stamp& listed)
-    : path_(path), listed_(listed), fd_(::open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+Fd open_input(int folder, const char* path) {
+  return Fd(::openat(folder, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+}  // namespace
+
+Fd Opener::open(const char* path) {
+  const std::string_view prefix(path, std::string_view(path).rfind('/') + 1);
+  if (prefix != prefix_) {
+    prefix_ = prefix;
+    folder_.reset();
+  } else if (!folder_ && !prefix.empty()) {
+    folder_.reset(::open(prefix_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
+  return folder_ ? open_input(folder_.get(), path + prefix.size()) : open_input(AT_FDCWD, path);
+}
+
+InputFile::InputFile(const char* path, const Stamp& listed, Opener* opener)
+    : path_(path), listed_(listed), fd_(opener != nullptr ? opener->open(path) : open_input(AT_FDCWD, path)) {
   if (!fd_) throw_system_error("cannot read " + quote(path));
   if (size() == 0) require_unchanged(0);
 }

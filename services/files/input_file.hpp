@@ -11,11 +11,22 @@
 
 namespace shoal::files {
 
+/// Opens one file after another. Those of one folder are spared the walk to it.
+class Opener {
+ public:
+  /// Sets `errno` if it fails.
+  Fd open(const char* path);
+
+ private:
+  std::string prefix_;  ///< Of the last file, with its final slash.
+  Fd folder_;
+};
+
 /// A listed file, open for reading. It gives only bytes that the file held when it was listed.
 class InputFile final : public File {
  public:
   /// `path` outlives the object.
-  InputFile(const char* path, const Stamp& listed);
+  InputFile(const char* path, const Stamp& listed, Opener* opener = nullptr);
 
   [[nodiscard]] std::string_view path() const override { return path_; }
   [[nodiscard]] std::uint64_t size() const override { return listed_.size_bytes; }

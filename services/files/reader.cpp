@@ -9,6 +9,8 @@
 #include "files/decoder.hpp"
 #include "files/file_list.hpp"
 #include "files/formats.hpp"
+#include "files/pipe_sink.hpp"
+#include "files/prefetcher.hpp"
 #include "files/record_finder.hpp"
 #include "files/viewed_file.hpp"
 
@@ -43,9 +45,10 @@ class Thinner final : public Sink {
 };
 
 /// Joins the short blocks of small files, since each block may cost the next sink a system call.
-class BlockJoiner final : public Sink {
+class BlockJoiner final : public Sink, public PipeSink {
  public:
-  explicit BlockJoiner(Sink& next) : Sink(next.format()), next_(next), joined_(next) {}
+  explicit BlockJoiner(Sink& next)
+      : Sink(next.format()), next_(next), pipe_(dynamic_cast<PipeSink*>(&next)), joined_(next) {}
 
   void put(Records records) override {
     joined_.flush();
@@ -68,12 +71,19 @@ class BlockJoiner final : public Sink {
     next_.put_bytes(bytes);
   }
 
+  std::size_t splice(int fd, std::optional<std::uint64_t> offset, std::size_t bytes) override {
+    if (pipe_ == nullptr) return 0;
+    joined_.flush();
+    return pipe_->splice(fd, offset, bytes);
+  }
+
   void end_bytes() override { next_.end_bytes(); }
   void finish() override { joined_.flush(); }
   [[nodiscard]] bool satisfied() const override { return next_.satisfied(); }
 
  private:
   Sink& next_;
+  PipeSink* pipe_;
   records::Writer joined_;
 };
 
@@ -101,8 +111,9 @@ struct Reader::State {
     return view_of(input.views.empty() ? ViewSpec{} : input.views.specs.at(index), decoder.open(file), file);
   }
 
-  void read_records(const ListedFile& listed, TaskIndex task, Decoder& through, Sink& sink) const {
-    InputFile file(listed.path, listed.stamp);
+  void read_records(const ListedFile& listed, TaskIndex task, Opener& opener, Decoder& through,
+                    Sink& sink) const {
+    InputFile file(listed.path, listed.stamp, &opener);
     const auto& header = through.open(file).header;
     if (!header.empty() && header != rows.header && task != task_with_own_header) {
       const auto* remedy = input.split.rule == Split::Rule::file
@@ -201,11 +212,14 @@ void Reader::read(TaskIndex task, Sink& sink) {
   assert(task < list.deal().tasks);
   const auto indexes = list.files_in(list.deal().share(task));
   BlockJoiner joiner(sink);
+  Opener opener;
+  Prefetcher prefetcher(list, indexes);
   for (auto i = indexes.begin; i < indexes.end && !sink.satisfied(); ++i) {
+    prefetcher.reach(i);
     if (state_->viewed) {
       state_->read_elements(list[i], task, sink);
     } else {
-      state_->read_records(list[i], task, state_->decoder, joiner);
+      state_->read_records(list[i], task, opener, state_->decoder, joiner);
     }
   }
   joiner.finish();
@@ -217,12 +231,13 @@ void Reader::blame(TaskIndex task, std::uint64_t position, std::string_view prob
   // The first decoder is in the middle of the reading that has found the problem.
   RecordFinder finder(state_->format, state_->input.records, position, problem);
   Decoder decoder(state_->input, finder.definition());
+  Opener opener;
   const auto& list = state_->list;
   const auto indexes = list.files_in(list.deal().share(task));
   for (auto i = indexes.begin; i < indexes.end; ++i) {
     const auto listed = list[i];
     if (!state_->viewed) {
-      state_->read_records(listed, task, decoder, finder);
+      state_->read_records(listed, task, opener, decoder, finder);
       continue;
     }
     InputFile file(listed.path, listed.stamp);

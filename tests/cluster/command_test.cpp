@@ -56,6 +56,26 @@ TEST_CASE("a command may stop reading early, or end with a status that is allowe
   CHECK(site->run(stage("none", {shell("echo a | grep b"), "ok_exit = [0, 1]"})).empty());
 }
 
+TEST_CASE(
+    "megabytes pass from a file through commands unchanged, and the first outlasts a reader that stops") {
+  const auto site = either_site();
+  const auto text = join_lines(numbers_below(700'000));
+  write_text("in.txt", text);
+  const auto first = stage("first", {R"(input = { files = "in.txt" })", shell("cat && touch ended")});
+  CHECK(site->run(first + stage("second", {R"(input = "first")", shell("head -1")})) == "0\n");
+  CHECK(std::filesystem::exists("ended"));
+  CHECK((site->run(first + stage("second", {R"(input = "first")", shell("cat /dev/stdin")})) == text));
+}
+
+TEST_CASE("a long stream passes through an exchange unchanged") {
+  const std::string stream = "yes 0123456789abcdefg | head -c 60000000; echo";
+  const auto sums = either_site()->run(
+      stage("direct", {shell("(" + stream + ") | cksum")}) + stage("source", {shell(stream)}) +
+      stage("passed", {R"(input = { from = "source", exchange = "gather" })", shell("cksum")}));
+  CHECK(contains(sums, " 60000001\n"));
+  CHECK(sums.substr(0, sums.size() / 2) == sums.substr(sums.size() / 2));
+}
+
 TEST_CASE("a broken pipe that may have skipped commands is a failure, with remedies that work") {
   Site site;
   for (const char* line : {"yes | head -1 >h && echo result", "set -e\nyes | head -1 >h\necho result"}) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "base/units.hpp"
+#include "files/pipe_sink.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -210,6 +212,43 @@ TEST_CASE("a file that changes after it was listed fails the task") {
                    fs::rename("new", "in");
                  }),
                  "was replaced"));
+}
+
+TEST_CASE("a sink that splices gets the same bytes, and the last of a file only as copies") {
+  struct Splicer final : Collector, PipeSink {
+    std::size_t splice(int fd, std::optional<std::uint64_t> offset, std::size_t count) override {
+      std::string taken(std::min(count, most_bytes), '\0');
+      read_at(fd, taken, offset.value_or(0), "cannot splice");
+      bytes += taken;
+      spliced_end = bytes.size();
+      return taken.size();
+    }
+    std::size_t most_bytes = 0;
+    std::size_t spliced_end = 0;
+  };
+  const test::Scratch scratch;
+  const auto text = "\xef\xbb\xbf" + numbered_lines(100'000) + "a\r\n" + numbered_lines(400'000) + "last";
+  test::write_text("a", "small\n");
+  test::write_text("b", text);
+  const Input input{.patterns = {"."}};
+  for (const std::size_t most_bytes : {std::size_t{1001}, mib}) {
+    Splicer sink;
+    sink.most_bytes = most_bytes;
+    Reader(input, list_input(input, {.tasks = 1}, 2).bytes).read(0, sink);
+    CHECK((sink.bytes == "small\n" + reference_lines(text)));
+    CHECK(sink.spliced_end > mib);
+    CHECK(sink.bytes.size() - sink.spliced_end > mib);
+  }
+}
+
+TEST_CASE("a large archive is read whole, and its faults are found far into it") {
+  const test::Scratch scratch;
+  const auto text = numbered_lines(700'000);
+  const auto archive = gzip_member(text);
+  test::write_text("whole.gz", archive + archive);
+  CHECK((read_whole({.patterns = {"whole.gz"}}) == text + text));
+  CHECK(contains(failure_of("cut.gz", archive.substr(0, 5 * mib)), "the gzip data is cut short"));
+  CHECK(contains(failure_of("nul.csv.gz", gzip_member(text + '\0' + text)), "in line 700001, a NUL byte"));
 }
 
 TEST_CASE("an archive that is cut or damaged anywhere never gives a wrong result") {
