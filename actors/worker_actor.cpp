@@ -3,6 +3,7 @@
 #include "actors/heartbeat.hpp"
 #include "base/log.hpp"
 #include "executor/query.hpp"
+#include "executor/selection.hpp"
 #include "protocol/client_codec.hpp"
 #include "wire/lease_codec.hpp"
 
@@ -296,6 +297,12 @@ void WorkerActor::carry_out(const worker::Assign& assign) {
   auto& executor = found->second;
   const auto& [lease, stage] = frames.mapped();
   setup_.host->prepare(assign, stage->getStage());
+  if (const auto first = executor::first_selection(stage->getStage(), assign.lease)) {
+    const auto read = Frame::encode(runtime_.arenas, 0, [&](msg::Message::Builder out) {
+      executor::encode_start(*first, out.initRead());
+    });
+    setup_.feeder.send(FromExecutor{executor.handle, read, stage, assign.lease.id});
+  }
   if (std::exchange(executor.stage, stage) != stage) executor.handle.link->send(stage);
   executor.handle.link->send(protocol::encode(runtime_.arenas, assign, names_));
   executor.handle.link->send(lease);

@@ -83,6 +83,7 @@ class Executor {
     const auto stage = stage_->getStage();
     reporter_.begin(lease, stage.getMeasurePartitions() ? stage.getPartitions() : 0);
     if (lease.tasks.size() > 1) watchdog_.time_lease(lease_overrun_time(stage.getClusterCores()));
+    link_.begin_lease(stage, lease);
     std::unique_ptr<Error> failure;
     WorkerId lost_holder{};
     Ending ending = Ending::failed;

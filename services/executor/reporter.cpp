@@ -119,7 +119,7 @@ void Reporter::report_new_end() {
 
 void Reporter::publish() {
   const auto& entries = unreported_.entries;
-  link_.send_with_next(24 * entries.size(), [&](msg::Message::Builder out) {
+  auto fill = [&](msg::Message::Builder out) {
     auto publish = out.initPublish();
     publish.setFirstTask(lease_->tasks.first);
     auto list = publish.initEntries(entries.size());
@@ -130,7 +130,8 @@ void Reporter::publish() {
       list[i].setTask(entries[i].task);
       list[i].setPartition(entries[i].partition);
     }
-  });
+  };
+  link_.send(24 * entries.size(), fill, WorkerLink::Leave::with_next);
 }
 
 void Reporter::report(Ending ending, const Error* error, WorkerId lost_holder) {

@@ -81,14 +81,7 @@ std::uint64_t Source::expected_bytes(std::uint32_t input) const {
 }
 
 std::uint64_t Source::feed_blocks(std::uint32_t input, TaskIndex task, Sink& sink) {
-  using Mode = msg::BlockInput::Mode;
-  const auto& [rule, producers] = inputs_[input];
-  return feed_selection(
-      {.input = input,
-       .partition = rule.getMode() == Mode::PARTITION ? task : rule.getPartition(),
-       .producers = rule.getMode() == Mode::SHARE ? share_of(producers.getTasks(), task, stage_.getTasks())
-                                                  : TaskRange{0, producers.getTasks()}},
-      sink);
+  return feed_selection(selection_of(stage_, input, task), sink);
 }
 
 std::uint64_t Source::feed_selection(const BlockSelection& selection, Sink& sink) {

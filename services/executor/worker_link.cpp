@@ -7,16 +7,10 @@ namespace shoal::executor {
 WorkerLink::WorkerLink(Fd socket, int pool)
     : channel_(std::make_unique<wire::LocalStream>(std::move(socket)), arenas_), pool_(pool) {}
 
-void WorkerLink::send(std::size_t extra_bytes, blocks::Frame::Fill fill) {
+void WorkerLink::send(std::size_t extra_bytes, blocks::Frame::Fill fill, Leave when) {
   const auto frame = blocks::Frame::encode(arenas_, extra_bytes, fill);
   const std::lock_guard lock(sending_);
-  channel_.send(frame);
-}
-
-void WorkerLink::send_with_next(std::size_t extra_bytes, blocks::Frame::Fill fill) {
-  const auto frame = blocks::Frame::encode(arenas_, extra_bytes, fill);
-  const std::lock_guard lock(sending_);
-  channel_.queue(frame);
+  when == Leave::now ? channel_.send(frame) : channel_.queue(frame);
 }
 
 WorkerLink::Loan WorkerLink::borrow(std::size_t min_bytes, bool bulk,
@@ -39,21 +33,26 @@ WorkerLink::Loan WorkerLink::borrow(std::size_t min_bytes, bool bulk,
   return {blocks::SegmentId{lent.getSegment()}, memory};
 }
 
-void WorkerLink::read(const BlockSelection& selection, const BlockTaker& take) {
-  for (bool first = true;; first = false) {
-    send(8 * finished_batches_.size(), [&](msg::Message::Builder out) {
-      auto read = out.initRead();
-      read.setFinishedBatches(kj::arrayPtr(finished_batches_.data(), finished_batches_.size()));
-      if (!first) return read.setMore();
-      auto start = read.initStart();
-      start.setInput(selection.input);
-      start.setPartition(selection.partition);
-      start.setFirstTask(selection.producers.first);
-      start.setEndTask(selection.producers.end);
-    });
-    finished_batches_.clear();
+void WorkerLink::begin_lease(msg::Stage::Reader stage, const Lease& lease) {
+  finished_batches_.clear();
+  first_selection_ = first_selection(stage, lease);
+  first_batch_ = first_selection_ ? receive() : blocks::Frame();
+}
 
-    const auto answer = receive();
+blocks::Frame WorkerLink::next_batch(const BlockSelection* start) {
+  if (start != nullptr && std::exchange(first_selection_, {}) == *start) return std::move(first_batch_);
+  send(8 * finished_batches_.size(), [&](msg::Message::Builder out) {
+    auto read = out.initRead();
+    read.setFinishedBatches(kj::arrayPtr(finished_batches_.data(), finished_batches_.size()));
+    start != nullptr ? encode_start(*start, read) : read.setMore();
+  });
+  finished_batches_.clear();
+  return receive();
+}
+
+void WorkerLink::read(const BlockSelection& selection, const BlockTaker& take) {
+  for (const auto* start = &selection;; start = nullptr) {
+    const auto answer = next_batch(start);
     const auto batch = answer->getBatch();
     if (batch.getLostHolder() != 0) throw InputLost(WorkerId{batch.getLostHolder()}, batch.getProblem());
     if (batch.hasProblem()) throw Error(Fault::failed, batch.getProblem());

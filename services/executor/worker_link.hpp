@@ -4,9 +4,9 @@
 #include <mutex>
 #include <vector>
 
-#include "base/lease.hpp"
 #include "blocks/block_writer.hpp"
 #include "blocks/mapping.hpp"
+#include "executor/selection.hpp"
 #include "wire/channel.hpp"
 
 namespace shoal::executor {
@@ -20,13 +20,6 @@ class InputLost : public Error {
   WorkerId holder;
 };
 
-/// One partition of some of an earlier stage's tasks.
-struct BlockSelection {
-  std::uint32_t input = 0;
-  std::uint32_t partition = 0;
-  TaskRange producers;
-};
-
 /// The executor's end of its socket and its pool. Any thread may `send`; the rest is for the main thread.
 class WorkerLink final : public blocks::SegmentLender {
  public:
@@ -38,22 +31,29 @@ class WorkerLink final : public blocks::SegmentLender {
 
   [[nodiscard]] const blocks::Arenas& arenas() const { return arenas_; }
 
-  void send(std::size_t extra_bytes, blocks::Frame::Fill fill);
-  /// Both then wake the worker once.
-  void send_with_next(std::size_t extra_bytes, blocks::Frame::Fill fill);
+  /// A message that waits for the next wakes the worker together with it.
+  enum class Leave { now, with_next };
+  void send(std::size_t extra_bytes, blocks::Frame::Fill fill, Leave when = Leave::now);
   blocks::Frame receive() { return channel_.receive(); }
 
   Loan borrow(std::size_t min_bytes, bool bulk, std::span<const blocks::FilledSegment> filled) override;
 
+  /// Takes the batch that follows the lease, if one does.
+  void begin_lease(msg::Stage::Reader stage, const Lease& lease);
   /// Gives the blocks where they lie, in the order of their producers.
   void read(const BlockSelection& selection, const BlockTaker& take);
 
  private:
+  /// The next of the selection's, or with none of the one that is being read.
+  blocks::Frame next_batch(const BlockSelection* start);
+
   blocks::Arenas arenas_;
   std::mutex sending_;
   wire::Channel channel_;
   blocks::Mapping pool_;
   std::vector<std::uint64_t> finished_batches_;
+  std::optional<BlockSelection> first_selection_;
+  blocks::Frame first_batch_;
 };
 
 }  // namespace shoal::executor
