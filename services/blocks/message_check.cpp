@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -64,6 +66,26 @@ class StructCheck {
   std::size_t tag_offset_ = 0;
 };
 
+/// Asks the schema when it first meets the struct, since a short process meets few.
+class LazyStructCheck {
+ public:
+  explicit LazyStructCheck(capnp::StructSchema schema) : schema_(schema) {}
+
+  void operator()(AnyStruct::Reader fields) const {
+    std::call_once(made_->once, [this] { made_->check = StructCheck(schema_); });
+    made_->check(fields);
+  }
+
+ private:
+  struct Made {
+    std::once_flag once;
+    StructCheck check;
+  };
+
+  capnp::StructSchema schema_;
+  std::shared_ptr<Made> made_ = std::make_shared<Made>();
+};
+
 template <class Type>
 void read_as(AnyPointer::Reader pointer) {
   static_cast<void>(pointer.getAs<Type>());
@@ -80,7 +102,7 @@ PointerCheck check_each(capnp::ElementSize size, Check check) {
 
 PointerCheck check_for_list_of(capnp::Type element) {
   if (element.isStruct())
-    return check_each<AnyStruct>(capnp::ElementSize::INLINE_COMPOSITE, StructCheck(element.asStruct()));
+    return check_each<AnyStruct>(capnp::ElementSize::INLINE_COMPOSITE, LazyStructCheck(element.asStruct()));
   if (auto check = check_for(element)) return check_each<AnyPointer>(capnp::ElementSize::POINTER, check);
   switch (element.which()) {
     case Kind::INT32:
@@ -99,7 +121,7 @@ PointerCheck check_for(capnp::Type type) {
   if (type.isData()) return read_as<capnp::Data>;
   if (type.isList()) return check_for_list_of(type.asList().getElementType());
   if (!type.isStruct()) return {};
-  return [check = StructCheck(type.asStruct())](AnyPointer::Reader pointer) {
+  return [check = LazyStructCheck(type.asStruct())](AnyPointer::Reader pointer) {
     check(pointer.getAs<AnyStruct>());
   };
 }
