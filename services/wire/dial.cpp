@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "wire/openssl.hpp"
 #include "wire/sockets.hpp"
 
 namespace shoal::wire {
@@ -67,6 +68,7 @@ std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& addres
 }
 
 std::unique_ptr<TlsStream> dial(const Access& access, Duration timeout) {
+  openssl::start_for_shoal_alone();
   return dial(TlsContext(access.credentials), access.address, Role::scheduler, timeout);
 }
 

@@ -1,5 +1,6 @@
 #include "wire/openssl.hpp"
 
+#include <openssl/decoder.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
@@ -57,6 +58,12 @@ void start() {
   required(OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr));
 }
 
+void start_for_shoal_alone() {
+  required(OPENSSL_init_crypto(
+      OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT, nullptr));
+  start();
+}
+
 std::string take_error() {
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   ERR_clear_error();
@@ -80,7 +87,16 @@ Key read_public_key(std::string_view pem) {
   return key;
 }
 
-Key read_private_key(std::string_view pem) { return read_pem<Key>(pem, "the key", PEM_read_bio_PrivateKey); }
+Key read_private_key(std::string_view pem) {
+  // PEM_read_bio_PrivateKey would first set up a decoder for each kind of key.
+  return read_pem<Key>(pem, "the key", [](BIO* source, auto... /*unused*/) {
+    EVP_PKEY* key = nullptr;
+    const Owned<OSSL_DECODER_CTX, OSSL_DECODER_CTX_free> decoder(required(OSSL_DECODER_CTX_new_for_pkey(
+        &key, "PEM", "PrivateKeyInfo", "ED25519", EVP_PKEY_KEYPAIR, nullptr, nullptr)));
+    OSSL_DECODER_from_bio(decoder.get(), source);
+    return key;
+  });
+}
 
 std::string certificate_text(const X509& certificate) {
   return write_pem([&](BIO* sink) { return PEM_write_bio_X509(sink, &certificate); });

@@ -26,6 +26,8 @@ using Certificate = Owned<X509, X509_free>;
 
 /// Starts the library, without the machine's configuration file: Shoal's links speak only to Shoal.
 void start();
+/// The same, but quicker: it leaves out the old names of algorithms, which a user's program may need.
+void start_for_shoal_alone();
 
 /// The reason for this thread's latest failure. Empties the thread's queue of errors.
 std::string take_error();
