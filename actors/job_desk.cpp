@@ -204,7 +204,8 @@ void JobDesk::on_request(const LinkPtr& client, const Caller& caller, const Fram
                       }};
   if (request->isListJobs()) {
     for (const auto& [id, job] : jobs_) {
-      if (caller.may_see(job.user)) ask.live.push_back(status_of(id));
+      if (!caller.may_see(job.user)) continue;
+      ask.live.push_back(job.final_status ? job.final_status : encode(core_.find(id)->outline()));
     }
     return archive_.ask(std::move(ask));
   }

@@ -50,7 +50,7 @@ void StoreActor::on(Ask ask) {
   std::string owner;
   try {
     if (ask.request->isListJobs()) {
-      answer = list_jobs(ask.caller, std::move(ask.live));
+      answer = list_jobs(ask.caller, ask.live);
     } else if (ask.request->isReadPage() && !ask.live.empty()) {
       answer = read_page(ask.request->getReadPage(), true);
     } else if (ask.request->isGetTimeline() && !ask.live.empty()) {
@@ -101,16 +101,15 @@ Frame StoreActor::finished_timeline(const store::FinishedJob& job) {
                                Frame::copy_of(runtime_.arenas, job.status)->getJobStatus());
 }
 
-Frame StoreActor::list_jobs(const Caller& caller, std::vector<Frame> live) {
-  std::vector<Frame> all;
+Frame StoreActor::list_jobs(const Caller& caller, const std::vector<Frame>& live) {
+  std::vector<Frame> finished;
   for (const auto& job : store_->finished_jobs()) {
-    if (caller.may_see(job.user)) all.push_back(Frame::copy_of(runtime_.arenas, job.status));
+    if (caller.may_see(job.user)) finished.push_back(Frame::copy_of(runtime_.arenas, job.status));
   }
-  all.insert(all.end(), live.begin(), live.end());
-  // A job that has just ended may be in both.
+  // Both are in order, and a job that has just ended may be in both.
   const auto id = [](const Frame& status) { return status->getJobStatus().getId(); };
-  std::ranges::stable_sort(all, {}, id);
-  all.erase(std::ranges::unique(all, {}, id).begin(), all.end());
+  std::vector<Frame> all;
+  std::ranges::set_union(finished, live, std::back_inserter(all), {}, id, id);
   return protocol::encode_jobs(runtime_.arenas, all);
 }
 

@@ -43,7 +43,7 @@ class StoreActor {
   void on(Ask ask);
 
  private:
-  Frame list_jobs(const Caller& caller, std::vector<Frame> live);
+  Frame list_jobs(const Caller& caller, const std::vector<Frame>& live);
   Frame timeline_from_journal(JobId job, msg::Timeline::Reader live = {});
   Frame live_timeline(JobId job, msg::Timeline::Reader live);
   Frame finished_timeline(const store::FinishedJob& job);

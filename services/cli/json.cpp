@@ -67,13 +67,16 @@ Json amounts_value(capnp::List<msg::NamedAmount>::Reader amounts) {
 
 /// Without its stages.
 Json job_value(msg::JobStatus::Reader job) {
-  Json object{{"id", job.getId()},
-              {"name", view(job.getName())},
-              {"user", view(job.getUser())},
-              {"queue", view(job.getQueue())},
-              {"state", state_name(job)},
-              {"submitted_unix_seconds", seconds_of(job.getSubmittedUnixNanoseconds())},
-              {"elapsed_seconds", to_seconds(elapsed(job))}};
+  // Filled in place: a list has thousands, and an initialiser list makes an array of each member.
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(7);
+  object["id"] = job.getId();
+  object["name"] = view(job.getName());
+  object["user"] = view(job.getUser());
+  object["queue"] = view(job.getQueue());
+  object["state"] = state_name(job);
+  object["submitted_unix_seconds"] = seconds_of(job.getSubmittedUnixNanoseconds());
+  object["elapsed_seconds"] = to_seconds(elapsed(job));
   if (const auto reason = view(job.getWaiting()); !reason.empty()) object["waiting"] = reason;
   if (const auto error = view(job.getFailure().getMessage()); !error.empty()) object["error"] = error;
   return object;

@@ -64,6 +64,8 @@ class JobRun {
 
   // These are in job_status.cpp.
   [[nodiscard]] JobStatus status() const;
+  /// As much of that as a list of jobs shows.
+  [[nodiscard]] JobStatus outline() const;
   [[nodiscard]] std::vector<OpenLease> open_leases() const;
   /// Why no present worker could hold one of its stages: any of them, or one that is due.
   [[nodiscard]] std::optional<std::string> obstacle(bool any_stage) const;

@@ -52,14 +52,18 @@ std::uint64_t file_bytes_of(const JobGraph& graph, StageIndex stage) {
 
 }  // namespace
 
+JobStatus JobRun::outline() const {
+  return {.id = id_,
+          .name = graph_.plan().name,
+          .user = user_,
+          .queue = std::string(queue()),
+          .state = state(),
+          .sync = sync_};
+}
+
 JobStatus JobRun::status() const {
   const auto& plan = graph_.plan();
-  JobStatus status{.id = id_,
-                   .name = plan.name,
-                   .user = user_,
-                   .queue = std::string(queue()),
-                   .state = state(),
-                   .sync = sync_};
+  JobStatus status = outline();
   if (status.state == JobState::failed) status.failure = graph_.failure();
   if (status.state == JobState::cancelled) status.failure = Error(Fault::failed, "the job was cancelled");
   if (status.failure && left_staged_) {
