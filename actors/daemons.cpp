@@ -129,9 +129,25 @@ metrics::Figures inspect(const Address<typename Actor::Message>& actor) {
   return figures.get();
 }
 
-std::unique_ptr<metrics::Endpoint> serve_metrics(const std::optional<wire::Address>& address,
-                                                 std::function<metrics::Figures()> read) {
-  return address ? std::make_unique<metrics::Endpoint>(*address, std::move(read)) : nullptr;
+EmbeddedCluster wire_embedded(const ClusterConfig& config, const Offer& offer, Premises premises) {
+  auto& runtime = Runtime::start();
+  auto setup = set_up_worker(runtime, host_name(), offer, std::move(premises));
+  const auto name = setup.offer.name;
+  const auto cores = amount_of(setup.machine.resources, "cpu") / whole_unit;
+  const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
+  const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, SchedulerActor::Setup{config});
+
+  auto [ours, theirs] = make_socket_pair();
+  // The loop delivers all messages between its actors before it reads a socket, so the worker joins first.
+  runtime.defer([=, client = theirs.release()] {
+    const auto [schedulers, workers] = make_direct_link(scheduler, worker);
+    scheduler.send(SchedulerActor::Start{});
+    scheduler.send(SchedulerActor::Connected{schedulers, {wire::Role::worker, name}});
+    worker.send(WorkerActor::WarmUp{static_cast<std::uint32_t>(std::min(cores, warm_executors))});
+    worker.send(WorkerActor::Join{workers});
+    scheduler.send(Accepted{std::make_unique<wire::PlainStream>(Fd(client)), {wire::Role::admin, "admin"}});
+  });
+  return {std::move(ours), [worker] { leave(worker); }};
 }
 
 }  // namespace
@@ -158,12 +174,13 @@ void run_scheduler(const SchedulerOptions& options) {
   JobDesk::check_recoverable(runtime.arenas, setup.config, start.jobs);
   setup.store = runtime.spawn<StoreActor>(Home::pool, std::move(store));
   const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, std::move(setup));
-  [[maybe_unused]] const auto metrics = serve_metrics(options.metrics, [scheduler, folder = options.folder] {
+  const auto read_figures = [scheduler, folder = options.folder] {
     auto figures = inspect<SchedulerActor>(scheduler);
     // Here, since the loop must not wait for the disk.
     std::get<metrics::SchedulerFigures>(figures).store.size_bytes = store::size_bytes(folder);
     return figures;
-  });
+  };
+  if (options.metrics) metrics::serve(*options.metrics, read_figures);
   scheduler.send(std::move(start));
   runtime.spawn<Listener>(Home::loop, std::move(socket), wire::TlsContext(keys.credentials), scheduler)
       .send(Listener::Resume{});
@@ -203,8 +220,7 @@ void run_worker(const WorkerOptions& options) {
     joiner.send_at(runtime.now() + (refused ? refused_pause : Duration{}), Joiner::Dial{});
   };
   const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
-  [[maybe_unused]] const auto metrics =
-      serve_metrics(options.metrics, [worker] { return inspect<WorkerActor>(worker); });
+  if (options.metrics) metrics::serve(*options.metrics, [worker] { return inspect<WorkerActor>(worker); });
   joiner.send(Joiner::Start{worker});
 
   serve_until_told(runtime, worker, signals.get(), options);
@@ -213,27 +229,10 @@ void run_worker(const WorkerOptions& options) {
   ::_exit(0);
 }
 
-EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer) {
+std::future<EmbeddedCluster> start_embedded(const ClusterConfig& config, const Offer& offer) {
   auto premises = open_premises(temporary_folder(), true);
   allow_all_descriptors();
-  auto& runtime = Runtime::start();
-  auto setup = set_up_worker(runtime, host_name(), offer, std::move(premises));
-  const auto name = setup.offer.name;
-  const auto cores = amount_of(setup.machine.resources, "cpu") / whole_unit;
-  const auto worker = runtime.spawn<WorkerActor>(Home::loop, std::move(setup));
-  const auto scheduler = runtime.spawn<SchedulerActor>(Home::loop, SchedulerActor::Setup{config});
-
-  auto [ours, theirs] = make_socket_pair();
-  // The loop delivers all messages between its actors before it reads a socket, so the worker joins first.
-  runtime.defer([=, client = theirs.release()] {
-    const auto [schedulers, workers] = make_direct_link(scheduler, worker);
-    scheduler.send(SchedulerActor::Start{});
-    scheduler.send(SchedulerActor::Connected{schedulers, {wire::Role::worker, name}});
-    worker.send(WorkerActor::WarmUp{static_cast<std::uint32_t>(std::min(cores, warm_executors))});
-    worker.send(WorkerActor::Join{workers});
-    scheduler.send(Accepted{std::make_unique<wire::PlainStream>(Fd(client)), {wire::Role::admin, "admin"}});
-  });
-  return {std::move(ours), [worker] { leave(worker); }};
+  return std::async(std::launch::async, wire_embedded, config, offer, std::move(premises));
 }
 
 }  // namespace shoal::actors

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -57,7 +58,7 @@ struct EmbeddedCluster {
   std::function<void()> stop;
 };
 
-/// Call `catch_stop_signals` first, so that the new threads inherit its mask.
-EmbeddedCluster start_embedded(const ClusterConfig& config, const Offer& offer);
+/// It starts on another thread. Call `catch_stop_signals` first, so that the new threads inherit its mask.
+std::future<EmbeddedCluster> start_embedded(const ClusterConfig& config, const Offer& offer);
 
 }  // namespace shoal::actors

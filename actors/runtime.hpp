@@ -94,8 +94,7 @@ class Runtime {
   virtual std::shared_ptr<const Mailbox> open_mailbox(Home home, std::function<void(void*)> handle) = 0;
 };
 
-/// All that the module in actors/module shows. Linking CAF takes longer than the rest of a client's start, so
-/// only `Runtime::start` loads it.
+/// The entry of the module in actors/module.
 extern "C" [[gnu::visibility("default")]] Runtime* shoal_start_runtime(const blocks::Arenas& arenas);
 
 /// Sends a message at the earliest time asked for, without piling up timers.

@@ -1,11 +1,11 @@
 # What `cmake --install` puts under its prefix, beside the SDK.
 include(GNUInstallDirs)
 
-# The program looks for its actors and DuckDB in lib/ beside its own folder. They get a private tree, where no other
+# The program looks for its modules and DuckDB in lib/ beside its own folder. They get a private tree, where no other
 # program's linker finds this DuckDB.
 set(private_tree lib/shoal)
 install(TARGETS shoal DESTINATION ${private_tree}/bin COMPONENT program)
-install(TARGETS actors_module DESTINATION ${private_tree}/lib COMPONENT program)
+install(TARGETS actors_module metrics_module DESTINATION ${private_tree}/lib COMPONENT program)
 install(FILES ${duckdb_library} DESTINATION ${private_tree}/lib COMPONENT program)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 file(CREATE_LINK ../${private_tree}/bin/shoal ${PROJECT_BINARY_DIR}/links/shoal SYMBOLIC)

@@ -26,3 +26,15 @@ function(shoal_layer folder)
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_property(GLOBAL APPEND PROPERTY SHOAL_LAYERS ${folder})
 endfunction()
+
+# shoal_module(FOLDER LIBRARY) makes lib/libshoal-<last part of FOLDER>.so from FOLDER/module. The program loads it,
+# and with it the library, only when it needs them.
+function(shoal_module folder library)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/module/*.cpp)
+  add_library(${name}_module MODULE ${sources})
+  target_include_directories(${name}_module PRIVATE $<TARGET_PROPERTY:shoal_api,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${name}_module PRIVATE ${library})
+  set_target_properties(${name}_module PROPERTIES OUTPUT_NAME shoal-${name} CXX_VISIBILITY_PRESET hidden
+                                                  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()

@@ -58,6 +58,11 @@ void Runner::take_json_flag(Arguments& arguments) {
 }
 
 Runner::~Runner() {
+  try {
+    if (starting_.valid()) stop_embedded_ = starting_.get().stop;
+  } catch (const std::exception&) {
+    return;  // It never started, and no job has needed it.
+  }
   if (stop_embedded_) stop_embedded_();
 }
 
@@ -80,7 +85,15 @@ void Runner::start_embedded() {
     // The one job has the machine to itself.
     config.queues = ClusterConfig().queues;
   }
-  auto cluster = actors::start_embedded(config, offer_.offer());
+  starting_ = actors::start_embedded(config, offer_.offer());
+}
+
+void Runner::connect() {
+  if (!embedded()) {
+    client_ = std::make_unique<Client>(access_);
+    return;
+  }
+  auto cluster = starting_.get();
   stop_embedded_ = std::move(cluster.stop);
   client_ = std::make_unique<Client>(std::move(cluster.client));
 }
@@ -117,11 +130,8 @@ Fd Runner::open_summary(const job::Plan& plan) const {
 }
 
 void Runner::run(job::Plan plan, ResultFilter filter, std::function<void()> check_meanwhile) {
-  if (embedded()) {
-    plan.queue.clear();
-  } else {
-    client_ = std::make_unique<Client>(access_);
-  }
+  connect();
+  if (embedded()) plan.queue.clear();
   // It is opened first, so that a wrong path does not cost a whole run.
   const Fd summary = open_summary(plan);
 

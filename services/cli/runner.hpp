@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "actors/daemons.hpp"
 #include "base/system.hpp"
 #include "cli/keep_options.hpp"
 #include "cli/offer_options.hpp"
@@ -31,7 +32,7 @@ class Runner {
   /// Refuses a `--summary` that would overwrite this file. `role` is such as `the job file`.
   void keep_summary_off(const std::string& path, std::string_view role) const;
 
-  /// Call it before planning, so that the embedded worker's executors start meanwhile.
+  /// Call it before planning, so that the embedded cluster starts meanwhile.
   void start();
 
   void set_keeping(std::optional<Keeping> keeping) { keeping_ = std::move(keeping); }
@@ -41,6 +42,7 @@ class Runner {
 
  private:
   void start_embedded();
+  void connect();
   [[nodiscard]] Fd open_summary(const job::Plan& plan) const;
 
   AccessOption access_;
@@ -49,8 +51,9 @@ class Runner {
   std::optional<std::string> summary_path_;
   bool json_ = false;
   std::optional<Keeping> keeping_;
-  std::unique_ptr<Client> client_;
+  std::future<actors::EmbeddedCluster> starting_;
   std::function<void()> stop_embedded_;
+  std::unique_ptr<Client> client_;
 };
 
 }  // namespace shoal::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <variant>
 
 #include "metrics/figures.hpp"
@@ -11,17 +10,8 @@ namespace shoal::metrics {
 
 using Figures = std::variant<SchedulerFigures, WorkerFigures>;
 
-/// Serves `/metrics` from threads of its own, and calls `read` there once for each scrape.
-class Endpoint {
- public:
-  /// Throws an `invalid` error if it cannot listen.
-  Endpoint(const wire::Address& address, std::function<Figures()> read);
-  /// Takes two seconds, so a daemon exits without it.
-  ~Endpoint();
-
- private:
-  struct Server;
-  std::unique_ptr<Server> server_;
-};
+/// Serves `/metrics` from threads of its own until the process ends, and calls `read` there once for each
+/// scrape. Call it once. Throws an `invalid` error if it cannot listen.
+void serve(const wire::Address& address, std::function<Figures()> read);
 
 }  // namespace shoal::metrics
