@@ -35,7 +35,7 @@ shoal_layer(services/job USES programs resources tomlplusplus::tomlplusplus nloh
 shoal_layer(services/operators USES algorithms job Static::re2)
 shoal_layer(services/sdk USES executor operators)
 shoal_layer(services/tables USES job duckdb)
-shoal_layer(services/sql USES tables executor Static::re2)
+shoal_layer(services/sql USES tables executor operators Static::re2)
 shoal_layer(services/placement USES resources absl::function_ref absl::inlined_vector)
 # A placement crosses most of these files in small calls, which only one unit can inline.
 set_target_properties(shoal_placement PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -41,8 +41,18 @@ else()
                        src/duckdb/src/include/duckdb.h ${duckdb_headers}/duckdb.h)
 endif()
 
+# See services/tables/duckdb.cpp.
+set(replaced_symbol _ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)
+
+add_executable(bind_locally cmake/bind_locally.cpp)
+set_target_properties(bind_locally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/duckdb)
+add_custom_command(OUTPUT duckdb/bound DEPENDS bind_locally ${duckdb_library}
+                   COMMAND bind_locally ${duckdb_library} ${replaced_symbol}
+                   COMMAND ${CMAKE_COMMAND} -E touch duckdb/bound)
+add_custom_target(duckdb_bound DEPENDS duckdb/bound)
+
 add_library(duckdb INTERFACE IMPORTED)
+add_dependencies(duckdb duckdb_bound)
 target_include_directories(duckdb INTERFACE ${duckdb_headers})
 target_link_libraries(duckdb INTERFACE ${CMAKE_DL_LIBS} Static::zstd)
-# See services/tables/duckdb.cpp.
-target_link_options(duckdb INTERFACE LINKER:--export-dynamic-symbol=_ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)
+target_link_options(duckdb INTERFACE LINKER:--export-dynamic-symbol=${replaced_symbol})

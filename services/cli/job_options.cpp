@@ -14,10 +14,15 @@ JobOptions::JobOptions(Arguments& arguments) {
 }
 
 job::Plan JobOptions::plan(job::TaskAccount account, bool explains) const {
+  job::Plan plan = plan_unchecked(account);
+  sql::preview_queries(plan, explains);
+  return plan;
+}
+
+job::Plan JobOptions::plan_unchecked(job::TaskAccount account) const {
   const job::Job job = job::read_job(path_, settings_);
   job::Plan plan = job::make_plan(job, operators::catalog(), overwrite_);
   job::preflight(job, overwrite_ || own_outputs_, account);
-  sql::preview_queries(plan, explains);
   return plan;
 }
 

@@ -15,6 +15,8 @@ class JobOptions {
   /// checked too, and get their explanation if it `explains`.
   [[nodiscard]] job::Plan plan(job::TaskAccount account = job::TaskAccount::unknown,
                                bool explains = false) const;
+  /// The same, but for the queries.
+  [[nodiscard]] job::Plan plan_unchecked(job::TaskAccount account) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::vector<std::string>& settings() const { return settings_; }
