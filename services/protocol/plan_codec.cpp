@@ -1,6 +1,6 @@
 #include "protocol/plan_codec.hpp"
 
-#include <capnp/dynamic.h>
+#include <capnp/any.h>
 
 #include "base/error.hpp"
 #include "files/codec.hpp"
@@ -27,20 +27,17 @@ void check_plan_list(std::size_t size, std::size_t most, std::string_view what) 
 
 /// Adds up the lengths of all lists, which bound the memory of the decoded plan as the message's size does
 /// not.
-void count_plan_items(const capnp::DynamicValue::Reader& value, std::size_t& items) {
-  if (value.getType() == capnp::DynamicValue::LIST) {
-    const auto list = value.as<capnp::DynamicList>();
+void count_plan_items(capnp::AnyStruct::Reader fields, std::size_t& items) {
+  for (const auto pointer : fields.getPointerSection()) {
+    if (pointer.isStruct()) count_plan_items(pointer.getAs<capnp::AnyStruct>(), items);
+    if (!pointer.isList()) continue;
+    const auto list = pointer.getAs<capnp::AnyList>();
+    if (list.getElementSize() == capnp::ElementSize::BYTE) continue;  // A text is no larger when decoded.
     items += list.size();
     if (items > max_plan_items)
       fail(Fault::invalid, "the plan's lists have more than {} items in all; split the job", max_plan_items);
-    if (!list.getSchema().getElementType().isStruct()) return;
-    for (const auto element : list) count_plan_items(element, items);
-  } else if (value.getType() == capnp::DynamicValue::STRUCT) {
-    const auto fields = value.as<capnp::DynamicStruct>();
-    for (const auto field : fields.getSchema().getFields()) {
-      const auto type = field.getType();
-      if ((type.isList() || type.isStruct()) && fields.has(field)) count_plan_items(fields.get(field), items);
-    }
+    if (list.getElementSize() != capnp::ElementSize::INLINE_COMPOSITE) continue;
+    for (const auto element : list.as<capnp::List<capnp::AnyStruct>>()) count_plan_items(element, items);
   }
 }
 
@@ -271,7 +268,7 @@ job::Plan decode_plan(msg::Plan::Reader in) {
   const auto stages = in.getStages();
   check_plan_list(stages.size(), job::max_physical_stages, "stages");
   std::size_t items = 0;
-  count_plan_items(capnp::toDynamic(in), items);
+  count_plan_items(in, items);
   for (const auto stage : stages) plan.stages.push_back(decode_stage(stage));
   return plan;
 }
