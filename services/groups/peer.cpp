@@ -42,9 +42,9 @@ bool Peer::post_notice(Outgoing& frame, Says kind, const Header& about, const Re
 
 bool Peer::spend_credit(std::uint64_t bytes) {
   const auto cost = credit_for(bytes);
-  while (credit_ < cost) {
-    if (!link().receive(*this)) return false;
-  }
+  // To the end, since no event would tell of what it left in the link's buffer.
+  for (bool reading = credit_ < cost; reading;) reading = link().receive(*this);
+  if (credit_ < cost) return false;
   credit_ -= cost;
   return true;
 }
