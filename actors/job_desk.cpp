@@ -73,7 +73,7 @@ void JobDesk::forget(JobId job) {
   total->second -= entry.mapped().stored.bytes().size();
   if (total->second == 0) stored_bytes_.erase(total);
   // Otherwise the heap would stay as large as the worst burst of jobs has made it.
-  if (++forgotten_ >= jobs_between_trims && jobs_.empty()) {
+  if (++forgotten_ >= std::max(jobs_between_trims, 10 * jobs_.size())) {
     forgotten_ = 0;
     ::malloc_trim(0);
   }
