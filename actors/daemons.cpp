@@ -16,6 +16,7 @@
 #include "base/processes.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/timespec.hpp"
 #include "executor/executor.hpp"
 #include "job/cluster_config.hpp"
 #include "operators/gangs.hpp"
@@ -90,8 +91,7 @@ bool await_answer(int signals, std::optional<Duration> time_limit, Send send) {
   const auto answered = std::make_shared<Fd>(checked(::eventfd(0, EFD_CLOEXEC), "cannot wait"));
   send([answered] { ::eventfd_write(answered->get(), 1); });
   std::array<pollfd, 2> watched{{{answered->get(), POLLIN}, {signals, POLLIN}}};
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time_limit.value_or(Duration{}));
-  const timespec timeout{seconds.count(), (time_limit.value_or(Duration{}) - seconds).count()};
+  const timespec timeout = to_timespec(time_limit.value_or(Duration{}));
   TEMP_FAILURE_RETRY(::ppoll(watched.data(), watched.size(), time_limit ? &timeout : nullptr, nullptr));
   return watched[0].revents != 0;
 }

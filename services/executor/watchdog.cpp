@@ -9,6 +9,7 @@
 
 #include "base/log.hpp"
 #include "base/signals.hpp"
+#include "base/timespec.hpp"
 #include "executor/executor.hpp"
 
 namespace shoal::executor {
@@ -22,8 +23,7 @@ Watchdog::Watchdog(int socket, Reporter& reporter, Children& children)
       thread_([this] { watch(); }) {}
 
 void Watchdog::time_lease(Duration overrun_time) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(overrun_time);
-  const itimerspec once{.it_value = {seconds.count(), (overrun_time - seconds).count()}};
+  const itimerspec once{.it_value = to_timespec(overrun_time)};
   ::timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
 
