@@ -34,10 +34,5 @@ shoal_prefer_static(re2 PkgConfig::re2)
 shoal_prefer_static(sqlite3 SQLite::SQLite3)
 shoal_prefer_static(zstd PkgConfig::zstd)
 
-# CAF 0.17 has no CMake package.
-find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
-find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
-find_library(CAF_IO_LIBRARY caf_io REQUIRED)
-add_library(caf INTERFACE IMPORTED)
-target_include_directories(caf INTERFACE ${CAF_INCLUDE_DIR})
-target_link_libraries(caf INTERFACE ${CAF_IO_LIBRARY} ${CAF_CORE_LIBRARY} Threads::Threads)
+add_executable(bind_locally cmake/bind_locally.cpp)
+set_target_properties(bind_locally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)

@@ -44,10 +44,8 @@ endif()
 # See services/tables/duckdb.cpp.
 set(replaced_symbol _ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)
 
-add_executable(bind_locally cmake/bind_locally.cpp)
-set_target_properties(bind_locally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/duckdb)
 add_custom_command(OUTPUT duckdb/bound DEPENDS bind_locally ${duckdb_library}
-                   COMMAND bind_locally ${duckdb_library} ${replaced_symbol}
+                   COMMAND bind_locally ${duckdb_library} duckdb ${replaced_symbol}
                    COMMAND ${CMAKE_COMMAND} -E touch duckdb/bound)
 add_custom_target(duckdb_bound DEPENDS duckdb/bound)
 
