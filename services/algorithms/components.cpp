@@ -24,7 +24,8 @@ std::vector<Address> join_locally(const Graph& graph) {
     return vertex;
   };
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    for (const Vertex target : graph.targets(vertex)) {
+    for (const Vertex& target : graph.targets(vertex)) {
+      __builtin_prefetch(&parents[(&target)[Graph::lookahead]]);
       const Vertex left = root_of(vertex);
       const Vertex right = root_of(target);
       if (left == right) continue;

@@ -171,6 +171,7 @@ struct GraphBuilder::State {
   template <class Id>
   void list_edges(const Array<Link<Id>>& links, Graph::Storage& graph) const {
     using Pair = std::array<Vertex, 2>;
+    constexpr std::size_t ahead = 16;  // Of the edges, for fetching what they lead to.
     char* const pairs = reinterpret_cast<char*>(links.data());
     // Counts start two places on, so that placing the edges turns them into the starts.
     graph.starts = Array<std::uint64_t>::zeroed(graph.size + std::size_t{2});
@@ -180,7 +181,10 @@ struct GraphBuilder::State {
     for (std::size_t first = 0; first < count; first += numbers.size() / 2) {
       const auto ends = ends_of(links).subspan(2 * first, std::min(numbers.size(), 2 * (count - first)));
       graph.numbers.find_all<Id>(ends, numbers.data());
-      for (std::size_t i = 0; i < ends.size(); i += 2) ++starts[numbers[i] + std::size_t{2}];
+      for (std::size_t i = 0; i < ends.size(); i += 2) {
+        __builtin_prefetch(starts + numbers[std::min(i + 2 * ahead, ends.size() - 2)]);
+        ++starts[numbers[i] + std::size_t{2}];
+      }
       std::memcpy(pairs + first * sizeof(Pair), numbers.data(), ends.size() * sizeof(Vertex));
     }
     std::partial_sum(graph.starts.begin(), graph.starts.end(), starts);
@@ -189,7 +193,12 @@ struct GraphBuilder::State {
     std::fill_n(targets + count, Graph::lookahead, 0);
     graph.targets.resize(count);
     graph.weights.resize(weights.size());
+    const auto source_at = [&](std::size_t i) { return records::load<Vertex>(pairs + i * sizeof(Pair)); };
     for (std::size_t i = 0; i < count; ++i) {
+      if (i + 2 * ahead < count) {
+        __builtin_prefetch(starts + source_at(i + 2 * ahead) + 1);
+        __builtin_prefetch(targets + starts[source_at(i + ahead) + 1]);
+      }
       const auto [source, target] = records::load<Pair>(pairs + i * sizeof(Pair));
       const std::uint64_t at = starts[source + 1]++;
       targets[at] = target;

@@ -21,10 +21,21 @@ void IdTable::fetch_ahead(std::span<const Id> ids, std::size_t at) const {
   __builtin_prefetch(&slots_[hash_of(ids[std::min(at + 24, ids.size() - 1)]) & (slots_.size() - 1)]);
 }
 
+template <class Id, class Visit>
+void IdTable::for_each_entry(std::span<const Id> ids, Visit visit) const {
+  constexpr std::size_t ahead = 64;
+  std::uint32_t* const entries = direct_.data();
+  const std::int64_t least = least_;
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    if (at + ahead < ids.size()) __builtin_prefetch(entries + (ids[at + ahead] - least));
+    visit(entries[ids[at] - least]);
+  }
+}
+
 template <class Id>
 void IdTable::add(std::span<const std::type_identity_t<Id>> ids) {
   if (direct_.size() != 0) {
-    for (const std::int64_t id : ids) direct_[offset_of(id)] = 1;
+    for_each_entry(ids, [](std::uint32_t& entry) { entry = 1; });
     return;
   }
   for (std::size_t at = 0; at < ids.size(); ++at) {
@@ -39,7 +50,7 @@ void IdTable::add(std::span<const std::type_identity_t<Id>> ids) {
 template <class Id>
 void IdTable::find_all(std::span<const std::type_identity_t<Id>> ids, std::uint32_t* numbers) const {
   if (direct_.size() != 0) {
-    for (const std::int64_t id : ids) *numbers++ = direct_[offset_of(id)] - 1;
+    for_each_entry(ids, [&](std::uint32_t entry) { *numbers++ = entry - 1; });
     return;
   }
   for (std::size_t at = 0; at < ids.size(); ++at) {

@@ -76,6 +76,9 @@ class IdTable {
   /// Fetches the slot of an id some way after `ids[at]`.
   template <class Id>
   void fetch_ahead(std::span<const Id> ids, std::size_t at) const;
+  /// Calls `visit` with each id's entry in the array.
+  template <class Id, class Visit>
+  void for_each_entry(std::span<const Id> ids, Visit visit) const;
   void grow();
   [[nodiscard]] std::vector<std::int64_t> sorted_slots() const;
 

@@ -22,14 +22,18 @@ struct Seal {
   std::uint16_t to_all = 0;
 };
 
+void advise_whole_pages(void* memory, std::size_t bytes, std::size_t page_bytes, int advice) {
+  if (std::align(page_bytes, page_bytes, memory, bytes) != nullptr)
+    ::madvise(memory, bytes - bytes % page_bytes, advice);
+}
+
 }  // namespace
 
 void advise_huge_pages(void* untouched, std::size_t bytes) {
   constexpr std::size_t huge_page_bytes = 2 * mib;
-  if (std::align(huge_page_bytes, huge_page_bytes, untouched, bytes) != nullptr) {
-    ::madvise(untouched, bytes - bytes % huge_page_bytes,
-              MADV_HUGEPAGE);  // Only a hint: small pages work too.
-  }
+  // Only hints: small pages work too, and those at the ends cost less at once than fault by fault.
+  advise_whole_pages(untouched, bytes, huge_page_bytes, MADV_HUGEPAGE);
+  if (bytes >= huge_page_bytes / 4) advise_whole_pages(untouched, bytes, 64 * kib, MADV_POPULATE_WRITE);
 }
 
 Outbox::Outbox() : room_(std::make_unique<records::Buffer>()) {}
