@@ -107,16 +107,16 @@ std::size_t RunningCommand::fill_input(std::size_t bytes, Move move) {
 }
 
 void RunningCommand::write_input(std::string_view bytes) {
+  constexpr std::string_view what = "cannot write to the command";
   while (!bytes.empty() && input_.ours && input_relay_.serves(input_)) {
-    const std::size_t count =
-        checked(::write(input_relay_.in.get(), bytes.data(), bytes.size()), "cannot write to the command");
-    splice(input_relay_.out.get(), std::nullopt, count);
+    const std::size_t count = checked(::write(input_relay_.in.get(), bytes.data(), bytes.size()), what);
+    if (splice(input_relay_.out.get(), std::nullopt, count) < count && input_.ours) throw_system_error(what);
     bytes.remove_prefix(count);
   }
   const auto written = fill_input(bytes.size(), [&](std::size_t done) {
     return ::write(input_.ours.get(), bytes.data() + done, bytes.size() - done);
   });
-  if (written < bytes.size() && input_.ours) throw_system_error("cannot write to the command");
+  if (written < bytes.size() && input_.ours) throw_system_error(what);
 }
 
 std::size_t RunningCommand::splice(int fd, std::optional<std::uint64_t> offset, std::size_t bytes) {
