@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "records/cursor.hpp"
 
 namespace shoal::files {
 namespace {
@@ -97,8 +98,7 @@ std::string long_line_problem() {
 }
 
 std::size_t whole_line_bytes(std::span<const char> bytes) {
-  const auto* last = static_cast<const char*>(::memrchr(bytes.data(), '\n', bytes.size()));
-  return last == nullptr ? 0 : last + 1 - bytes.data();
+  return records::whole_record_bytes({bytes.data(), bytes.size()}, RecordFormat{});
 }
 
 void put_lines(std::span<char> bytes, char* tidy_end, std::string_view last_line, Sink& sink) {
