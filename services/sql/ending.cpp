@@ -142,10 +142,9 @@ Relation apply_ending(Workbench& bench, Relation rows, const Ending& ending, boo
                         rows, "keep the task's first rows, as many as the LIMIT could want");
   }
   const auto sort_key = sort_key_of(rows, ending);
-  if (rows.spread == Spread::split && !counts && !orders.empty() && may_split_order && sort_key) {
-    rows = bench.ranged(rows, *sort_key);
-    note = "sort the task's range";
-  } else if (rows.spread == Spread::split && (counts || !orders.empty())) {
+  if (rows.spread == Spread::split && !counts && !orders.empty() && may_split_order && sort_key)
+    return bench.sorted(rows, visible_columns, order_clause(ending), *sort_key);
+  if (rows.spread == Spread::split && (counts || !orders.empty())) {
     rows = in_one_task(bench.gathered(rows));
     note = counts      ? "take the rows that the LIMIT or OFFSET wants"
            : !sort_key ? "sort in one task, since a key's type has no ranges of bytes"

@@ -209,8 +209,8 @@ class Planner {
         std::min<double>(std::ceil(scanned_values() / least_values_a_task), cluster_.cores));
   }
 
-  /// Whether it only filters and projects a large table of text. One DuckDB would keep the order of such rows
-  /// by giving them one thread.
+  /// Whether it only filters, projects and sorts a large table of text. One DuckDB would keep the order of
+  /// such rows by giving them one thread, and would hold several times their size to sort them.
   bool streams_much_text() {
     if (sources_.size() != 1 || query_.in_one_piece) return false;
     const tables::Settled& table = plan_.tables[sources_.begin()->first];
@@ -222,9 +222,11 @@ class Planner {
     const auto looks_at_other_rows = [&](Json& each) {
       return class_of(each) == "WINDOW" || class_of(each) == "SUBQUERY" || functions_.calls_aggregate(each);
     };
+    const auto sorts = [](const Json& modifier) { return modifier["type"] == "ORDER_MODIFIER"; };
     return node["type"] == "SELECT_NODE" && is_base_table(node["from_table"]) &&
-           node["cte_map"]["map"].empty() && node["modifiers"].empty() && node["group_expressions"].empty() &&
-           node["aggregate_handling"] == "STANDARD_HANDLING" && !any_expression(node, looks_at_other_rows);
+           node["cte_map"]["map"].empty() && std::ranges::all_of(node["modifiers"], sorts) &&
+           node["group_expressions"].empty() && node["aggregate_handling"] == "STANDARD_HANDLING" &&
+           !any_expression(node, looks_at_other_rows);
   }
 
   /// With the reason, if it is one task.

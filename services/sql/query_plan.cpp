@@ -19,7 +19,7 @@ namespace shoal::sql {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, view, kind, index, numbered, column, bounds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, sql, reads, columns, split, route, round, first_partition,
-                                   one_key_sql, key)
+                                   one_key_sql, key, keyed_sql)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryPlan, tasks, windows_in_steps, tables, fragments)
 
 namespace {

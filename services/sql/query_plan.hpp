@@ -58,6 +58,8 @@ struct Fragment {
   /// spills where that would run out of memory.
   std::string one_key_sql;
   std::vector<std::size_t> key;
+  /// If not empty: a query for the same rows in any order, each followed by the key that `sql` sorts it by.
+  std::string keyed_sql;
   /// What it does and why, for people.
   std::vector<std::string> notes;
 };

@@ -10,6 +10,7 @@
 #include "files/blank_rows.hpp"
 #include "records/number_text.hpp"
 #include "records/writer.hpp"
+#include "sql/line_sorter.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -35,61 +36,70 @@ bool needs_quotes(std::string_view text, char delimiter) {
   return records::first_lane(found) < sizeof(Bytes16);
 }
 
-/// Calls `write(texts, row, out)` for each row, with room for twice its texts and `extra_bytes`.
-template <class Write>
-void write_rows(tables::Connection& connection, const std::string& sql, std::size_t extra_bytes, Sink& sink,
-                Write write) {
-  records::Writer writer(sink);
-  connection.stream(sql, [&](duckdb_data_chunk chunk, std::size_t rows) {
-    std::vector<tables::Texts> columns;
-    while (columns.size() < DUCKDB(data_chunk_get_column_count)(chunk))
-      columns.emplace_back(chunk, columns.size());
-    for (std::size_t row = 0; row < rows; ++row) {
-      std::size_t bytes = extra_bytes;
-      for (const auto& texts : columns)
-        bytes += texts.is_null(row) ? 0 : 2 * tables::text_of(texts[row]).size();
-      writer.commit(write(columns, row, writer.reserve(bytes)));
-    }
-    return !sink.satisfied();
-  });
-  writer.flush();
-}
+/// Runs a query, and makes a line of each of its rows.
+struct LineWriter {
+  tables::Connection& connection;
+  const std::string& sql;
+  std::size_t count;  ///< Of its columns.
+  bool has_key;       ///< One more column follows those, which goes in front of the line as its sort key.
+  Sink& sink;
 
-/// Several times quicker than DuckDB's cast to text.
-void write_integers(tables::Connection& connection, const std::string& sql, std::size_t count, char delimiter,
-                    Sink& sink) {
-  records::Writer writer(sink);
-  const auto write = [&](duckdb_data_chunk chunk, std::size_t rows) {
-    std::vector<tables::Values<std::int64_t>> columns;
-    while (columns.size() < count) columns.emplace_back(chunk, columns.size());
-    for (std::size_t row = 0; row < rows; ++row) {
-      char* out = writer.reserve(count * (records::most_number_bytes + 1));
-      char* const start = out;
-      for (const auto& values : columns) {
-        if (!values.is_null(row)) out = records::write_number(values[row], out);
-        *out++ = delimiter;
+  /// A query for expressions on the columns `c0, c1, …`.
+  [[nodiscard]] std::string select(const std::string& list) const {
+    return has_key ? tables::select_from(sql, count + 1, fmt::format("{}, c{}", list, count))
+                   : tables::select_from(sql, count, list);
+  }
+
+  [[nodiscard]] std::string select_all_as(std::string_view type) const {
+    if (has_key) return select(fmt::format("COLUMNS(* EXCLUDE (c{}))::{}", count, type));
+    // The line feed ends any comment.
+    return fmt::format("SELECT COLUMNS(*)::{} FROM ({}\n)", type, sql);
+  }
+
+  /// Calls `write(columns, row, out)` for each row of such a query, with room for `extra_bytes` and twice its
+  /// texts.
+  template <class Value, class Write>
+  void write_each(const std::string& query, std::size_t extra_bytes, Write write) const {
+    records::Writer writer(sink);
+    connection.stream(query, [&](duckdb_data_chunk chunk, std::size_t rows) {
+      std::vector<tables::Values<Value>> columns;
+      while (columns.size() < count) columns.emplace_back(chunk, columns.size());
+      const auto keys = has_key ? std::optional(tables::Texts(chunk, count)) : std::nullopt;
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto key = keys ? tables::text_of((*keys)[row]) : "";
+        std::size_t bytes = extra_bytes + 2 * key.size() + 1;
+        if constexpr (std::is_same_v<Value, duckdb_string_t>) {
+          for (const auto& texts : columns)
+            bytes += texts.is_null(row) ? 0 : 2 * tables::text_of(texts[row]).size();
+        }
+        char* const out = writer.reserve(bytes);
+        writer.commit(write(columns, row, keys ? write_sort_key(key, out) : out));
       }
-      out[-1] = '\n';
-      writer.commit(files::spell_to_be_kept(start, out, delimiter));
-    }
-    return !sink.satisfied();
-  };
-  connection.stream(tables::select_all_as(sql, "BIGINT"), write);
-  writer.flush();
-}
+      return !sink.satisfied();
+    });
+    writer.flush();
+  }
+};
 
-void write_delimited(tables::Connection& connection, const std::string& sql, std::size_t count,
-                     char delimiter, Sink& sink) {
-  write_rows(connection, tables::select_all_as(sql, "VARCHAR"), 3 * count, sink,
-             [&](const std::vector<tables::Texts>& columns, std::size_t row, char* out) {
-               char* const start = out;
-               for (const auto& texts : columns) {
-                 if (!texts.is_null(row)) out = write_field(tables::text_of(texts[row]), delimiter, out);
-                 *out++ = delimiter;
-               }
-               out[-1] = '\n';
-               return files::spell_to_be_kept(start, out, delimiter);
-             });
+/// Integers are written several times as quickly as DuckDB casts them to text.
+template <class Value>
+void write_delimited(const LineWriter& lines, char delimiter) {
+  constexpr bool is_text = std::is_same_v<Value, duckdb_string_t>;
+  lines.write_each<Value>(lines.select_all_as(is_text ? "VARCHAR" : "BIGINT"),
+                          lines.count * (is_text ? 3 : records::most_number_bytes + 1),
+                          [&](const std::vector<tables::Values<Value>>& columns, std::size_t row, char* out) {
+                            char* const start = out;
+                            for (const auto& values : columns) {
+                              if (!values.is_null(row)) {
+                                if constexpr (is_text)
+                                  out = write_field(tables::text_of(values[row]), delimiter, out);
+                                if constexpr (!is_text) out = records::write_number(values[row], out);
+                              }
+                              *out++ = delimiter;
+                            }
+                            out[-1] = '\n';
+                            return files::spell_to_be_kept(start, out, delimiter);
+                          });
 }
 
 /// JSON has no NaN and no infinity, which DuckDB spells as bare words. They become texts. `out` has room for
@@ -115,8 +125,7 @@ char* write_finite_json(std::string_view json, char* out) {
   return out;
 }
 
-void write_json_lines(tables::Connection& connection, const std::string& sql, const tables::Schema& columns,
-                      Sink& sink) {
+void write_json_lines(const LineWriter& lines, const tables::Schema& columns) {
   std::vector<std::string> values;
   std::vector<std::string> names;
   std::vector<bool> may_be_infinite;
@@ -132,21 +141,22 @@ void write_json_lines(tables::Connection& connection, const std::string& sql, co
     may_be_infinite.push_back(RE2::PartialMatch(type, floating));
     names.push_back(fmt::format("to_json({})::VARCHAR", tables::sql_text(name)));
   }
-  auto keys = connection.ask("SELECT " + tables::listed(names))[0];
+  auto keys = lines.connection.ask("SELECT " + tables::listed(names))[0];
   std::size_t extra_bytes = 2;
   for (auto& key : keys) {
     key = fmt::format("{}{}:", &key == keys.data() ? '{' : ',', key);
     extra_bytes += key.size() + 4;
   }
-  write_rows(connection, tables::select_from(sql, columns.size(), tables::listed(values)), extra_bytes, sink,
-             [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
-               for (std::size_t i = 0; i < keys.size(); ++i) {
-                 out = append(keys[i], out);
-                 const auto value = texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]);
-                 out = may_be_infinite[i] ? write_finite_json(value, out) : append(value, out);
-               }
-               return append("}\n", out);
-             });
+  lines.write_each<duckdb_string_t>(
+      lines.select(tables::listed(values)), extra_bytes,
+      [&](const std::vector<tables::Texts>& texts, std::size_t row, char* out) {
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+          out = append(keys[i], out);
+          const auto value = texts[i].is_null(row) ? "null" : tables::text_of(texts[i][row]);
+          out = may_be_infinite[i] ? write_finite_json(value, out) : append(value, out);
+        }
+        return append("}\n", out);
+      });
 }
 
 /// DuckDB would round a HUGEINT to a DOUBLE, and an INTERVAL to milliseconds.
@@ -183,6 +193,15 @@ void write_parquet(tables::Session& session, const std::string& sql, const table
   sink.end_bytes();
 }
 
+void write_lines(const LineWriter& lines, const tables::Schema& columns, Result format) {
+  if (format == Result::jsonl) return write_json_lines(lines, columns);
+  const auto is_integer = [](const auto& column) {
+    return column.type == "BIGINT" || column.type == "INTEGER";
+  };
+  std::ranges::all_of(columns, is_integer) ? write_delimited<std::int64_t>(lines, delimiter_of(format))
+                                           : write_delimited<duckdb_string_t>(lines, delimiter_of(format));
+}
+
 }  // namespace
 
 char* write_field(std::string_view text, char delimiter, char* out) {
@@ -214,12 +233,15 @@ files::Rows rows_of_result(const tables::Schema& columns, Result format) {
 void write_result(tables::Session& session, const std::string& sql, const tables::Schema& columns,
                   Result format, Sink& sink) {
   if (format == Result::parquet) return write_parquet(session, sql, columns, sink);
-  if (format == Result::jsonl) return write_json_lines(session.connection, sql, columns, sink);
-  const auto is_integer = [](const auto& column) {
-    return column.type == "BIGINT" || column.type == "INTEGER";
-  };
-  const auto write = std::ranges::all_of(columns, is_integer) ? write_integers : write_delimited;
-  write(session.connection, sql, columns.size(), delimiter_of(format), sink);
+  write_lines({session.connection, sql, columns.size(), false, sink}, columns, format);
+}
+
+void write_sorted_result(tables::Session& session, const std::string& keyed_sql,
+                         const tables::Schema& columns, Result format, std::uint64_t memory_bytes,
+                         Sink& sink) {
+  LineSorter sorter(session.surroundings, memory_bytes, sink);
+  write_lines({session.connection, keyed_sql, columns.size(), true, sorter.input()}, columns, format);
+  sorter.drain();
 }
 
 }  // namespace shoal::sql

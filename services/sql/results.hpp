@@ -16,4 +16,9 @@ files::Rows rows_of_result(const tables::Schema& columns, job::Query::Result for
 void write_result(tables::Session& session, const std::string& sql, const tables::Schema& columns,
                   job::Query::Result format, Sink& sink);
 
+/// The same as text, for a query whose rows are to be sorted by a sort key that follows their columns.
+void write_sorted_result(tables::Session& session, const std::string& keyed_sql,
+                         const tables::Schema& columns, job::Query::Result format, std::uint64_t memory_bytes,
+                         Sink& sink);
+
 }  // namespace shoal::sql

@@ -167,16 +167,25 @@ class FragmentRun {
       deliver_part(fragment_.one_key_sql, "SEMI", "number = " + row[0]);
   }
 
+  /// Views would be bound once more each, and a Parquet file's footer read with them.
+  [[nodiscard]] std::string with_scans(const std::string& sql) const {
+    if (relations_.empty()) return sql;
+    return replace_relations(sql, [&](std::size_t id) { return relations_.at(relation_name(id)); });
+  }
+
   void deliver(const std::string& with_names, Sink& sink, Partitions* partitions) {
-    // Views would be bound once more each, and a Parquet file's footer read with them.
-    const auto sql = relations_.empty() ? with_names : replace_relations(with_names, [&](std::size_t id) {
-      return relations_.at(relation_name(id));
-    });
+    using enum job::Query::Result;
+    const auto sql = with_scans(with_names);
+    const auto format = task_.query.result;
     const Route route = fragment_.route;
     if (route == Route::result && sink.format() == records::column_batches)
       return write_column_batches(session_.connection, sql, fragment_.columns, *partitions);
-    if (route == Route::result && task_.query.result != job::Query::Result::typed)
-      return write_result(session_, sql, fragment_.columns, task_.query.result, sink);
+    if (!fragment_.keyed_sql.empty() && format != typed && format != parquet) {
+      return write_sorted_result(session_, with_scans(fragment_.keyed_sql), fragment_.columns, format,
+                                 task_.memory_bytes / 2, sink);
+    }
+    if (route == Route::result && format != typed)
+      return write_result(session_, sql, fragment_.columns, format, sink);
     if (route == Route::result && index_ == 0)
       partitions->put_message(0, tables::encode_schema(fragment_.columns));
 

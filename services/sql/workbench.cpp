@@ -85,26 +85,41 @@ Relation Workbench::hashed(const Relation& from, const std::vector<std::size_t>&
   return relation;
 }
 
-bool Workbench::only_projects_a_share(std::size_t id) const {
+/// A query for what a relation makes of a sample of its input; nothing unless it only projects a share of
+/// one.
+std::optional<std::string> Workbench::on_a_sample(std::size_t id, const std::string& sample_clause) const {
   const Definition& definition = definitions_[id];
-  if (definition.sql.empty()) return definition.read.kind == Read::Kind::share;
-  std::vector<std::size_t> read;
-  replace_relations(definition.sql, [&](std::size_t inner) { return read.push_back(inner), ""; });
-  return definition.note.empty() && read.size() == 1 && only_projects_a_share(read[0]);
+  if (definition.sql.empty() && definition.read.kind == Read::Kind::share)
+    return fmt::format("FROM {} {}", Relation{id}.in_sql(), sample_clause);
+  std::size_t relations = 0;
+  std::optional<std::string> inner;
+  const auto sql = replace_relations(definition.sql, [&](std::size_t each) {
+    if (++relations == 1) inner = on_a_sample(each, sample_clause);
+    return '(' + inner.value_or("") + ')';
+  });
+  if (!definition.note.empty() || relations != 1 || !inner) return {};
+  return tables::select_from(sql, definition.types.size(), "*");
 }
 
-Relation Workbench::ranged(const Relation& from, const std::string& sort_key) {
+Relation Workbench::sorted(const Relation& from, std::size_t columns, const std::string& order_clause,
+                           const std::string& sort_key) {
+  const auto sample_clause = fmt::format("USING SAMPLE reservoir({} ROWS) REPEATABLE (1)",
+                                         std::clamp(65536 / setup.tasks, 16U, 1024U));
   // The rows are needed twice. To scan an input again costs less than to keep all of it.
-  const Relation rows =
-      from.rows == from.unfiltered_rows && only_projects_a_share(from.id) ? from : kept(from);
-  const auto samples_a_task = std::clamp(65536 / setup.tasks, 16U, 1024U);
+  const auto early_sample =
+      from.rows == from.unfiltered_rows ? on_a_sample(from.id, sample_clause) : std::nullopt;
+  const Relation rows = early_sample ? from : kept(from);
   const Relation samples =
-      broadcast(define(fmt::format("SELECT {} FROM (FROM {} USING SAMPLE reservoir({} ROWS) REPEATABLE (1))",
-                                   sort_key, rows.in_sql(), samples_a_task),
+      broadcast(define(fmt::format("SELECT {} FROM (FROM {} {})", sort_key,
+                                   early_sample ? '(' + *early_sample + ')' : rows.in_sql(), sample_clause),
                        rows, "sample the sort keys"));
-  Relation relation = exchange(rows, Route::range, sort_key);
+  const Relation range = exchange(rows, Route::range, sort_key);
   exchanges_.back().samples = samples.id;
-  return relation;
+  const auto list = tables::numbered_columns(columns);
+  Relation result = define(fmt::format("SELECT {} FROM {}{}", list, range.in_sql(), order_clause), range,
+                           "sort the task's range");
+  definitions_.back().keyed_sql = fmt::format("SELECT {}, {} FROM {}", list, sort_key, range.in_sql());
+  return result;
 }
 
 Relation Workbench::sliced(const Relation& input, std::size_t column,
@@ -185,6 +200,7 @@ std::vector<Fragment> Workbench::finish(const Relation& result, tables::Schema c
     throw Unprovable(fmt::format("it would take more than {} rounds of exchanges", job::query_rounds));
   fragments.back().round = job::query_rounds + 1;
   fragments.back().columns = std::move(columns);
+  fragments.back().keyed_sql = expand(definitions_[result.id].keyed_sql, fragments.back(), fragments);
 
   std::map<std::uint32_t, std::uint32_t> partitions;
   for (Fragment& fragment : fragments) {

@@ -69,8 +69,10 @@ class Workbench {
   /// The types are those that the columns are hashed as; empty for their own.
   Relation hashed(const Relation& from, const std::vector<std::size_t>& key,
                   const std::vector<std::string>& types = {});
-  /// `sort_key` is an expression. Each task's rows sort before the next one's.
-  Relation ranged(const Relation& from, const std::string& sort_key);
+  /// The first `columns` of the rows, in order from task to task. `sort_key` is an expression whose bytes
+  /// sort as the `order_clause` does.
+  Relation sorted(const Relation& from, std::size_t columns, const std::string& order_clause,
+                  const std::string& sort_key);
   /// Each task reads the rows of an input whose column lies between its bounds.
   Relation sliced(const Relation& input, std::size_t column, const std::vector<std::int64_t>& bounds);
   /// Computed once, however often it is read. It is split, even if only the first task has rows.
@@ -95,6 +97,7 @@ class Workbench {
     std::string sql;  ///< Empty for what is read.
     std::string note;
     Read read;
+    std::string keyed_sql;  ///< As in `Fragment`.
   };
   struct Exchange {
     std::string sql;
@@ -108,7 +111,8 @@ class Workbench {
   };
 
   Relation add(Definition definition, const Relation& like);
-  [[nodiscard]] bool only_projects_a_share(std::size_t id) const;
+  [[nodiscard]] std::optional<std::string> on_a_sample(std::size_t id,
+                                                       const std::string& sample_clause) const;
   Relation exchange(const Relation& from, Route route, const std::string& routing_column = {});
   std::string expand(const std::string& sql, Fragment& fragment, std::vector<Fragment>& fragments);
   std::uint32_t emit(Exchange& exchange, std::vector<Fragment>& fragments);

@@ -37,10 +37,6 @@ std::string numbered_columns(std::size_t count) {
   return names;
 }
 
-std::string select_all_as(const std::string& query, std::string_view type) {
-  return fmt::format("SELECT COLUMNS(*)::{} FROM ({}\n)", type, query);
-}
-
 std::string select_from(const std::string& query, std::size_t columns, const std::string& selection) {
   // The line feed ends any comment.
   return fmt::format("SELECT {} FROM ({}\n) AS r({})", selection, query, numbered_columns(columns));

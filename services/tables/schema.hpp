@@ -32,7 +32,5 @@ std::string numbered_columns(std::size_t count);
 
 /// A `SELECT` from the query that calls its columns `c0, c1, …`.
 std::string select_from(const std::string& query, std::size_t columns, const std::string& selection);
-/// A `SELECT` from the query that gives each of its columns as one type.
-std::string select_all_as(const std::string& query, std::string_view type);
 
 }  // namespace shoal::tables

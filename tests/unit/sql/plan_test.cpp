@@ -340,6 +340,22 @@ TEST_CASE_FIXTURE(Tables, "rows are sorted by ranges of a key of any width") {
     check_divided(fmt::format("SELECT {} FROM big ORDER BY 1", key), "sort in one task, since a key's type");
 }
 
+TEST_CASE_FIXTURE(Tables, "sorted text has the order of its keys' bytes, also beyond the memory") {
+  add_parquet(
+      "bytes",
+      "SELECT range AS n, chr((range % 14)::INT) || chr((range // 14 % 14)::INT) AS s FROM range(30000)");
+  for (const auto bytes : {256 * mib, mib}) {
+    memory_bytes = bytes;
+    check_divided("SELECT n FROM bytes ORDER BY s, n DESC", "sort the task's range");
+    check_divided("SELECT chr(9) || n, NULL, repeat('a\n', n % 50) FROM bytes ORDER BY s DESC, n");
+    check_divided("SELECT NULLIF(n % 2, 0) FROM bytes ORDER BY n");
+  }
+  // An input that is only projected is sampled where it lies.
+  CHECK(run("SELECT n FROM bytes ORDER BY s", 3).plan.fragments.size() == 3);
+  query.result = job::Query::Result::jsonl;
+  CHECK(run("SELECT n FROM bytes WHERE n < 2 ORDER BY n DESC", 3).rows == Lines{R"({"n":1})", R"({"n":0})"});
+}
+
 TEST_CASE_FIXTURE(Tables, "sorting by ranges gives each task about as many rows") {
   // Both in the order of the table and against it.
   for (const char* order : {"k DESC, j, v, s", "s NULLS FIRST, v DESC, j, k"}) {
