@@ -1,7 +1,6 @@
-#include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
-#include "cli/runner.hpp"
+#include "cli/late_check.hpp"
 #include "sql/preview.hpp"
 
 namespace shoal::cli {
@@ -17,19 +16,10 @@ void run_command(Arguments& arguments) {
   runner.start();
   if (keep.resumes()) job.expect_own_outputs();
   auto plan = job.plan_unchecked(runner.embedded() ? job::TaskAccount::callers : job::TaskAccount::unknown);
-  // Loading DuckDB takes longer than a small query. So if the job itself checks its query first, this process
-  // does so only while that waits for a worker, or to word a refusal.
   const bool checks_itself = sql::starts_with_its_check(plan);
   if (!checks_itself) sql::preview_queries(plan, false);
   runner.set_keeping(keep.apply(job, plan));
-  if (!checks_itself) return runner.run(std::move(plan));
-  const std::function<void()> check = [&] { sql::preview_queries(plan, false); };
-  try {
-    runner.run(plan, {}, runner.embedded() ? nullptr : check);
-  } catch (const Error& error) {
-    if (error.fault() == Fault::invalid) check();
-    throw;
-  }
+  checks_itself ? run_checking_late(runner, std::move(plan)) : runner.run(std::move(plan));
 }
 
 }  // namespace shoal::cli

@@ -8,8 +8,8 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/late_check.hpp"
 #include "cli/print.hpp"
-#include "cli/runner.hpp"
 #include "files/formats.hpp"
 #include "job/file_keys.hpp"
 #include "job/planner.hpp"
@@ -137,15 +137,10 @@ void sql_command(Arguments& arguments) {
   try {
     if (explain) return print_explanation(std::move(plan), format == "json");
     const bool as_it_comes = output || format == "csv";
-    // The planning refuses a wrong query before any other task runs. Loading DuckDB here too would make a
-    // small query three times as slow, so that is done only while the planning waits for a cluster's worker.
-    std::function<void()> check_meanwhile;
-    if (!runner.embedded()) check_meanwhile = [&] { sql::preview_queries(plan, false); };
-    runner.run(plan,
-               as_it_comes        ? ResultFilter()
-               : format == "json" ? as_json_array()
-                                  : as_aligned_table(),
-               std::move(check_meanwhile));
+    run_checking_late(runner, std::move(plan),
+                      as_it_comes        ? ResultFilter()
+                      : format == "json" ? as_json_array()
+                                         : as_aligned_table());
   } catch (const Error& error) {
     // The user has named no stage. A worker's name is of use only on a cluster, and not for DuckDB's
     // refusals.

@@ -89,10 +89,7 @@ Relation apply_distinct(Workbench& bench, Relation rows, const Ending& ending) {
   });
   if (rows.spread == Spread::split && !is_together)
     rows = bench.hashed(bench.define(query_on(rows), rows, "drop the task's own duplicates"), key);
-  Relation distinct = bench.define(query_on(rows), rows, "drop duplicates");
-  distinct.key = rows.key;
-  distinct.hashed_as = rows.hashed_as;
-  return distinct;
+  return with_key_of(rows, bench.define(query_on(rows), rows, "drop duplicates"));
 }
 
 }  // namespace

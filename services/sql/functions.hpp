@@ -32,11 +32,13 @@ inline constexpr std::array usual_scalars{"+",
                                           "!~~",
                                           "~~*",
                                           "abs",
+                                          "concat",
                                           "contains",
                                           "date_part",
                                           "date_trunc",
                                           "ends_with",
                                           "length",
+                                          "list_value",
                                           "lower",
                                           "regexp_extract",
                                           "regexp_matches",
@@ -44,9 +46,12 @@ inline constexpr std::array usual_scalars{"+",
                                           "round",
                                           "starts_with",
                                           "string_split",
+                                          "substr",
                                           "substring",
                                           "trim",
-                                          "upper"};
+                                          "unnest",
+                                          "upper",
+                                          "year"};
 
 /// What the planner must know of a function, by its name in lower case.
 class Functions {

@@ -23,6 +23,7 @@ class Aggregation {
         sets_(std::move(sets)) {}
 
   Relation compute(const Rows& rows) {
+    if (groups_.empty() && calls_.empty()) throw Unprovable("it has a HAVING with nothing to aggregate");
     if (rows.like.spread != Spread::split) return at_once(rows, {});
     if (has_one_set() && deciding_position(scope_, groups_, rows))
       return at_once(rows, "aggregate the groups, which are whole in each task");
@@ -110,12 +111,10 @@ class Aggregation {
   Relation at_once(const Rows& rows, const std::string& note) {
     Json node = grouped_node(calls_);
     if (!has_one_set()) node["group_sets"] = sets_;
-    if (groups_.empty() && calls_.empty()) throw Unprovable("it has a HAVING with nothing to aggregate");
     return in_place(bench_, scope_, node, as_groups(rows), note);
   }
 
   Relation in_two_phases(const Rows& rows) {
-    if (calls_.empty() && groups_.empty()) throw Unprovable("it has a HAVING with nothing to aggregate");
     Json partials = calls_;
     auto list = names_at(first_positions(groups_.size()));
     const auto grouping = grouping_clause(list);
@@ -139,12 +138,8 @@ class Aggregation {
         in_place(bench_, scope_, grouped_node(partials), as_groups(rows), "aggregate the task's own rows");
     const Positions key = first_positions(has_one_set() ? groups_.size() : 0);
     parts = brought_together(bench_, parts, key);
-    Relation merged =
-        bench_.define(fmt::format("SELECT {} FROM {}{}", tables::listed(list), parts.in_sql(), grouping),
-                      parts, "merge the tasks' aggregates");
-    merged.key = parts.key;
-    merged.hashed_as = parts.hashed_as;
-    return merged;
+    const auto sql = fmt::format("SELECT {} FROM {}{}", tables::listed(list), parts.in_sql(), grouping);
+    return with_key_of(parts, bench_.define(sql, parts, "merge the tasks' aggregates"));
   }
 
   /// The type that DuckDB casts the argument to, by which it knows the state.

@@ -8,8 +8,7 @@ namespace shoal::sql {
 namespace {
 
 bool fits_bigint(const std::string& type) {
-  return (type.ends_with("INT") || type.ends_with("INTEGER")) && type != "UBIGINT" &&
-         !type.ends_with("HUGEINT");
+  return tables::is_integer_type(type) && type != "UBIGINT" && !type.ends_with("HUGEINT");
 }
 
 template <class Range>

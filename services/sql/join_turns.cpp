@@ -13,9 +13,7 @@ namespace {
 /// not plainly a column or an alias.
 bool qualify(Json& expressions, const Scope& scope, const Sight& sight) {
   return !any_expression(expressions, [&](Json& each) {
-    const auto kind = class_of(each);
-    if (kind != "COLUMN_REF")
-      return kind == "SUBQUERY" || kind == "LAMBDA" || kind == "STAR" || kind == "POSITIONAL_REFERENCE";
+    if (class_of(each) != "COLUMN_REF") return hides_columns(each);
     const auto id = scope.column_of(each, sight);
     if (id)
       each["column_names"] =

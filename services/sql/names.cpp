@@ -121,12 +121,6 @@ std::optional<tables::Schema> columns_on_its_own(Workbench& bench, const Json& n
   }
 }
 
-std::vector<std::string> names_of(const tables::Schema& columns) {
-  std::vector<std::string> names;
-  for (const auto& column : columns) names.push_back(column.name);
-  return names;
-}
-
 std::vector<std::string> renamed(std::vector<std::string> names, const Json& aliases) {
   for (std::size_t i = 0; i < aliases.size(); ++i) names.at(i) = aliases[i];
   std::set<std::string> taken;

@@ -24,8 +24,6 @@ NamedTables bind_names(Workbench& bench, const job::Query& query, Json& tree);
 /// query.
 std::optional<tables::Schema> columns_on_its_own(Workbench& bench, const Json& node);
 
-std::vector<std::string> names_of(const tables::Schema& columns);
-
 /// `names`, with the first replaced by those that a table's alias gives.
 std::vector<std::string> renamed(std::vector<std::string> names, const Json& aliases);
 

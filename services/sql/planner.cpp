@@ -11,6 +11,7 @@
 #include "sql/distribute.hpp"
 #include "sql/names.hpp"
 #include "sql/required_text.hpp"
+#include "sql/statement.hpp"
 
 namespace shoal::sql {
 namespace {
@@ -21,6 +22,8 @@ using tables::folded;
 constexpr double least_values_a_task = 1e6;
 /// What a task takes at once stays near this, so that a lost one costs little and its part may fit in memory.
 constexpr std::uint64_t most_bytes_a_task = 256 * mib;
+/// A task holds all that it sorts, and fresh memory is slow.
+constexpr std::uint64_t most_sorted_bytes_a_task = 64 * mib;
 
 /// For less, starting DuckDB in more executors takes longer than one thread's scan.
 constexpr std::uint64_t least_streamed_bytes = 64 * mib;
@@ -29,42 +32,6 @@ constexpr std::uint64_t least_searched_bytes = 256 * mib;
 /// To divide a query, DuckDB parses and binds each of its expressions about ten times more. That takes as
 /// long as a scan of so many values.
 constexpr double values_an_expression = 1e5;
-
-struct Statement {
-  std::string text;  ///< Without a semicolon, so that it can be a subquery.
-  Json tree;
-  std::size_t expressions = 0;
-};
-
-Statement read_statement(tables::Connection& connection, const job::Query& query) {
-  Statement statement{query.text.substr(0, query.text.find_last_not_of("; \t\r\n") + 1)};
-  statement.tree = parse(connection, statement.text);
-  if (statement.tree.is_null()) {
-    connection.check_syntax(query.text);
-    fail(Fault::invalid, "a query must be one SELECT statement; a PIVOT must list its columns with IN");
-  }
-  for (auto at = statement.text.rfind(';'); at != std::string::npos; at = statement.text.rfind(';')) {
-    if (parse(connection, statement.text.substr(0, at)) != statement.tree) break;
-    statement.text.resize(at);
-  }
-  // DuckDB would open such a file itself, and guess its types from a sample.
-  walk(statement.tree, [&](const Json& each) {
-    if (!class_of(each).empty()) ++statement.expressions;
-    const std::string name = is_base_table(each) ? each["table_name"] : "";
-    const auto is_input = [&](const job::Table& table) { return folded(table.name) == folded(name); };
-    if (name.find_first_of("./") != std::string::npos && std::ranges::none_of(query.tables, is_input))
-      fail(Fault::invalid, "{} is not a table; name the file as an input, or with --table NAME=PATH",
-           quote(name));
-    const auto function =
-        each.value("type", Json()) == "TABLE_FUNCTION" ? function_name(each["function"]) : "";
-    if (function.starts_with("read_") || function == "parquet_scan")
-      fail(Fault::invalid,
-           "a query cannot open files with {}; name them as an input, or with --table NAME=PATH",
-           quote(function));
-    return true;
-  });
-  return statement;
-}
 
 class Planner {
  public:
@@ -251,7 +218,9 @@ class Planner {
     if (sources_.empty() || cores < 2 * one_task_cores) return {1, "its input is small"};
     if (scanned_values() < values_an_expression * static_cast<double>(statement_.expressions))
       return {1, "its input is small for so many expressions"};
-    const auto share_bytes = std::min(most_bytes_a_task, task_.memory_bytes / 2);
+    const bool sorts = streams_ && !statement_.tree["modifiers"].empty();
+    const auto share_bytes =
+        std::min(sorts ? most_sorted_bytes_a_task : most_bytes_a_task, task_.memory_bytes / 2);
     const auto tasks = round_up(divide_up(bytes, share_bytes), cores);
     return {static_cast<std::uint32_t>(std::min<std::uint64_t>(tasks, job::max_query_tasks)), {}};
   }
@@ -315,10 +284,6 @@ tables::Schema describe_query(const Task& task, bool surveys) {
 bool blames_types(const Error& error) {
   const std::string_view message = error.what();
   return message.starts_with("Binder") && message.find("explicit") != std::string_view::npos;
-}
-
-void check_syntax(tables::Connection& connection, const job::Query& query) {
-  read_statement(connection, query);
 }
 
 }  // namespace shoal::sql

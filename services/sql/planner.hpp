@@ -21,7 +21,4 @@ tables::Schema describe_query(const Task& task, bool surveys);
 /// Whether a query might be right if its columns had other types.
 bool blames_types(const Error& error);
 
-/// Throws as `plan_query` does, for what is wrong whatever the tables hold.
-void check_syntax(tables::Connection& connection, const job::Query& query);
-
 }  // namespace shoal::sql

@@ -8,6 +8,7 @@
 #include "files/permissions.hpp"
 #include "job/implied_queries.hpp"
 #include "sql/planner.hpp"
+#include "sql/statement.hpp"
 #include "tables/columns.hpp"
 
 namespace shoal::sql {
@@ -160,7 +161,7 @@ void preview_queries(job::Plan& plan, bool explains) {
       }
       check_against_results(*engine, last, sampled, surveyed);
       tables::Connection connection(engine->database);
-      check_syntax(connection, step->query);
+      read_statement(connection, step->query);
       explanation = {"run the query as its planning decides, once its tables can be seen"};
     } catch (const Error& error) {
       fail(Fault::invalid, "stage {}: {}", quote(stage.name.substr(0, stage.name.rfind(".plan"))),

@@ -80,9 +80,7 @@ bool Scope::names_a_column(const Json& reference, const Sight& sight) const {
 std::optional<std::size_t> Scope::sole_member(Json& expression, const Sight& sight) const {
   std::set<std::size_t> seen;
   const bool is_unclear = any_expression(expression, [&](const Json& each) {
-    const auto kind = class_of(each);
-    if (kind != "COLUMN_REF")
-      return kind == "SUBQUERY" || kind == "LAMBDA" || kind == "STAR" || kind == "POSITIONAL_REFERENCE";
+    if (class_of(each) != "COLUMN_REF") return hides_columns(each);
     const Match found = match(each, sight);
     seen.insert(found.id.member);
     return found.count != 1;

@@ -47,6 +47,12 @@ class Scatter {
   std::vector<std::vector<std::uint32_t>> rows_;
 };
 
+bool has_long_columns(const QueryPlan& plan) {
+  const auto is_long = [](const tables::Settled& table) { return table.bytes > table.columns.size() * mib; };
+  // A query such as `FROM range(…)` has no input to tell by.
+  return plan.tables.empty() || std::ranges::any_of(plan.tables, is_long);
+}
+
 class FragmentRun {
  public:
   FragmentRun(const Task& task, QueryPlan& plan, const Fragment& fragment, TaskIndex index)
@@ -57,6 +63,10 @@ class FragmentRun {
         session_(task.engine.database, task.query.parameters, task.surroundings, task.memory_bytes / 4) {}
 
   void run(Sink& sink, Partitions* partitions) {
+    const bool is_long = has_long_columns(plan_);
+    task_.engine.database.expect_long_columns(is_long);
+    // DuckDB would compute 10 MiB of the result ahead, which leaves the cache before it is read.
+    if (is_long) session_.connection.run("SET streaming_buffer_size = '1MiB'");
     for (const Read& read : fragment_.reads) {
       auto scan = read.kind == Read::Kind::exchange ? receive(plan_.fragments[read.index]) : scan_table(read);
       if (read.numbered) {
@@ -237,11 +247,6 @@ class FragmentRun {
 
 void run_step(const Task& task, QueryPlan& plan, std::uint32_t step, TaskIndex index, Sink& sink,
               Partitions* partitions) {
-  // A query such as `FROM range(…)` has no input to tell by.
-  task.engine.database.expect_long_columns(plan.tables.empty() ||
-                                           std::ranges::any_of(plan.tables, [](const tables::Settled& table) {
-                                             return table.bytes > table.columns.size() * mib;
-                                           }));
   for (const Fragment& fragment : plan.fragments) {
     if (fragment.round != step) continue;
     if (fragment.split || index == 0) {

@@ -43,6 +43,11 @@ std::string_view class_of(const Json& json) {
 
 std::string function_name(const Json& call) { return tables::folded(call.value("function_name", "")); }
 
+bool hides_columns(const Json& expression) {
+  const auto kind = class_of(expression);
+  return kind == "SUBQUERY" || kind == "LAMBDA" || kind == "STAR" || kind == "POSITIONAL_REFERENCE";
+}
+
 void walk(Json& json, const std::function<bool(Json&)>& visit) {
   if (json.is_object() && !visit(json)) return;
   if (!json.is_structured()) return;

@@ -26,6 +26,9 @@ std::string_view class_of(const Json& json);
 /// In lower case, for a call of any kind.
 std::string function_name(const Json& call);
 
+/// Whether an expression may read columns that no reference in it names.
+bool hides_columns(const Json& expression);
+
 inline bool is_query_node(const Json& json) { return json.is_object() && json.contains("cte_map"); }
 inline bool is_base_table(const Json& json) {
   return json.is_object() && json.value("type", Json()) == "BASE_TABLE";

@@ -133,18 +133,12 @@ Relation Workbench::sliced(const Relation& input, std::size_t column,
 
 Relation Workbench::kept(const Relation& from) {
   Relation relation = exchange(from, Route::keep);
-  if (from.spread != Spread::split) return relation;
-  relation.key = from.key;
-  relation.hashed_as = from.hashed_as;
-  return relation;
+  return from.spread == Spread::split ? with_key_of(from, relation) : relation;
 }
 
 Relation Workbench::with_keys_apart(const Relation& from, const std::string& sql, std::string one_key_sql,
                                     std::string note) {
-  Relation result = define(sql, from, std::move(note));
-  result.key = from.key;
-  result.hashed_as = from.hashed_as;
-  result = kept(result);
+  Relation result = kept(with_key_of(from, define(sql, from, std::move(note))));
   exchanges_.back().one_key_sql = std::move(one_key_sql);
   exchanges_.back().key = from.key;
   return result;

@@ -121,6 +121,13 @@ class Workbench {
   std::vector<Exchange> exchanges_;
 };
 
+/// For a relation whose rows stay in the tasks of `from`, with its key in the same columns.
+inline Relation with_key_of(const Relation& from, Relation relation) {
+  relation.key = from.key;
+  relation.hashed_as = from.hashed_as;
+  return relation;
+}
+
 /// The same relation, but computed by one task.
 inline Relation in_one_task(Relation relation) {
   relation.spread = Spread::single;

@@ -79,7 +79,7 @@ std::string type_of(Spelling spelling, const std::string& date_format) {
 std::optional<std::size_t> scale_of(const std::string& type) {
   if (type == "DOUBLE" || type == "FLOAT") return std::string::npos;
   if (type.starts_with("DECIMAL(") && type.ends_with(')')) return std::stoul(type.substr(type.find(',') + 1));
-  return type.ends_with("INT") || type.ends_with("INTEGER") ? std::optional<std::size_t>(0) : std::nullopt;
+  return is_integer_type(type) ? std::optional<std::size_t>(0) : std::nullopt;
 }
 
 void infer(FieldReader& reader, Spellings spellings, char point, char delimiter, bool point_is_binding) {

@@ -60,9 +60,7 @@ void CsvFields::settle_names() {
 }
 
 std::vector<std::size_t> CsvFields::positions_in(const TextFile& file) const {
-  const Schema& columns = setup_.settled.columns;
-  std::vector<std::string> wanted;
-  for (const Column& column : columns) wanted.push_back(column.name);
+  const auto wanted = names_of(setup_.settled.columns);
   const std::string_view header = file.preamble.header;
   const auto own = has_header_ ? names_in(file, header.substr(0, header.size() - 1)) : wanted;
   std::map<std::string, std::size_t> places;

@@ -13,7 +13,9 @@ namespace {
 
 /// So many fields are cut before any is read, and stay in the cache. Written straight into their vectors, the
 /// fields of a wide row would all fall on the same few of its lines.
-constexpr std::size_t fields_at_once = 32768;
+constexpr std::size_t fields_at_once = 65536;
+/// A wide table's chunks have fewer rows, so that the query still finds them in the cache.
+constexpr std::size_t most_fields_a_chunk = 8 * fields_at_once;
 
 /// As where files were joined by `cat`.
 std::size_t find_header(std::string_view rows, const std::string& header) {
@@ -54,7 +56,8 @@ class CsvCursor {
 
   std::size_t fill(duckdb_data_chunk out) {
     std::size_t filled = 0;
-    while (filled < vector_rows && (!splitter_.done() || take_block())) {
+    while (filled < vector_rows && filled * wanted_.size() < most_fields_a_chunk &&
+           (!splitter_.done() || take_block())) {
       const auto rows = split(std::min(rows_at_once_, vector_rows - filled));
       for (std::size_t i = 0; i < wanted_.size(); ++i) {
         if (wanted_[i] >= scan_.readers_.size()) continue;

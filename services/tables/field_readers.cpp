@@ -54,19 +54,19 @@ template <class Value>
   return count;
 }
 
-/// `read(field, row)` stores a value and returns true, or returns false. It gets only the fields that
+/// `read(field, row, value)` stores a value and returns true, or returns false. It gets only the fields that
 /// `read_quickly` leaves.
 template <class Value, class Read>
 void read_each(const FieldReader& reader, Texts fields, std::size_t rows, duckdb_vector out,
                std::size_t first_row, Read read) {
   RowList left;
-  const auto count = read_quickly(fields, rows, point_of(reader.spelling),
-                                  static_cast<Value*>(DUCKDB(vector_get_data)(out)) + first_row, left);
+  auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out)) + first_row;
+  const auto count = read_quickly(fields, rows, point_of(reader.spelling), values, left);
   for (const std::size_t row : std::span(left).first(count)) {
     const auto field = fields.is_null(row) ? "" : trimmed(text_of(fields[row]));
     if (field.empty()) {
       set_null(out, first_row + row);
-    } else if (!read(field, first_row + row)) {
+    } else if (!read(field, first_row + row, values[row])) {
       throw Misfit(reader, field);
     }
   }
@@ -103,12 +103,12 @@ void read_fields(const FieldReader& reader, Texts fields, std::size_t rows, duck
                  std::size_t first_row) {
   const auto parse_each = [&](auto parse) {
     using Value = typename decltype(parse(std::string_view()))::value_type;
-    auto* const values = static_cast<Value*>(DUCKDB(vector_get_data)(out));
-    read_each<Value>(reader, fields, rows, out, first_row, [&](std::string_view field, std::size_t row) {
-      const std::optional<Value> value = parse(field);
-      values[row] = value.value_or(0);
-      return value.has_value();
-    });
+    read_each<Value>(reader, fields, rows, out, first_row,
+                     [&](std::string_view field, std::size_t, Value& stored) {
+                       const std::optional<Value> value = parse(field);
+                       stored = value.value_or(0);
+                       return value.has_value();
+                     });
   };
   switch (reading_of(reader)) {
     case Reading::integer:
@@ -121,7 +121,7 @@ void read_fields(const FieldReader& reader, Texts fields, std::size_t rows, duck
       break;
   }
   read_each<duckdb_string_t>(reader, fields, rows, out, first_row,
-                             [&](std::string_view field, std::size_t row) {
+                             [&](std::string_view field, std::size_t row, duckdb_string_t&) {
                                const auto text = checked_text(field, reader);
                                if (text) assign_text(out, row, *text);
                                return text.has_value();

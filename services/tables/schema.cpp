@@ -13,6 +13,12 @@ std::string enclosed(std::string_view text, char mark) {
 
 }  // namespace
 
+std::vector<std::string> names_of(const Schema& columns) {
+  std::vector<std::string> names;
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
 std::string sql_name(std::string_view name) { return enclosed(name, '"'); }
 std::string sql_text(std::string_view text) { return enclosed(text, '\''); }
 
@@ -24,8 +30,10 @@ std::string folded(std::string_view name) {
   return result;
 }
 
+bool is_integer_type(std::string_view type) { return type.ends_with("INT") || type.ends_with("INTEGER"); }
+
 bool is_number_type(std::string_view type) {
-  return type.ends_with("INT") || type.ends_with("INTEGER") || type == "DOUBLE" || type == "FLOAT" ||
+  return is_integer_type(type) || type == "DOUBLE" || type == "FLOAT" ||
          (type.starts_with("DECIMAL(") && type.ends_with(')'));
 }
 

@@ -16,12 +16,15 @@ struct Column {
 
 using Schema = std::vector<Column>;
 
+std::vector<std::string> names_of(const Schema& columns);
+
 std::string sql_name(std::string_view name);
 std::string sql_text(std::string_view text);
 
 /// SQL's names ignore the case of ASCII letters.
 std::string folded(std::string_view name);
 
+bool is_integer_type(std::string_view type);
 bool is_number_type(std::string_view type);
 
 /// The parts with commas between them.

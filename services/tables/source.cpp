@@ -170,8 +170,7 @@ std::vector<std::string> stated_types(Connection& connection, const job::Table& 
            quote(type), quote(column), quote(table.name));
     }
   };
-  std::vector<std::string> names;
-  for (const Column& column : columns) names.push_back(column.name);
+  const auto names = names_of(columns);
   std::vector<std::string> types(columns.size(), table.types.contains("*") ? spelt("*") : "");
   for (const auto& [name, type] : table.types) {
     if (name == "*") continue;
