@@ -89,7 +89,7 @@ std::size_t Pattern::first_line_with_match(std::string_view lines) const {
   if (lines.empty() || !across_lines_->Match(lines.substr(0, lines.size() - 1), 0, lines.size() - 1,
                                              RE2::UNANCHORED, &match, 1))
     return lines.size();
-  return records::whole_record_bytes({lines.data(), match.data()}, {});
+  return records::whole_record_bytes(lines.substr(0, match.data() - lines.data()), {});
 }
 
 bool Pattern::found_in(std::string_view text) const {

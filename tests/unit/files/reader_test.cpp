@@ -1,13 +1,19 @@
 #include "files/reader.hpp"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/units.hpp"
+#include "files/input_file.hpp"
 #include "files/pipe_sink.hpp"
+#include "files/prefetcher.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -239,6 +245,33 @@ TEST_CASE("a sink that splices gets the same bytes, and the last of a file only 
     CHECK(sink.spliced_end > mib);
     CHECK(sink.bytes.size() - sink.spliced_end > mib);
   }
+}
+
+TEST_CASE("small files are fetched ahead only once one has come from the disk") {
+  const test::Scratch scratch;
+  for (int i = 0; i < 192; ++i) test::write_text(fmt::format("{:03}", i), "line\n");
+  const FileList list(list_input({.patterns = {"."}}, {}, 2).bytes);
+  for (const std::uint32_t index : {0, 100, 170}) {
+    const Fd file = Opener().open(list[index].path);
+    ::fdatasync(file.get());
+    ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+  const auto comes_from_disk = [&](std::uint32_t index) {
+    std::array<rusage, 2> usage{};
+    ::getrusage(RUSAGE_THREAD, &usage.front());
+    CHECK(contents_of(list[index].path) == "line\n");
+    ::getrusage(RUSAGE_THREAD, &usage.back());
+    return usage.back().ru_inblock != usage.front().ru_inblock;
+  };
+  if (!comes_from_disk(0)) {
+    MESSAGE("skipped: this file system keeps its files in memory");
+    return;
+  }
+  Prefetcher prefetcher(list, {0, list.size()});
+  for (std::uint32_t i = 0; i <= 64; ++i) prefetcher.reach(i);
+  CHECK(comes_from_disk(100));
+  for (std::uint32_t i = 65; i <= 128; ++i) prefetcher.reach(i);
+  CHECK_FALSE(comes_from_disk(170));
 }
 
 TEST_CASE("a large archive is read whole, and its faults are found far into it") {
