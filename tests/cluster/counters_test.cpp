@@ -41,6 +41,17 @@ TEST_CASE("inside one worker a shuffled byte is never copied, and its segments a
   CHECK(pool("shoal_segments_recycled_total") > 0);
 }
 
+TEST_CASE("a lease gets its first blocks unasked, and those that it leaves unread reach no later lease") {
+  Cluster cluster(1);
+  const auto gathering = [](const std::string& command) {
+    return stage("numbers", {R"(operator = "range")", "options = { count = 3 }"}) +
+           stage("gathered", {R"(input = { from = "numbers", exchange = "gather" })", command});
+  };
+  CHECK(cluster.start_run(gathering(R"(command = ["no-such-program"])"))->wait().status != 0);
+  CHECK(cluster.run(gathering(shell("tac"))) == "2\n1\n0\n");
+  CHECK(cluster.worker_metrics("w0").sum("shoal_messages_encoded_total", R"(kind="read")") == 2);
+}
+
 TEST_CASE("a worker drops the blocks that `run` has printed, while the job goes on") {
   Cluster cluster(1);
   const auto run = cluster.start_run(
