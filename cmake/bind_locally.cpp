@@ -46,12 +46,12 @@ void for_each_symbol(const char* library, bool to_change,
 int main(int argc, char** argv) {
   if (argc < 3) return std::fputs("usage: bind_locally LIBRARY NAMESPACE [KEPT...]\n", stderr), 2;
   std::set<std::string_view> kept;
-  for (const std::string_view word : std::span(argv + 3, argv + argc)) {
-    if (word.starts_with("_Z")) {
+  for (const char* word : std::span(argv + 3, argv + argc)) {
+    if (std::string_view(word).starts_with("_Z")) {
       kept.insert(word);
       continue;
     }
-    for_each_symbol(word.data(), false, [&](std::string_view name, const Elf64_Sym& symbol) {
+    for_each_symbol(word, false, [&](std::string_view name, const Elf64_Sym& symbol) {
       if (symbol.st_shndx == SHN_UNDEF) kept.insert(name);
     });
   }

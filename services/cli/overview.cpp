@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/counted.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster_tables.hpp"
 #include "cli/job_status.hpp"
@@ -15,10 +16,6 @@
 
 namespace shoal::cli {
 namespace {
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string totals_text(const Totals& totals, const std::string& address) {
   Table use;

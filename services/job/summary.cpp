@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/counted.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -23,7 +24,7 @@ std::string width_in_words(const Width& width) {
     case Width::Rule::fixed:
       break;
   }
-  return fmt::format("{} task{}", width.tasks, width.tasks == 1 ? "" : "s");
+  return counted(width.tasks, "task");
 }
 
 std::string input_in_words(const BlockInput& input) {

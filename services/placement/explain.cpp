@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "base/counted.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "placement/lending.hpp"
@@ -11,10 +12,6 @@
 
 namespace shoal::placement {
 namespace {
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string describe_labels(Labels labels) {
   labels.erase(std::string(account_label));

@@ -22,9 +22,8 @@ namespace shoal {
 ///     template <>
 ///     struct shoal::Codec<Model> {
 ///       static void encode(const Model& model, MessageWriter& out) { out.put(model.name, model.weights); }
-///       static Model decode(MessageReader& in) { return {in.get<std::string>(),
-///       in.get<std::vector<float>>()}; } static std::uint64_t size(const Model& model) { return
-///       encoded_size(model.name, model.weights); }
+///       static Model decode(MessageReader& in) { return {in.get<std::string>(), in.get<Weights>()}; }
+///       static std::uint64_t size(const Model& model) { return encoded_size(model.name, model.weights); }
 ///     };
 ///
 /// `size` is optional. With it, the message takes one allocation; without, its buffer grows as it is written.
