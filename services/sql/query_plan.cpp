@@ -9,18 +9,19 @@
 
 namespace shoal::tables {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settled, format, listing, bytes, rows, columns, spellings, delimiter,
-                                   required_text, files_alike)
+// A plan is journalled, and may be read by a later version that knows more keys.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Column, name, type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settled, format, listing, bytes, rows, columns, spellings,
+                                                delimiter, required_text, files_alike)
 
 }  // namespace shoal::tables
 
 namespace shoal::sql {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, view, kind, index, numbered, column, bounds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, sql, reads, columns, split, route, round, first_partition,
-                                   one_key_sql, key, keyed_sql)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryPlan, tasks, windows_in_steps, tables, fragments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Read, view, kind, index, numbered, column, bounds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fragment, sql, reads, columns, split, route, round,
+                                                first_partition, one_key_sql, key, keyed_sql)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(QueryPlan, tasks, windows_in_steps, tables, fragments)
 
 namespace {
 

@@ -17,7 +17,8 @@ std::string longest_part(std::string_view text, std::string_view marks) {
 
 /// For a condition of a SELECT that has the one column `line`.
 std::string text_required_by(const Json& condition) {
-  if (class_of(condition) != "FUNCTION" || condition["schema"] != "" || condition["arguments"].size() != 2)
+  if (class_of(condition) != "FUNCTION" || !condition["schema"].get<std::string>().empty() ||
+      condition["arguments"].size() != 2)
     return {};
   const Json& subject = condition["arguments"][0]["expression"];
   const Json& sought = condition["arguments"][1]["expression"];

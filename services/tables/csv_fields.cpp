@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,15 +21,11 @@ CsvFields::CsvFields(const Source::Setup& setup) : setup_(setup), files_(setup) 
 
 std::vector<std::string> CsvFields::names_in(const TextFile& file, std::string_view header) const {
   auto names = split_fields(file.as_utf8(header), file.preamble.delimiter, quote_);
-  std::set<std::string> taken;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    std::string name(has_header_ ? trimmed(names[i]) : "");
-    if (name.empty()) name = fmt::format("column{}", i);
-    names[i] = name;
-    for (int repeat = 1; !taken.insert(folded(names[i])).second; ++repeat)
-      names[i] = fmt::format("{}_{}", name, repeat);
+    names[i] = has_header_ ? std::string(trimmed(names[i])) : "";
+    if (names[i].empty()) names[i] = fmt::format("column{}", i);
   }
-  return names;
+  return made_unique(std::move(names));
 }
 
 void CsvFields::settle_names() {

@@ -6,11 +6,10 @@
 #include <span>
 #include <string_view>
 
-/// DuckDB's C interface. Loading and opening it cost 35 ms and 46 MB, so that waits until the first
-/// call.
 // It is newer than the header.
 extern "C" void duckdb_unsafe_vector_assign_string_element_len(duckdb_vector, idx_t, const char*, idx_t);
 
+/// DuckDB's C interface. Loading and opening it cost 35 ms and 46 MB, so that waits until the first call.
 namespace shoal::tables {
 
 void* find_duckdb_symbol(const char* name);

@@ -2,8 +2,10 @@
 // settled on the whole table. It finds the keys and the nested types, and plain values are read as in CSV.
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,6 +15,21 @@
 
 namespace shoal::tables {
 namespace {
+
+/// Why a line's keys cannot name columns; or empty.
+std::string problem_with_keys(std::string_view row) {
+  using Json = nlohmann::json;
+  std::set<std::string> keys;
+  std::string problem;
+  const auto look = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth != 1 || event != Json::parse_event_t::key) return true;
+    const auto key = parsed.get<std::string>();
+    if (key.empty()) problem = R"(the key "" cannot name a column; rename it)";
+    if (!keys.insert(key).second) problem = fmt::format("the key {} stands twice; remove one", quote(key));
+    return true;
+  };
+  return Json::parse(row, look, /*allow_exceptions=*/false).is_object() ? problem : "";
+}
 
 class JsonSource final : public Source {
  public:
@@ -34,10 +51,15 @@ class JsonSource final : public Source {
     refuse_keys_alike();
     refuse_rounding();
     for (const Column& column : settled_.columns) settled_.spellings.push_back(spellings_to_try(column.type));
-    session_.connection.stream(read_copy(columns_option(true)),
-                               [&](duckdb_data_chunk chunk, std::size_t rows) {
-                                 return narrow_spellings(chunk, rows, settled_.spellings, {}), true;
-                               });
+    try {
+      session_.connection.stream(read_copy(columns_option(true)),
+                                 [&](duckdb_data_chunk chunk, std::size_t rows) {
+                                   return narrow_spellings(chunk, rows, settled_.spellings, {}), true;
+                                 });
+    } catch (const Error& error) {
+      diagnose(error, {});
+      throw;
+    }
     for (std::size_t i = 0; const FieldReader& reader : readers()) {
       if (is_read_as_text(i)) settled_.columns[i].type = reader.type;
       ++i;
@@ -73,6 +95,11 @@ class JsonSource final : public Source {
     const bool has_other_values = message.find("non-record JSON") != std::string::npos;
     if (path_.empty() || (named == std::string::npos && !has_other_values)) return {};
     files_.require_utf8(share);
+    std::string problem;
+    const auto place = files_.locate(share, [&](const TextFile&, std::string_view row) {
+      return !(problem = problem_with_keys(row)).empty();
+    });
+    if (!problem.empty()) fail(Fault::invalid, "{}: {}", place, problem);
     // Its line numbers are not those of the user's file, and not always right.
     const auto is_bad = [&](const TextFile&, std::string_view row) {
       return !row.starts_with('{') || !row.ends_with('}') || row == first_invalid_;

@@ -27,7 +27,9 @@ class NoRows final : public Scan {
 }  // namespace
 
 std::string Scan::offer(Connection& connection, const Schema& columns, Size size) {
-  for (const auto& [name, type] : columns) offered_columns_.emplace_back(name, connection.type_named(type));
+  // A query's result may have a name twice, and a table may not.
+  for (std::size_t i = 0; auto& name : made_unique(names_of(columns)))
+    offered_columns_.emplace_back(std::move(name), connection.type_named(columns[i++].type));
   size_ = size;
   auto& scans = connection.context().scans;
   scans.push_back(shared_from_this());

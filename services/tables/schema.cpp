@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace shoal::tables {
 namespace {
 
@@ -16,6 +18,16 @@ std::string enclosed(std::string_view text, char mark) {
 std::vector<std::string> names_of(const Schema& columns) {
   std::vector<std::string> names;
   for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
+std::vector<std::string> made_unique(std::vector<std::string> names) {
+  std::set<std::string> taken;
+  for (auto& name : names) {
+    const std::string wanted = name;
+    for (int repeat = 1; !taken.insert(folded(name)).second; ++repeat)
+      name = fmt::format("{}_{}", wanted, repeat);
+  }
   return names;
 }
 

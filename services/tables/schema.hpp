@@ -17,6 +17,8 @@ struct Column {
 using Schema = std::vector<Column>;
 
 std::vector<std::string> names_of(const Schema& columns);
+/// A name that SQL would take for an earlier one gets `_1`, or a higher number.
+std::vector<std::string> made_unique(std::vector<std::string> names);
 
 std::string sql_name(std::string_view name);
 std::string sql_text(std::string_view text);

@@ -72,6 +72,17 @@ TEST_CASE("a query over other queries is checked against their results before an
   CHECK(site.run(job("SELECT count(*) AS n FROM input WHERE k LIKE '0%'")) == "n\n1\n");
 }
 
+TEST_CASE("a result with one name twice can be written by several tasks, and read by another query") {
+  Site site;
+  write_text("numbers.csv", "k,v\n1,2\n");
+  const auto twice =
+      stage("a", {numbers_input, sql("SELECT count(*) AS n, max(v) AS N FROM input"), "tasks = 2"});
+  CHECK(site.run(twice + stage("b", {R"(input = "a")", sql("FROM input")})) == "n,N_1\n1,2\n");
+  site.run(twice + R"(output = { dir = "o", format = "parquet" })");
+  CHECK(site.run(stage("c", {R"(input = { files = "o", format = "parquet" })",
+                             sql("SELECT #1 + #2 AS s FROM input")})) == "s\n3\n");
+}
+
 TEST_CASE("rows of NULLs pass through operators and commands to another query") {
   Site site;
   const auto count_after = [&](const char* columns, const std::string& action) {

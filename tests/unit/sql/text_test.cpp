@@ -527,6 +527,13 @@ TEST_CASE_FIXTURE(TextTables, "JSON Lines has the keys and types of all its rows
   CHECK(rows("FROM t WHERE n < 1") == Lines{R"({"n":0.5,"late":{"tags":["a",null]}})"});
 }
 
+TEST_CASE_FIXTURE(TextTables, "a key of JSON that is empty or repeated is refused with its line") {
+  only("{\"id\":1}\n{\"id\":1,\"ID\":2,\"\":3}\n", "t.jsonl");
+  check_refusal("line 2", R"(the key "" cannot name a column)");
+  only("{\"id\":1}\n{\"id\":1,\"id\":2}\n", "t.jsonl");
+  check_refusal("line 2", R"(the key "id" stands twice)");
+}
+
 TEST_CASE_FIXTURE(TextTables, "a line that is no JSON object is refused with its line") {
   for (const char* line : {R"({"n":})", "[1]", R"({"n":2)"}) {
     only(fmt::format("{{\"n\":1}}\n\n{}\n{{\"n\":3}}\n", line), "t.jsonl");
