@@ -51,6 +51,7 @@ auto Decoder::blame(std::uint64_t base, Call call) {
 
 const Preamble& Decoder::open(InputFile& file) {
   file_ = &file;
+  spliced_ = false;
   const auto compression =
       definition_.kind == FormatDefinition::Kind::stream ? Compression::none : compression_of(file.path());
   archive_ = compression == Compression::none
@@ -113,6 +114,8 @@ bool Decoder::feed_block(Sink& sink) {
   const bool last = at_end && progress_ == Progress::up_to_record_end;
   if (!splice_block(sink))
     drop_front(blame(offset_, [&] { return format_->decode({buffer_.data(), filled_}, last, sink); }));
+  // A command that stops early has read spliced pages since the last check, and no later read follows.
+  if (spliced_ && sink.satisfied()) file_->require_unchanged(offset_);
   if (last && filled_ != 0) fail_at(offset_, "the last record is cut short");
   if (filled_ > max_record_bytes) {
     fail_at(offset_, definition_.text ? long_line_problem()
@@ -131,6 +134,7 @@ bool Decoder::splice_block(Sink& sink) {
   const auto bytes = format->verbatim_bytes({buffer_.data(), filled_});
   const auto spliced = bytes == 0 ? 0 : pipe->splice(file_->descriptor(), offset_, bytes);
   if (spliced == 0) return false;
+  spliced_ = true;
   if (spliced < bytes) sink.put_bytes({buffer_.data() + spliced, bytes - spliced});
   drop_front(bytes);
   return true;

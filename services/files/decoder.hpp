@@ -72,6 +72,7 @@ class Decoder {
   InputFile* file_ = nullptr;
   ArchiveStream* archive_ = nullptr;  ///< Null if the file is read as stored.
   std::optional<ReadAhead> ahead_;
+  bool spliced_ = false;
   Preamble preamble_;
   /// The buffer holds `filled_` bytes from this offset on, which counts unpacked bytes.
   std::uint64_t offset_ = 0;

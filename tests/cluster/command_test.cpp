@@ -67,6 +67,19 @@ TEST_CASE(
   CHECK((site->run(first + stage("second", {R"(input = "first")", shell("cat /dev/stdin")})) == text));
 }
 
+TEST_CASE("a command that stops early never passes off a change to its file as the input") {
+  Site site;
+  const auto text = join_lines(numbers_below(700'000));
+  for (const std::string change :
+       {"truncate -s 100 in.txt", "printf XXXX | dd of=in.txt seek=1 bs=2 conv=notrunc"}) {
+    write_text("in.txt", text);
+    const auto outcome = site.try_run(stage("early", {R"(input = { files = "in.txt" })", "tasks = 1",
+                                                      shell("read first; " + change + "; head -3")}));
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "while the job ran"));
+  }
+}
+
 TEST_CASE("a long stream passes through an exchange unchanged") {
   const std::string stream = "yes 0123456789abcdefg | head -c 60000000; echo";
   const auto sums = either_site()->run(
