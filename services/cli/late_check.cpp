@@ -1,6 +1,7 @@
 #include "cli/late_check.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "sql/preview.hpp"
 
 namespace shoal::cli {
@@ -10,7 +11,9 @@ void run_checking_late(Runner& runner, job::Plan plan, ResultFilter filter) {
   try {
     runner.run(plan, std::move(filter), runner.embedded() ? nullptr : check);
   } catch (const Error& error) {
-    if (error.fault() == Fault::invalid) check();
+    const bool in_planning =
+        std::string_view(error.what()).starts_with("stage " + quote(plan.stages[0].name));
+    if (in_planning || error.fault() == Fault::invalid) check();
     throw;
   }
 }

@@ -53,6 +53,14 @@ TEST_CASE("a wrong query is refused with DuckDB's message before any task runs")
   CHECK_FALSE(std::filesystem::exists("ran"));
 }
 
+TEST_CASE("a malformed table is refused in the same words by `run` as by `check`") {
+  Site site;
+  write_text("cr.csv", "a,b\r1,2\r");
+  const auto outcome = site.try_run(stage("q", {R"(input = { files = "cr.csv" })", sql("FROM input")}));
+  CHECK(outcome.status == 2);
+  CHECK_MENTIONS(outcome.err, R"(stage "q": "cr.csv", at byte 3)");
+}
+
 TEST_CASE("a query over other queries is checked against their results before any task runs") {
   Site site;
   std::string text = "k,v\n";
