@@ -3,6 +3,8 @@ add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # As two shared libraries, GCC's runtimes would send UBSan's reports to standard error regardless.
 add_link_options(-fsanitize=address,undefined "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+# So a program has the runtimes, and the modules that it loads later must find them there.
+add_link_options(LINKER:--export-dynamic-symbol=__asan_*,--export-dynamic-symbol=__ubsan_*)
 
 option(SHOAL_FUZZ "Count coverage for libFuzzer, and make the program of tests/fuzz; needs clang" OFF)
 if(SHOAL_FUZZ)
