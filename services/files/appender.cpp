@@ -15,7 +15,6 @@ constexpr std::uint64_t piece_bytes = 256 * kib;
 constexpr std::uint64_t write_back_bytes = 4 * mib;
 /// At a task's end. Less than this is left to the final sync, which takes many such rests at once.
 constexpr std::uint64_t least_sent_rest_bytes = 512 * kib;
-constexpr std::uint64_t most_reserved_bytes = 32 * mib;
 
 }  // namespace
 
@@ -24,7 +23,7 @@ void Appender::open(Fd file, std::uint64_t offset, WriteBack write_back) {
   buffer_.reserve(piece_bytes);
   file_ = std::move(file);
   write_back_ = write_back;
-  written_ = reserved_ = sent_to_disk_ = offset;
+  written_ = sent_to_disk_ = offset;
 }
 
 void Appender::append(std::string_view bytes) {
@@ -53,24 +52,17 @@ void Appender::flush() {
 
 void Appender::close() {
   write_buffer();
-  if (reserved_ > written_) checked(::ftruncate(file_.get(), static_cast<off_t>(written_)), what_);
   send_to_disk(least_sent_rest_bytes);
   checked(::close(file_.release()), what_);
 }
 
-// Reserving and writing back are hints. Where they fail, the write or the final sync tells what matters.
 void Appender::write(std::string_view bytes) {
-  const auto end = written_ + bytes.size();
-  if (end > reserved_ && end > piece_bytes) {
-    reserved_ = end + std::min(end, most_reserved_bytes);
-    ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(written_),
-                static_cast<off_t>(reserved_ - written_));
-  }
   write_all_at(file_.get(), bytes, written_, what_);
-  written_ = end;
+  written_ += bytes.size();
   send_to_disk(write_back_bytes);
 }
 
+// This is a hint. Where it fails, the final sync tells what matters.
 void Appender::send_to_disk(std::uint64_t least_bytes) {
   if (write_back_ != WriteBack::early || written_ - sent_to_disk_ < least_bytes) return;
   ::sync_file_range(file_.get(), static_cast<off_t>(sent_to_disk_),

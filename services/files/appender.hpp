@@ -10,7 +10,8 @@
 namespace shoal::files {
 
 /// Writes a file from front to back in the way that costs the kernel least: in aligned pieces, which it
-/// caches in large pages, and into space that is reserved ahead.
+/// caches in large pages. It reserves no space ahead: to give back the rest, a file system that discards
+/// freed blocks waits for all writes before them.
 class Appender {
  public:
   /// Whether the disk gets the bytes on the way, which leaves a final sync almost nothing to do.
@@ -29,7 +30,6 @@ class Appender {
   /// Makes all bytes visible to others that open the file, on other machines too.
   void flush();
 
-  /// Flushes, and gives back the space that was reserved and not used.
   void close();
 
  private:
@@ -45,7 +45,6 @@ class Appender {
   WriteBack write_back_ = WriteBack::late;
   // Offsets in the file.
   std::uint64_t written_ = 0;
-  std::uint64_t reserved_ = 0;
   std::uint64_t sent_to_disk_ = 0;
 };
 

@@ -43,8 +43,7 @@ void PlacedTask::append(std::string_view bytes, Appender& piece) {
 
 std::uint64_t PlacedTask::finish() {
   if (position_ != end_) fail(Fault::failed, "{}: a task wrote less than it read", what_);
-  // `close` would cut the file short at this task's end.
-  shared_.flush();
+  shared_.close();
   return end_ - begin_;
 }
 
@@ -91,7 +90,6 @@ void complete_placed(const Publication& publication, const Staging& staging) {
       }
     }
   }
-  fs::resize_file(staging.draft(), offsets.back());  // Frees what the writers reserved past the end.
 }
 
 }  // namespace shoal::files
