@@ -7,9 +7,9 @@
 #include <sys/vfs.h>
 
 #include <array>
-#include <cstring>
 #include <vector>
 
+#include "base/descriptor_passing.hpp"
 #include "base/units.hpp"
 
 namespace shoal::files {
@@ -56,13 +56,7 @@ LateRelease::LateRelease(const std::filesystem::path& path) {
 
   std::vector<int> sent{holder_.get()};
   for (const Fd& file : files) sent.push_back(file.get());
-  const std::size_t bytes = sent.size() * sizeof(int);
-  std::vector<char> control(CMSG_SPACE(bytes));
-  const msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  *rights = {.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(rights), sent.data(), bytes);
-  ::sendmsg(sender_.get(), &message, MSG_DONTWAIT);
+  send_with_descriptors(sender_.get(), {}, sent, MSG_DONTWAIT);
 }
 
 }  // namespace shoal::files

@@ -1,12 +1,13 @@
-#include <openssl/crypto.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <functional>
+#include <numeric>
 #include <optional>
 
+#include "base/descriptor_passing.hpp"
 #include "base/error.hpp"
 #include "groups/meeting.hpp"
 
@@ -31,15 +32,6 @@ struct UnixAddress {
   socklen_t size;
 };
 
-/// A greeting and one descriptor, as `sendmsg` and `recvmsg` take them.
-struct Parcel {
-  Greeting greeting;
-  iovec bytes{&greeting, sizeof greeting};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{
-      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
-
 Fd open_unix_socket() {
   return Fd(checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), cannot_meet));
 }
@@ -53,27 +45,25 @@ std::optional<pid_t> own_process_at(int socket) {
 }
 
 bool greet(int socket, const Invitation& invitation, int memfd) {
-  Parcel parcel{{invitation.rank, invitation.secret}};
-  auto* rights = CMSG_FIRSTHDR(&parcel.message);
-  *rights = {.cmsg_len = CMSG_LEN(sizeof memfd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(rights), &memfd, sizeof memfd);
-  return TEMP_FAILURE_RETRY(::sendmsg(socket, &parcel.message, MSG_NOSIGNAL)) > 0;
+  const Greeting greeting{invitation.rank, invitation.secret};
+  return send_with_descriptors(socket, std::as_bytes(std::span(&greeting, 1)), std::array{memfd});
+}
+
+/// Takes as long wherever they differ. OpenSSL's function for that would load the library.
+bool is_same_secret(const wire::SharedSecret& one, const wire::SharedSecret& other) {
+  return std::transform_reduce(one.begin(), one.end(), other.begin(), 0, std::bit_or(), std::bit_xor()) == 0;
 }
 
 /// Takes the memfd, and returns whose it is. Nothing if the other end is gone, or is not of this gang.
 std::optional<Rank> hear_greeting(Neighbor& neighbor, const Invitation& invitation) {
-  Parcel parcel;
-  const auto count = TEMP_FAILURE_RETRY(::recvmsg(neighbor.socket.get(), &parcel.message, MSG_CMSG_CLOEXEC));
-  if (count > 0 && (parcel.message.msg_flags & MSG_CTRUNC) != 0)
-    fail(Fault::failed, "{}: too many open files", cannot_meet);
-  const auto* rights = count > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
-  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return {};
-  int memfd = -1;
-  std::memcpy(&memfd, CMSG_DATA(rights), sizeof memfd);
-  neighbor.memfd.reset(memfd);
-  const auto& [rank, secret] = parcel.greeting;
-  if (rank >= invitation.size || CRYPTO_memcmp(secret.data(), invitation.secret.data(), secret.size()) != 0)
-    return {};
+  Greeting greeting;
+  auto received =
+      receive_with_descriptors(neighbor.socket.get(), std::as_writable_bytes(std::span(&greeting, 1)), 1);
+  if (received.lost_some) fail(Fault::failed, "{}: too many open files", cannot_meet);
+  if (!received.has_message || received.descriptors.empty()) return {};
+  neighbor.memfd = std::move(received.descriptors.front());
+  const auto& [rank, secret] = greeting;
+  if (rank >= invitation.size || !is_same_secret(secret, invitation.secret)) return {};
   return rank;
 }
 

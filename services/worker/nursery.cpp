@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 #include <fstream>
 #include <iterator>
 #include <set>
 
+#include "base/descriptor_passing.hpp"
 #include "base/error.hpp"
 #include "base/processes.hpp"
 #include "executor/executor.hpp"
@@ -23,37 +23,24 @@ constexpr std::array handed_over{executor::socket_fd, executor::pool_fd, executo
 /// Above those, which the nursery keeps taken so that no descriptor arrives under one of their numbers.
 constexpr int worker_fd = 6;
 
-/// A request with its descriptors. The answer is one `int`.
+/// A request. The answer is one `int`.
 struct Order {
-  struct Body {
-    pid_t reap = 0;  ///< Or else spawn.
-    std::array<char, 256> account{};
-  };
-
-  Body body;
-  iovec part{&body, sizeof body};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof handed_over)> control{};
-  msghdr header{
-      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  pid_t reap = 0;  ///< Or else spawn, with the descriptors that come along.
+  std::array<char, 256> account{};
 };
 
 /// Returns the process's id, or the negated `errno`.
-int fork_executor(const Order& order, const Nursery::Main& main) {
-  const cmsghdr* rights = CMSG_FIRSTHDR(&order.header);
-  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof handed_over)) return -EMFILE;
-  std::array<int, handed_over.size()> received{};
-  std::memcpy(received.data(), CMSG_DATA(rights), sizeof received);
+int fork_executor(const Order& order, std::vector<Fd> received, const Nursery::Main& main) {
+  if (received.size() != handed_over.size()) return -EMFILE;
   const pid_t pid = ::fork();
   if (pid == 0) {
     ::setsid();
     ::prctl(PR_SET_NAME, "shoal-executor");
-    for (std::size_t i = 0; i < received.size(); ++i) ::dup2(received.at(i), handed_over.at(i));
+    for (std::size_t i = 0; i < received.size(); ++i) ::dup2(received[i].get(), handed_over.at(i));
     ::closefrom(worker_fd);
-    main(order.body.account.data());
+    main(order.account.data());
   }
-  const int answer = pid < 0 ? -errno : pid;
-  for (const int fd : received) ::close(fd);
-  return answer;
+  return pid < 0 ? -errno : pid;
 }
 
 /// An executor adopts the orphans of its tasks. When it dies itself, they come to this process.
@@ -89,14 +76,16 @@ void outlive_all(std::set<pid_t> executors) {
   std::set<pid_t> executors;
   for (;;) {
     Order order;
-    if (TEMP_FAILURE_RETRY(::recvmsg(worker_fd, &order.header, MSG_WAITALL)) <= 0) break;
+    auto received =
+        receive_with_descriptors(worker_fd, std::as_writable_bytes(std::span(&order, 1)), handed_over.size());
+    if (!received.has_message) break;
     int answer = 0;
-    if (order.body.reap == 0) {
-      answer = fork_executor(order, main);
+    if (order.reap == 0) {
+      answer = fork_executor(order, std::move(received.descriptors), main);
       if (answer > 0) executors.insert(answer);
     } else {
-      ::waitpid(order.body.reap, &answer, 0);
-      executors.erase(order.body.reap);
+      ::waitpid(order.reap, &answer, 0);
+      executors.erase(order.reap);
       end_strays(executors);
     }
     ::send(worker_fd, &answer, sizeof answer, MSG_NOSIGNAL);
@@ -126,24 +115,20 @@ Nursery::~Nursery() {
 pid_t Nursery::spawn(const std::string& account, int socket, int pool, int scratch_folder) {
   constexpr std::string_view what = "cannot start an executor";
   Order order;
-  if (account.size() >= order.body.account.size())
-    fail(Fault::failed, "{}: its account's name is too long", what);
-  account.copy(order.body.account.data(), account.size());
+  if (account.size() >= order.account.size()) fail(Fault::failed, "{}: its account's name is too long", what);
+  account.copy(order.account.data(), account.size());
   const std::array descriptors{socket, pool, scratch_folder};
-  cmsghdr* rights = CMSG_FIRSTHDR(&order.header);
-  rights->cmsg_len = CMSG_LEN(sizeof descriptors);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), descriptors.data(), sizeof descriptors);
-  if (::sendmsg(socket_.get(), &order.header, MSG_NOSIGNAL) < 0 && errno != EPIPE) throw_system_error(what);
+  if (!send_with_descriptors(socket_.get(), std::as_bytes(std::span(&order, 1)), descriptors) &&
+      errno != EPIPE)
+    throw_system_error(what);
   const int answer = await_answer();
   errno = -answer;
   return checked(answer, what);
 }
 
 int Nursery::reap(pid_t executor) {
-  const Order::Body body{executor};
-  ::send(socket_.get(), &body, sizeof body, MSG_NOSIGNAL);
+  const Order order{executor};
+  ::send(socket_.get(), &order, sizeof order, MSG_NOSIGNAL);
   return await_answer();
 }
 
