@@ -57,7 +57,7 @@ RunningCommand::RunningCommand(const Setup& setup, Children& children, TaskLog l
       setup_(setup),
       log_(std::move(log)),
       next_(next),
-      next_pipe_(dynamic_cast<files::PipeSink*>(&next)) {
+      next_pipe_(files::PipeSink::of(next)) {
   if (setup.has_input) input_ = Pipe(true);
   ::setenv("PATH", setup.line.search_path().c_str(), 1);
   // The executor's own standard input is /dev/null.

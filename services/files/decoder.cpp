@@ -128,7 +128,7 @@ bool Decoder::feed_block(Sink& sink) {
 bool Decoder::splice_block(Sink& sink) {
   if (archive_ != nullptr || std::min(end_, file_->size()) < offset_ + filled_ + copied_tail_bytes)
     return false;
-  auto* const pipe = dynamic_cast<PipeSink*>(&sink);
+  auto* const pipe = PipeSink::of(sink);
   const auto* const format = dynamic_cast<const VerbatimFormat*>(format_.get());
   if (pipe == nullptr || format == nullptr) return false;
   const auto bytes = format->verbatim_bytes({buffer_.data(), filled_});

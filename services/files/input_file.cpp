@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "files/names.hpp"
 
 namespace shoal::files {
 namespace {
@@ -19,7 +20,7 @@ Fd open_input(int folder, const char* path) {
 }  // namespace
 
 Fd Opener::open(const char* path) {
-  const std::string_view prefix(path, std::string_view(path).rfind('/') + 1);
+  const auto prefix = folder_prefix(path);
   if (prefix != prefix_) {
     prefix_ = prefix;
     folder_.reset();

@@ -63,20 +63,19 @@ std::vector<Match> sorted_by_path(std::deque<Match> matches) {
 /// Of sorted matches, keeps the first for each entry of a folder. Links to one file are entries of their own,
 /// and each is read.
 void remove_repeats(std::vector<Match>& matches) {
-  const auto prefix_of = [](const Match& match) {
-    return std::string_view(match.path).substr(0, match.path.rfind('/') + 1);
-  };
   // Repeats are neighbours, unless their folder was reached by several paths.
   matches.erase(std::ranges::unique(matches, {}, &Match::path).begin(), matches.end());
   std::map<FolderId, std::string_view> prefixes;
   std::map<FolderId, std::set<std::string>> names;
   for (const Match& match : matches) {
-    if (prefixes.try_emplace(match.folder, prefix_of(match)).first->second != prefix_of(match))
+    if (prefixes.try_emplace(match.folder, folder_prefix(match.path)).first->second !=
+        folder_prefix(match.path))
       names.try_emplace(match.folder);
   }
   std::erase_if(matches, [&](const Match& match) {
     const auto seen = names.find(match.folder);
-    return seen != names.end() && !seen->second.insert(match.path.substr(prefix_of(match).size())).second;
+    return seen != names.end() &&
+           !seen->second.insert(match.path.substr(folder_prefix(match.path).size())).second;
   });
 }
 
@@ -96,7 +95,7 @@ std::vector<Match> find_files(const Input& input) {
 
 /// The end of a file's name, from its first dot on.
 std::string_view extensions_of(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
+  path.remove_prefix(folder_prefix(path).size());
   return path.substr(std::min(path.find('.'), path.size()));
 }
 

@@ -16,6 +16,9 @@ Compression compression_of(const Output& output);
 /// Whether the name ends in the extension, in either case, once that of any compression is taken off.
 bool has_inner_extension(std::string_view path, std::string_view extension);
 
+/// A path up to its last slash, and with it. Empty if it has none.
+inline std::string_view folder_prefix(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
 /// Throws an `invalid` error for `/dev/stdin` and its kin, which name another file in each process.
 void reject_descriptor_path(std::string_view path);
 

@@ -15,9 +15,18 @@ class PipeSink {
  public:
   virtual ~PipeSink() = default;
 
+  /// Null unless the sink is one, or passes all on to one.
+  static PipeSink* of(Sink& sink) {
+    auto* const pipe = dynamic_cast<PipeSink*>(&sink);
+    return pipe != nullptr && pipe->reaches_pipe() ? pipe : nullptr;
+  }
+
   /// As `put_bytes`, for what a file holds at `offset`, or else for what waits in a pipe. Returns how many
   /// bytes it took. The caller gives it the rest in the usual way.
   virtual std::size_t splice(int fd, std::optional<std::uint64_t> offset, std::size_t bytes) = 0;
+
+ private:
+  [[nodiscard]] virtual bool reaches_pipe() const { return true; }
 };
 
 /// A format whose records are mostly a file's bytes as they stand.

@@ -48,7 +48,7 @@ class Thinner final : public Sink {
 class BlockJoiner final : public Sink, public PipeSink {
  public:
   explicit BlockJoiner(Sink& next)
-      : Sink(next.format()), next_(next), pipe_(dynamic_cast<PipeSink*>(&next)), joined_(next) {}
+      : Sink(next.format()), next_(next), pipe_(PipeSink::of(next)), joined_(next) {}
 
   void put(Records records) override {
     joined_.flush();
@@ -72,7 +72,6 @@ class BlockJoiner final : public Sink, public PipeSink {
   }
 
   std::size_t splice(int fd, std::optional<std::uint64_t> offset, std::size_t bytes) override {
-    if (pipe_ == nullptr) return 0;
     joined_.flush();
     return pipe_->splice(fd, offset, bytes);
   }
@@ -82,6 +81,8 @@ class BlockJoiner final : public Sink, public PipeSink {
   [[nodiscard]] bool satisfied() const override { return next_.satisfied(); }
 
  private:
+  [[nodiscard]] bool reaches_pipe() const override { return pipe_ != nullptr; }
+
   Sink& next_;
   PipeSink* pipe_;
   records::Writer joined_;
