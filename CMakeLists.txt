@@ -19,7 +19,9 @@ shoal_layer(services/api)
 shoal_layer(services/base USES api fmt::fmt spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
 shoal_layer(services/records USES base)
 shoal_layer(services/blocks USES records schema PkgConfig::xxhash)
-shoal_layer(services/wire USES blocks OpenSSL::SSL)
+shoal_layer(services/wire USES blocks)
+# The library itself is loaded at run time.
+target_include_directories(shoal_wire SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
 shoal_layer(services/groups USES wire)
 # A small message crosses five of these files in a few hundred nanoseconds.
 set_target_properties(shoal_groups PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -58,10 +60,11 @@ file(GLOB report_page CONFIGURE_DEPENDS services/cli/report_page/*)
 shoal_embed(${report_page})
 
 add_executable(shoal services/cli/main.cpp)
-# The loader looks for each symbol in this order, and most are OpenSSL's own.
-target_link_libraries(shoal PRIVATE OpenSSL::Crypto stdc++ shoal_cli)
+# The loader looks for each symbol in this order, and most are the C++ library's own.
+target_link_libraries(shoal PRIVATE stdc++ shoal_cli)
 add_dependencies(shoal actors_module metrics_module)
-set_target_properties(shoal PROPERTIES BUILD_RPATH "$ORIGIN/../lib;${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH $ORIGIN/../lib)
+# CMake would end a path for the build tree in an empty entry, which the loader takes for the working folder.
+set_target_properties(shoal PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
 # An RPATH, unlike a RUNPATH, also holds when a sanitizer passes dlopen on.
 target_link_options(shoal PRIVATE LINKER:--disable-new-dtags)
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")

@@ -198,6 +198,7 @@ void run_worker(const WorkerOptions& options) {
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail(Fault::invalid, "cannot make the folder {}: {}", quote(options.folder), error.message());
+  wire::load_openssl();
   auto premises = open_premises(options.folder, false);
   allow_all_descriptors();
   log::info("stated memory is enforced by {}",

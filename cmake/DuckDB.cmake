@@ -43,9 +43,10 @@ endif()
 
 # See services/tables/duckdb.cpp.
 set(replaced_symbol _ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)
+set(called_symbols _ZN6duckdb15CompiledGrammar14DefaultGrammarEv _ZN6duckdb19DuckDBKeywordHelper8InstanceEv)
 
 add_custom_command(OUTPUT duckdb/bound DEPENDS bind_locally ${duckdb_library}
-                   COMMAND bind_locally ${duckdb_library} duckdb ${replaced_symbol}
+                   COMMAND bind_locally ${duckdb_library} duckdb ${replaced_symbol} ${called_symbols}
                    COMMAND ${CMAKE_COMMAND} -E touch duckdb/bound)
 add_custom_target(duckdb_bound DEPENDS duckdb/bound)
 

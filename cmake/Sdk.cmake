@@ -13,8 +13,8 @@ foreach(layer IN ITEMS schema base records blocks wire groups files collective_i
   target_compile_options(shoal_${layer} PRIVATE -fno-semantic-interposition)
   target_sources(sdk PRIVATE $<TARGET_OBJECTS:shoal_${layer}>)
 endforeach()
-target_link_libraries(sdk PRIVATE CapnProto::capnp fmt::fmt OpenSSL::SSL PkgConfig::isal PkgConfig::re2
-                                  PkgConfig::xxhash PkgConfig::zstd)
+target_link_libraries(sdk PRIVATE CapnProto::capnp fmt::fmt PkgConfig::isal PkgConfig::re2 PkgConfig::xxhash
+                                  PkgConfig::zstd)
 if(NOT SHOAL_SANITIZE)
   target_link_options(sdk PRIVATE LINKER:--no-undefined)
 endif()

@@ -59,7 +59,7 @@ int main(int argc, char** argv) {
     // The standard library's own, and templates' static variables, must stay one for the whole process.
     if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) != STT_TLS &&
         ELF64_ST_BIND(symbol.st_info) != STB_GNU_UNIQUE && name.starts_with("_Z") &&
-        name.find(argv[2]) != std::string_view::npos && !kept.contains(name))
-      symbol.st_other = STV_HIDDEN;
+        name.find(argv[2]) != std::string_view::npos)
+      symbol.st_other = kept.contains(name) ? STV_DEFAULT : STV_HIDDEN;
   });
 }

@@ -33,6 +33,8 @@ foreach(layer IN LISTS layers)
   shoal_test(${name} unit/${name} shoal_${name})
 endforeach()
 
+target_link_libraries(test_wire PRIVATE OpenSSL::SSL)
+
 shoal_test(layering layering)
 list(JOIN layers " " layer_order)
 target_compile_definitions(test_layering PRIVATE SHOAL_LAYERS="${layer_order}"

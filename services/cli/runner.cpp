@@ -18,6 +18,7 @@
 #include "cli/terminal.hpp"
 #include "files/reach.hpp"
 #include "job/cluster_config.hpp"
+#include "wire/dial.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -74,6 +75,8 @@ void Runner::start() {
     fail(Fault::invalid,
          "--resource, --label and --config describe the embedded cluster; leave them out, or leave out "
          "--access and SHOAL_ACCESS");
+  } else {
+    preparing_tls_ = std::async(std::launch::async, wire::prepare_to_dial);
   }
   hear_interrupts();
 }
@@ -90,6 +93,7 @@ void Runner::start_embedded() {
 
 void Runner::connect() {
   if (!embedded()) {
+    preparing_tls_.get();
     client_ = std::make_unique<Client>(access_);
     return;
   }

@@ -32,7 +32,7 @@ class Runner {
   /// Refuses a `--summary` that would overwrite this file. `role` is such as `the job file`.
   void keep_summary_off(const std::string& path, std::string_view role) const;
 
-  /// Call it before planning, so that the embedded cluster starts meanwhile.
+  /// Call it before planning, so that the embedded cluster, or TLS, starts meanwhile.
   void start();
 
   void set_keeping(std::optional<Keeping> keeping) { keeping_ = std::move(keeping); }
@@ -52,6 +52,7 @@ class Runner {
   bool json_ = false;
   std::optional<Keeping> keeping_;
   std::future<actors::EmbeddedCluster> starting_;
+  std::future<void> preparing_tls_;
   std::function<void()> stop_embedded_;
   std::unique_ptr<Client> client_;
 };

@@ -249,6 +249,7 @@ void run_step(const Task& task, QueryPlan& plan, std::uint32_t step, TaskIndex i
               Partitions* partitions) {
   for (const Fragment& fragment : plan.fragments) {
     if (fragment.round != step) continue;
+    task.engine.database.expect_result_columns(fragment.columns.size());
     if (fragment.split || index == 0) {
       FragmentRun(task, plan, fragment, index).run(sink, partitions);
     } else if (fragment.route == Route::result && task.query.result == job::Query::Result::parquet) {

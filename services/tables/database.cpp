@@ -1,6 +1,7 @@
 #include "tables/database.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -52,6 +53,7 @@ Error without_query_text(const Error& error) {
 Database::Database(const Limits& limits) : limits_(limits), context_(std::make_unique<Context>()) {
   duckdb_config config = nullptr;
   DUCKDB(create_config)(&config);
+  const auto grammar = std::async(std::launch::async, build_duckdb_grammar);
   const auto config_owner = owned(config, DUCKDB(destroy_config));
   auto settings = settings_for(limits);
   // The kernel caches files already, and the next job may find other bytes under a name.
@@ -83,6 +85,13 @@ Database::~Database() = default;
 
 void Database::expect_long_columns(bool expected) const {
   use_huge_pages(expected && limits_.memory_bytes >= limits_.threads * 512 * mib);
+}
+
+void Database::expect_result_columns(std::size_t count) {
+  // This step takes time with the square of their number: 80 ms for 1,000.
+  const bool wide = count > 200;
+  if (std::exchange(expects_wide_results_, wide) != wide)
+    Connection(*this).run(fmt::format("SET disabled_optimizers = '{}'", wide ? "projection_placement" : ""));
 }
 
 bool Database::set_limits(const Limits& limits) {

@@ -36,11 +36,14 @@ class Database {
   [[nodiscard]] bool set_limits(const Limits& limits);
   /// Says whether the next queries go through long columns. Others would fill huge pages only in part.
   void expect_long_columns(bool expected) const;
+  /// Says how wide the next queries' results are. Call it while there is no connection.
+  void expect_result_columns(std::size_t count);
 
  private:
   friend class Connection;
 
   Limits limits_;
+  bool expects_wide_results_ = false;
   std::unique_ptr<Context> context_;
   std::shared_ptr<std::remove_pointer_t<duckdb_database>> handle_;
   std::map<std::string, LogicalType> types_;

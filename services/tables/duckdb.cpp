@@ -1,11 +1,10 @@
 #include "tables/duckdb.hpp"
 
-#include <dlfcn.h>
 #include <zstd.h>
 
 #include <filesystem>
 
-#include "base/error.hpp"
+#include "base/module.hpp"
 
 /// DuckDB unpacks Parquet's pages with this function of its own copy of zstd, which is built for the oldest
 /// processors. The program exports it, so the loader gives DuckDB the system's instead.
@@ -23,22 +22,19 @@ std::size_t ZSTD_decompress(void* out, std::size_t capacity, const void* packed,
 
 namespace shoal::tables {
 
-void* find_optional_duckdb_symbol(const char* name) {
-  static void* const library = [] {
-    const auto program = std::filesystem::read_symlink("/proc/self/exe");
-    const auto path = program.parent_path().parent_path() / "lib/libduckdb.so";
-    void* loaded = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    if (loaded == nullptr)
-      fail(Fault::failed, "SQL needs DuckDB in lib/ beside the program's folder: {}", ::dlerror());
-    return loaded;
-  }();
-  return ::dlsym(library, name);
+const Library& duckdb_library() {
+  static const Library library(
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libduckdb.so",
+      "SQL needs DuckDB 2.0 in lib/ beside the program's folder");
+  return library;
 }
 
-void* find_duckdb_symbol(const char* name) {
-  void* symbol = find_optional_duckdb_symbol(name);
-  if (symbol == nullptr) fail(Fault::failed, "libduckdb.so has no {}; Shoal needs version 2.0", name);
-  return symbol;
+void build_duckdb_grammar() {
+  // The first returns a shared pointer, and the second a reference. Each builds a static variable.
+  if (void* grammar = duckdb_library().find_optional("_ZN6duckdb15CompiledGrammar14DefaultGrammarEv"))
+    reinterpret_cast<std::shared_ptr<const void> (*)()>(grammar)();
+  if (void* keywords = duckdb_library().find_optional("_ZN6duckdb19DuckDBKeywordHelper8InstanceEv"))
+    reinterpret_cast<const void* (*)()>(keywords)();
 }
 
 }  // namespace shoal::tables

@@ -6,22 +6,24 @@
 #include <span>
 #include <string_view>
 
+#include "base/module.hpp"
+
 // It is newer than the header.
 extern "C" void duckdb_unsafe_vector_assign_string_element_len(duckdb_vector, idx_t, const char*, idx_t);
 
 /// DuckDB's C interface. Loading and opening it cost 35 ms and 46 MB, so that waits until the first call.
 namespace shoal::tables {
 
-void* find_duckdb_symbol(const char* name);
-/// Null if this build of it has none.
-void* find_optional_duckdb_symbol(const char* name);
+const Library& duckdb_library();
+/// DuckDB would do so halfway through opening its first database, where it takes a third of the time.
+void build_duckdb_grammar();
 
 /// `DUCKDB(query)` is the function `duckdb_query`.
-#define DUCKDB(name)                                                                                      \
-  ([] {                                                                                                   \
-    static auto* const symbol =                                                                           \
-        reinterpret_cast<decltype(&duckdb_##name)>(::shoal::tables::find_duckdb_symbol("duckdb_" #name)); \
-    return symbol;                                                                                        \
+#define DUCKDB(name)                                                                                         \
+  ([] {                                                                                                      \
+    static auto* const symbol =                                                                              \
+        reinterpret_cast<decltype(&duckdb_##name)>(::shoal::tables::duckdb_library().find("duckdb_" #name)); \
+    return symbol;                                                                                           \
   }())
 
 /// Owns one of DuckDB's handles, whose `destroy` function takes its address.

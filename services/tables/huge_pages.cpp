@@ -33,7 +33,7 @@ void* allocate_and_advise(ExtentHooks* /*hooks*/, void* address, std::size_t siz
 
 void install_hooks() {
   using Control = int (*)(const char* name, void* old, std::size_t* old_size, void* next, std::size_t size);
-  const auto control = reinterpret_cast<Control>(find_optional_duckdb_symbol("duckdb_je_mallctl"));
+  const auto control = reinterpret_cast<Control>(duckdb_library().find_optional("duckdb_je_mallctl"));
   const auto read = [&](const char* name, void* value, std::size_t size) {
     return control != nullptr && control(name, value, &size, nullptr, 0) == 0;
   };

@@ -1,7 +1,5 @@
 #include "wire/credentials.hpp"
 
-#include <openssl/x509v3.h>
-
 #include <array>
 
 #include "base/error.hpp"
@@ -30,7 +28,7 @@ void add_extension(X509& certificate, int kind, const char* value) {
 /// Certificates hold for all time, so no clock matters and no cluster stops on a date. Access ends when the
 /// scheduler revokes it. The end is RFC 5280's value for "no expiry".
 openssl::Certificate draft_certificate(EVP_PKEY& key) {
-  openssl::Certificate certificate(required(X509_new()));
+  auto certificate = openssl::make_certificate();
   required(X509_set_version(certificate.get(), X509_VERSION_3));
   required(ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate.get()), random_u64()));
   required(ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate.get()), "19700101000000Z"));

@@ -67,8 +67,13 @@ std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& addres
   }
 }
 
+void prepare_to_dial() {
+  openssl::leave_out_old_names();
+  const TlsContext first(SharedSecret{});  // It sets up the algorithms for all others.
+}
+
 std::unique_ptr<TlsStream> dial(const Access& access, Duration timeout) {
-  openssl::start_for_shoal_alone();
+  openssl::leave_out_old_names();
   return dial(TlsContext(access.credentials), access.address, Role::scheduler, timeout);
 }
 

@@ -13,6 +13,9 @@ namespace shoal::wire {
 std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& address, Role expected,
                                 Duration timeout);
 
+/// Does that half of the next function's work which needs no access file. Another thread may do it meanwhile.
+void prepare_to_dial();
+
 /// Dials the scheduler of an access file.
 std::unique_ptr<TlsStream> dial(const Access& access, Duration timeout);
 

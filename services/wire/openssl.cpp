@@ -1,12 +1,12 @@
 #include "wire/openssl.hpp"
 
-#include <openssl/decoder.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
+
+const shoal::Library& shoal::wire::openssl_library() {
+  static const Library library(fmt::format("libssl.so.{}", OPENSSL_SHLIB_VERSION), "a cluster needs OpenSSL");
+  return library;
+}
 
 namespace shoal::wire::openssl {
 namespace {
@@ -20,9 +20,8 @@ int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context
 
 template <class Result>
 Result read_pem(std::string_view pem, std::string_view what, auto read) {
-  start();
   const Bio source(required(BIO_new_mem_buf(pem.empty() ? "" : pem.data(), static_cast<int>(pem.size()))));
-  Result result(read(source.get(), nullptr, no_password, nullptr));
+  Result result(read(source.get()));
   ERR_clear_error();
   if (!result) fail(Fault::invalid, "{} cannot be read", what);
   return result;
@@ -53,15 +52,9 @@ std::string_view find_in_subject(const X509& certificate, int attribute) {
 
 }  // namespace
 
-void start() {
-  // Cleaning up at exit would race with threads that still hold streams.
-  required(OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr));
-}
-
-void start_for_shoal_alone() {
+void leave_out_old_names() {
   required(OPENSSL_init_crypto(
       OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT, nullptr));
-  start();
 }
 
 std::string take_error() {
@@ -72,27 +65,34 @@ std::string take_error() {
 
 void throw_error() { fail(Fault::failed, "OpenSSL failed: {}", take_error()); }
 
-Key make_key() {
-  start();
-  return Key(required(EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519")));
-}
+Key make_key() { return Key(required(EVP_PKEY_Q_keygen(algorithms(), nullptr, "ED25519"))); }
+
+Certificate make_certificate() { return Certificate(required(X509_new_ex(algorithms(), nullptr))); }
 
 Certificate read_certificate(std::string_view pem) {
-  return read_pem<Certificate>(pem, "a certificate", PEM_read_bio_X509);
+  return read_pem<Certificate>(pem, "a certificate", [](BIO* source) {
+    X509* empty = make_certificate().release();
+    X509* certificate = PEM_read_bio_X509(source, &empty, no_password, nullptr);
+    // Some failures free it, and leave null.
+    if (certificate == nullptr) X509_free(empty);
+    return certificate;
+  });
 }
 
 Key read_public_key(std::string_view pem) {
-  auto key = read_pem<Key>(pem, "the public key", PEM_read_bio_PUBKEY);
+  auto key = read_pem<Key>(pem, "the public key", [](BIO* source) {
+    return PEM_read_bio_PUBKEY_ex(source, nullptr, no_password, nullptr, algorithms(), nullptr);
+  });
   if (EVP_PKEY_is_a(key.get(), "ED25519") != 1) fail(Fault::invalid, "the public key is not an Ed25519 key");
   return key;
 }
 
 Key read_private_key(std::string_view pem) {
   // PEM_read_bio_PrivateKey would first set up a decoder for each kind of key.
-  return read_pem<Key>(pem, "the key", [](BIO* source, auto... /*unused*/) {
+  return read_pem<Key>(pem, "the key", [](BIO* source) {
     EVP_PKEY* key = nullptr;
     const Owned<OSSL_DECODER_CTX, OSSL_DECODER_CTX_free> decoder(required(OSSL_DECODER_CTX_new_for_pkey(
-        &key, "PEM", "PrivateKeyInfo", "ED25519", EVP_PKEY_KEYPAIR, nullptr, nullptr)));
+        &key, "PEM", "PrivateKeyInfo", "ED25519", EVP_PKEY_KEYPAIR, algorithms(), nullptr)));
     OSSL_DECODER_from_bio(decoder.get(), source);
     return key;
   });

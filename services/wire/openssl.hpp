@@ -1,33 +1,31 @@
 #pragma once
 
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "wire/credentials.hpp"
+#include "wire/openssl_imports.hpp"
 
 /// What certificates and TLS share of OpenSSL. Only this folder's sources include it.
 namespace shoal::wire::openssl {
 
-template <auto Release>
+template <auto& Release>
 struct Releaser {
   void operator()(auto* object) const { Release(object); }
 };
 
-template <class Object, auto Release>
+template <class Object, auto& Release>
 using Owned = std::unique_ptr<Object, Releaser<Release>>;
 
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Certificate = Owned<X509, X509_free>;
 
-/// Starts the library, without the machine's configuration file: Shoal's links speak only to Shoal.
-void start();
-/// The same, but quicker: it leaves out the old names of algorithms, which a user's program may need.
-void start_for_shoal_alone();
+/// The few that Shoal uses, whatever the machine's configuration file says: its links speak only to Shoal.
+OSSL_LIB_CTX* algorithms();
+/// Makes those quicker to set up, if it comes first. A user's program may need these names.
+void leave_out_old_names();
 
 /// The reason for this thread's latest failure. Empties the thread's queue of errors.
 std::string take_error();
@@ -46,6 +44,7 @@ Result required(Result result) {
 }
 
 Key make_key();
+Certificate make_certificate();
 
 // Each of these throws an `invalid` error if the text is damaged.
 Certificate read_certificate(std::string_view pem);

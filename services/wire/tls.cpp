@@ -1,8 +1,5 @@
 #include "wire/tls.hpp"
 
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -334,8 +331,7 @@ class BufferedTlsStream final : public TlsStream {
 using OwnedContext = openssl::Owned<SSL_CTX, SSL_CTX_free>;
 
 OwnedContext make_context() {
-  openssl::start();
-  OwnedContext owned(required(SSL_CTX_new(TLS_method())));
+  OwnedContext owned(required(SSL_CTX_new_ex(openssl::algorithms(), nullptr, TLS_method())));
   auto* context = owned.get();
   required(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION));
   required(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256"));
@@ -351,6 +347,8 @@ OwnedContext make_context() {
 }
 
 }  // namespace
+
+void load_openssl() { openssl_library(); }
 
 struct TlsContext::Settings {
   OwnedContext context;

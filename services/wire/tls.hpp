@@ -25,8 +25,12 @@ class TlsStream : public Stream {
   using Stream::Stream;
 };
 
+/// Spares processes that are forked later the loading. It starts no random generator, whose state they would
+/// see.
+void load_openssl();
+
 /// Makes the streams of one holder of credentials. Copies are cheap, any thread may use one, and streams may
-/// outlive it. OpenSSL is not started until the first context, key or authority is made.
+/// outlive it. OpenSSL is not loaded until the first context, key or authority is made.
 class TlsContext {
  public:
   /// Throws an `invalid` error if the credentials are damaged.
