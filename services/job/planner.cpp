@@ -117,7 +117,9 @@ class Planner {
                           : files::SplitGoal{stage.tasks.value_or(0), stage.feeds_command};
     Stage listing = helper_stage(*stage.stated, "list");
     listing.work = Listing{std::get<files::Input>(route.input->source), goal};
-    listing.program = stage.stated->program.path;
+    // Starting a program takes longer than most listings.
+    if (const auto& program = stage.stated->program; !program.offers.formats.empty())
+      listing.program = program.path;
     listing.after = awaited_by(stage);
     for (const JobInput& input : stage.stated->inputs) {
       const Upstream* upstream = input.upstream();
