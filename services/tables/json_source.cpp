@@ -101,16 +101,19 @@ class JsonSource final : public Source {
     });
     if (!problem.empty()) fail(Fault::invalid, "{}: {}", place, problem);
     // Its line numbers are not those of the user's file, and not always right.
+    bool has_bad_row = false;
     const auto is_bad = [&](const TextFile&, std::string_view row) {
-      return !row.starts_with('{') || !row.ends_with('}') || row == first_invalid_;
+      return has_bad_row = !row.starts_with('{') || !row.ends_with('}') || row == first_invalid_;
     };
     const auto invalid = session_.connection.ask(fmt::format(
         "SELECT line FROM read_csv({}, auto_detect = false, header = false, delim = chr(1), quote = '', "
         "columns = {{'line': 'VARCHAR'}}) WHERE NOT json_valid(line) LIMIT 1",
         sql_text(path_)));
     if (!invalid.empty()) first_invalid_ = invalid[0][0];
-    fail(Fault::invalid, "{}: each line must be a JSON object that fits the columns; {}",
-         files_.locate(share, is_bad),
+    const auto bad_place = files_.locate(share, is_bad);
+    if (has_other_values && !has_bad_row)
+      fail(Fault::invalid, "the table {} has no keys, so its columns are unknown", quote(table_.name));
+    fail(Fault::invalid, "{}: each line must be a JSON object that fits the columns; {}", bad_place,
          has_other_values ? "this one is another kind of value"
                           : message.substr(std::min(message.find(": ", named), message.size() - 2) + 2));
   }

@@ -530,6 +530,8 @@ TEST_CASE_FIXTURE(TextTables, "JSON Lines has the keys and types of all its rows
 TEST_CASE_FIXTURE(TextTables, "a key of JSON that is empty or repeated is refused with its line") {
   only("{\"id\":1}\n{\"id\":1,\"ID\":2,\"\":3}\n", "t.jsonl");
   check_refusal("line 2", R"(the key "" cannot name a column)");
+  only("{}\n{ }\n", "t.jsonl");
+  check_refusal(R"(the table "t")", "has no keys");
   only("{\"id\":1}\n{\"id\":1,\"id\":2}\n", "t.jsonl");
   check_refusal("line 2", R"(the key "id" stands twice)");
 }
