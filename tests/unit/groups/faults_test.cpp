@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 
 #include "gangs.hpp"
@@ -56,18 +57,25 @@ TEST_CASE("whichever rank makes whichever other call, every rank gets an error t
     const auto odd = pair % calls.size();
     if (usual == odd) continue;
     std::vector<std::string> messages(3);
+    const bool large = noise(pair, 0) % 2 != 0;
+    const bool over_tcp = noise(pair, 2) % 2 == 0;
     const auto body = [&](Group& group) {
-      std::vector<int> in(noise(pair, 0) % 2 == 0 ? 3 : 90'000);
+      std::vector<int> in(large ? 90'000 : 3);
       auto out = in;
       messages[group.rank()] = error_of([&] {
         calls[group.rank() == noise(pair, 1) % 3 ? odd : usual](group, in, out);
         group.barrier();
       });
     };
-    CHECK_THROWS_AS(run_ranks(3, body, (noise(pair, 2) % 2 == 0 ? tcp : shared_memory).options(3)), Error);
+    CHECK_THROWS_AS(run_ranks(3, body, (over_tcp ? tcp : shared_memory).options(3)), Error);
+    const auto names_calls = [](const std::string& message) {
+      return contains(message, "disagree on their group's collective call 1: rank ");
+    };
+    CHECK(std::ranges::any_of(messages, names_calls));
     for (const auto& message : messages) {
       INFO(usual, " and ", odd, ": ", message);
-      CHECK(contains(message, "disagree on their group's collective call 1: rank "));
+      // A rank that fails with a message half sent can only close its link.
+      CHECK((names_calls(message) || (large && over_tcp && contains(message, " is lost: "))));
     }
   }
 }
