@@ -58,4 +58,6 @@ else()
   foreach(library IN LISTS CPACK_SHOAL_OPENSSL)
     bundle_library(${library})
   endforeach()
+  # The SDK's search path does not serve the needs of what it loads at run time.
+  execute_process(COMMAND patchelf --set-rpath "$ORIGIN" ${libraries}/libssl.so.3 COMMAND_ERROR_IS_FATAL ANY)
 endif()

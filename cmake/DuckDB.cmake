@@ -43,7 +43,8 @@ endif()
 
 # See services/tables/duckdb.cpp.
 set(replaced_symbol _ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm)
-set(called_symbols _ZN6duckdb15CompiledGrammar14DefaultGrammarEv _ZN6duckdb19DuckDBKeywordHelper8InstanceEv)
+file(READ services/tables/duckdb.cpp loader_source)
+string(REGEX MATCHALL "_ZN6duckdb[A-Za-z0-9]+" called_symbols "${loader_source}")
 
 add_custom_command(OUTPUT duckdb/bound DEPENDS bind_locally ${duckdb_library}
                    COMMAND bind_locally ${duckdb_library} duckdb ${replaced_symbol} ${called_symbols}

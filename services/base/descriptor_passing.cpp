@@ -14,6 +14,8 @@ struct Envelope {
   Envelope(std::span<const std::byte> bytes, std::size_t descriptors)
       : part{const_cast<std::byte*>(bytes.data()), bytes.size()},
         control(CMSG_SPACE(descriptors * sizeof(int))) {}
+  Envelope(const Envelope&) = delete;
+  Envelope& operator=(const Envelope&) = delete;
 
   iovec part;
   std::vector<char> control;

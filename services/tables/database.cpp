@@ -90,8 +90,9 @@ void Database::expect_long_columns(bool expected) const {
 void Database::expect_result_columns(std::size_t count) {
   // This step takes time with the square of their number: 80 ms for 1,000.
   const bool wide = count > 200;
-  if (std::exchange(expects_wide_results_, wide) != wide)
-    Connection(*this).run(fmt::format("SET disabled_optimizers = '{}'", wide ? "projection_placement" : ""));
+  if (wide == expects_wide_results_) return;
+  Connection(*this).run(fmt::format("SET disabled_optimizers = '{}'", wide ? "projection_placement" : ""));
+  expects_wide_results_ = wide;
 }
 
 bool Database::set_limits(const Limits& limits) {

@@ -1,6 +1,8 @@
 // OpenSSL sets up every algorithm of a kind when the first is asked for, and goes through all of them for
 // each certificate. That is most of a short command's time. So Shoal's context has a provider, as
-// provider-base(7) describes one, which passes on only a few algorithms of the default provider.
+// provider-base(7) describes one, which passes on only a few algorithms of the default provider. That one
+// lies in a context of its own, from which those algorithms take what they need in turn, such as random
+// bytes.
 
 #include <openssl/core_dispatch.h>
 
@@ -15,10 +17,10 @@ namespace shoal::wire::openssl {
 namespace {
 
 /// By the first of each one's names. SHA-1 only tells certificates apart in memory. TLS offers Ed25519 only
-/// if it finds ECDSA, for which there is no kind of key here.
-constexpr std::array<std::string_view, 12> used_algorithms{"AES-128-GCM", "DER",      "ECDSA",     "ED25519",
-                                                           "HASH-DRBG",   "HKDF",     "HMAC",      "SEED-SRC",
-                                                           "SHA1",        "SHA2-256", "TLS13-KDF", "X25519"};
+/// if it finds ECDSA, for which there is no kind of key here. The last came with OpenSSL 3.5.
+constexpr std::array<std::string_view, 13> used_algorithms{
+    "AES-128-GCM", "DER",  "ECDSA",    "ED25519",   "HASH-DRBG", "HKDF",          "HMAC",
+    "SEED-SRC",    "SHA1", "SHA2-256", "TLS13-KDF", "X25519",    "X25519MLKEM768"};
 
 OSSL_PROVIDER* default_provider = nullptr;
 /// By kind of operation. Each list ends with an empty entry.

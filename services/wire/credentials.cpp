@@ -74,6 +74,7 @@ Authority Authority::make() {
 Authority Authority::load(const std::string& path) {
   const auto kind = authority_file_kind();
   const auto parts = read_secret_file(kind, path);
+  openssl::algorithms();  // If that fails, the file is not to blame.
   try {
     const auto certificate = openssl::read_certificate(parts[0]);
     required(X509_verify(certificate.get(), openssl::read_private_key(parts[1]).get()));

@@ -13,7 +13,7 @@ namespace shoal::wire {
 std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& address, Role expected,
                                 Duration timeout);
 
-/// Does that half of the next function's work which needs no access file. Another thread may do it meanwhile.
+/// Loads OpenSSL and sets up its algorithms, which is half of a client's dialling. Any thread may do so.
 void prepare_to_dial();
 
 /// Dials the scheduler of an access file.
