@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -252,6 +253,19 @@ std::vector<StageIndex> sources_of(const Stage& stage);
 
 /// Its listings and `refined_by`.
 std::vector<StageIndex> planners_of(const Stage& stage);
+
+inline std::span<const BlockInput> block_inputs(const Stage& stage) {
+  const auto* chain = std::get_if<Chain>(&stage.work);
+  const auto* inputs = chain == nullptr ? nullptr : std::get_if<std::vector<BlockInput>>(&chain->source);
+  return inputs == nullptr ? std::span<const BlockInput>{} : *inputs;
+}
+
+/// Nothing unless the stage has a `FileSource`.
+inline std::optional<StageIndex> listing_of(const Stage& stage) {
+  const auto* chain = std::get_if<Chain>(&stage.work);
+  const auto* files = chain == nullptr ? nullptr : std::get_if<FileSource>(&chain->source);
+  return files == nullptr ? std::nullopt : std::optional(files->listing);
+}
 
 /// Null unless the stage runs a gang operator.
 inline const GangCall* gang_call_of(const Stage& stage) {

@@ -31,16 +31,12 @@ StageIndex PlanBuilder::add(Stage stage) {
   std::ranges::sort(stage.after);
   stage.after.erase(std::ranges::unique(stage.after).begin(), stage.after.end());
 
-  const auto* chain = std::get_if<Chain>(&stage.work);
-  if (const auto* inputs =
-          chain == nullptr ? nullptr : std::get_if<std::vector<BlockInput>>(&chain->source)) {
-    for (const BlockInput& input : *inputs) {
-      if (input.mode != BlockInput::Mode::partition) continue;
-      Stage& producer = plan_.stages[input.stage];
-      producer.fanout.width_of = index;
-      if (producer.refined_by && query_of(producer) == nullptr)
-        plan_.stages[*producer.refined_by].fanout.width_of = index;
-    }
+  for (const BlockInput& input : block_inputs(stage)) {
+    if (input.mode != BlockInput::Mode::partition) continue;
+    Stage& producer = plan_.stages[input.stage];
+    producer.fanout.width_of = index;
+    if (producer.refined_by && query_of(producer) == nullptr)
+      plan_.stages[*producer.refined_by].fanout.width_of = index;
   }
   plan_.stages.push_back(std::move(stage));
   return index;

@@ -34,7 +34,7 @@ std::uint64_t header_bytes(const JobGraph& graph, const job::Chain& chain) {
 std::vector<std::uint64_t> offsets_of(const JobGraph& graph, StageIndex writer) {
   const auto& plan = graph.plan().stages[writer];
   if (!writes_known_sizes(plan)) return {};
-  const auto& sizes = graph[block_inputs(plan).front().stage].partition_bytes;
+  const auto& sizes = graph[job::block_inputs(plan).front().stage].partition_bytes;
   if (sizes.size() != graph[writer].tasks) return {};
   std::vector<std::uint64_t> offsets{0};
   std::inclusive_scan(sizes.begin(), sizes.end(), std::back_inserter(offsets), std::plus{},
@@ -74,7 +74,7 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
   brief.measure_partitions = plan.fanout.width_of && !refines(plan) &&
                              brief.partitions <= max_measured_partitions &&
                              writes_known_sizes(graph.plan().stages[*plan.fanout.width_of]);
-  if (const auto listing = listing_of(plan)) brief.listing = graph[*listing].refinement;
+  if (const auto listing = job::listing_of(plan)) brief.listing = graph[*listing].refinement;
   if (plan.refined_by) brief.refinement = graph[*plan.refined_by].refinement;
   if (const auto* chain = std::get_if<job::Chain>(&plan.work); chain != nullptr && chain->rows_as_text) {
     for (const StageIndex listing : chain->rows_as_text->listings) {
@@ -83,7 +83,7 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
         brief.rows.emplace_back(files::rows_part(listed->bytes));
     }
   }
-  for (const auto& input : block_inputs(plan)) {
+  for (const auto& input : job::block_inputs(plan)) {
     brief.input_checksum = 31 * brief.input_checksum + graph[input.stage].checksum;
     for (const auto& output : brief.sources.emplace_back(source_of(graph, input.stage)).outputs) {
       if (const auto* holder = cluster.find(output.worker)) {
@@ -105,7 +105,7 @@ Brief make_brief(const JobGraph& graph, StageId stage, const NamedResources& res
 std::vector<placement::NodeId> nodes_near_input(const JobGraph& graph, StageIndex stage,
                                                 const Cluster& cluster) {
   std::map<placement::NodeId, std::uint64_t> bytes;
-  for (const auto& input : block_inputs(graph.plan().stages[stage])) {
+  for (const auto& input : job::block_inputs(graph.plan().stages[stage])) {
     for (const auto& [first, output] : graph[input.stage].outputs) {
       if (const auto* holder = cluster.find(output.worker)) bytes[holder->node] += output.bytes;
     }

@@ -55,7 +55,7 @@ void JobRun::on_moved(const Moved& moved, bool succeeded, Commands& out) {
   graph_.move_outputs(moved);
   out.emplace_back(Record{id_, moved});
   for (auto& [stage, active] : active_) {
-    const auto inputs = block_inputs(graph_.plan().stages[stage]);
+    const auto inputs = job::block_inputs(graph_.plan().stages[stage]);
     if (std::ranges::count(inputs, moved.stage.index, &job::BlockInput::stage) == 0) continue;
     active.briefed.clear();
     for (const LeaseId lease : active.leases) leases_.at(lease).reads_old_copies = true;

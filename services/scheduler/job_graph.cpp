@@ -46,7 +46,7 @@ JobGraph::JobGraph(job::Plan plan, bool keep_going)
       dependants.push_back(index);
       ++nodes_[index].obstacles;
     };
-    for (const auto& input : block_inputs(stage)) depend(nodes_[input.stage].readers);
+    for (const auto& input : job::block_inputs(stage)) depend(nodes_[input.stage].readers);
     for (const auto awaited : stage.after) depend(nodes_[awaited].waiters);
     for (const auto planner : job::planners_of(stage)) depend(nodes_[planner].waiters);
   }
@@ -81,7 +81,7 @@ StepSize JobGraph::planned_size(StageIndex stage) const {
 Tasks JobGraph::take(StageIndex stage, std::uint32_t most, WorkerId worker) {
   const auto& node = nodes_[stage];
   auto tasks = *node.pending.first_within({0, node.tasks});
-  const auto inputs = block_inputs(plan_.stages[stage]);
+  const auto inputs = job::block_inputs(plan_.stages[stage]);
   if (!inputs.empty() && inputs.front().mode == job::BlockInput::Mode::share &&
       nodes_[inputs.front().stage].tasks == node.tasks) {
     const auto& outputs = nodes_[inputs.front().stage].outputs;
@@ -153,7 +153,7 @@ void JobGraph::apply(const Report& report, Tries tries, const std::string& worke
     // Nothing has gone wrong, or the tasks wait for a new plan.
   } else if (report.ending == Ending::input_lost) {
     interrupt(stage, rest, report.failure ? report.failure->what() : "its input was lost");
-    for (const auto& input : block_inputs(plan_.stages[stage])) {
+    for (const auto& input : job::block_inputs(plan_.stages[stage])) {
       lose_blocks(report.lost_holder, input.stage, report.lease.id);
     }
   } else if (report.ending == Ending::stopped && report.failure) {
@@ -446,7 +446,7 @@ void JobGraph::update_need(StageIndex stage) {
   if (std::exchange(node.wanted, wanted) != wanted) {
     wanted_stages_ += wanted ? 1 : -1;
     if (wanted && node.succeeded && !plan.rerun) fail(must_not_rerun(plan, "its output is needed again"));
-    for (const auto& input : block_inputs(plan)) {
+    for (const auto& input : job::block_inputs(plan)) {
       nodes_[input.stage].wanted_readers += wanted ? 1 : -1;
       unsettled_.push_back(input.stage);
     }
@@ -480,10 +480,10 @@ std::uint32_t JobGraph::derived_width(StageIndex stage) const {
   if (plan.width.rule == Rule::fixed) return plan.width.tasks;
   if (plan.width.rule == Rule::automatic || nodes_[stage].obstacles != 0) return 0;
   if (plan.width.rule == Rule::listed) {
-    return std::clamp(nodes_[*listing_of(plan)].refinement->tasks, 1U, job::max_tasks);
+    return std::clamp(nodes_[*job::listing_of(plan)].refinement->tasks, 1U, job::max_tasks);
   }
   std::uint32_t widest = 0;
-  for (const auto& input : block_inputs(plan)) {
+  for (const auto& input : job::block_inputs(plan)) {
     if (input.mode == job::BlockInput::Mode::share) widest = std::max(widest, nodes_[input.stage].tasks);
   }
   return widest;

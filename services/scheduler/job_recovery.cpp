@@ -44,7 +44,7 @@ bool JobRun::adopt(const Lease& lease) {
   if (!tries) return false;
   const auto demand = activate(lease.stage.index).demand;
   hold(lease, *tries, cluster_.allocator.adopt(demand, cluster_.find(lease.worker)->node));
-  leases_.at(lease.id).reads_old_copies = !block_inputs(graph_.plan().stages[lease.stage.index]).empty();
+  leases_.at(lease.id).reads_old_copies = !job::block_inputs(graph_.plan().stages[lease.stage.index]).empty();
   return true;
 }
 

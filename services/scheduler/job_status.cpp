@@ -46,7 +46,7 @@ std::uint64_t file_bytes_of(const JobGraph& graph, StageIndex stage) {
       bytes += input.files && input.listing ? found_by(*input.listing) : 0;
     return bytes;
   }
-  const auto listing = listing_of(plan);
+  const auto listing = job::listing_of(plan);
   return listing && !refines(plan) ? found_by(*listing) : 0;
 }
 

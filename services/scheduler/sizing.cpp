@@ -23,10 +23,11 @@ constexpr std::uint64_t most_automatic_ranks = 64;
 /// Nothing if the stage has no input.
 std::optional<std::uint64_t> input_bytes(const JobGraph& graph, StageIndex stage) {
   const auto& plan = graph.plan().stages[stage];
-  if (const auto listing = listing_of(plan)) return graph[*listing].refinement->input_bytes;
+  if (const auto listing = job::listing_of(plan)) return graph[*listing].refinement->input_bytes;
   if (job::query_of(plan) != nullptr) return graph[*plan.refined_by].refinement->input_bytes;
   std::optional<std::uint64_t> bytes;
-  for (const auto& input : block_inputs(plan)) bytes = bytes.value_or(0) + graph[input.stage].output_bytes;
+  for (const auto& input : job::block_inputs(plan))
+    bytes = bytes.value_or(0) + graph[input.stage].output_bytes;
   if (const auto* gang = job::gang_call_of(plan)) {
     for (const auto& input : gang->inputs) {
       if (input.files) bytes = bytes.value_or(0) + graph[*input.listing].refinement->input_bytes;
@@ -42,7 +43,7 @@ std::uint32_t automatic_width(const JobGraph& graph, StageIndex stage, StageInde
   const auto& stages = graph.plan().stages;
   const auto bytes = input_bytes(graph, producer);
   // A command may make much of little, or take long over it.
-  const bool predictable = bytes && block_inputs(stages[stage]).size() == 1 &&
+  const bool predictable = bytes && job::block_inputs(stages[stage]).size() == 1 &&
                            !runs_a_command(stages[producer]) && !runs_a_command(stages[stage]);
   std::uint64_t tasks = cluster.cores;
   if (predictable) tasks = std::min(tasks, divide_up(*bytes, least_task_bytes));
@@ -68,7 +69,7 @@ void round_to_gpu_shares(NamedResources& each) {
 
 std::uint32_t known_width(const JobGraph& graph, StageIndex stage) {
   const auto& stages = graph.plan().stages;
-  const auto listing = listing_of(stages[stage]);
+  const auto listing = job::listing_of(stages[stage]);
   return std::max(
       {graph[stage].tasks, listing ? std::get<job::Listing>(stages[*listing].work).goal.tasks : 0, 1U});
 }

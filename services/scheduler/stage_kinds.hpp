@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
 
 #include "files/names.hpp"
 #include "job/plan.hpp"
@@ -31,27 +30,15 @@ inline bool runs_a_command(const job::Stage& stage) {
                              [](auto& step) { return std::holds_alternative<job::Command>(step.action); });
 }
 
-inline std::span<const job::BlockInput> block_inputs(const job::Stage& stage) {
-  const auto* chain = std::get_if<job::Chain>(&stage.work);
-  const auto* inputs = chain == nullptr ? nullptr : std::get_if<std::vector<job::BlockInput>>(&chain->source);
-  return inputs == nullptr ? std::span<const job::BlockInput>{} : *inputs;
-}
-
 /// Whether each task writes to one plain file just as many bytes as its partition holds, below any header.
 inline bool writes_known_sizes(const job::Stage& stage) {
-  const auto inputs = block_inputs(stage);
+  const auto inputs = job::block_inputs(stage);
   if (inputs.size() != 1 || inputs.front().mode != job::BlockInput::Mode::partition) return false;
   const auto& chain = std::get<job::Chain>(stage.work);
   const auto* output = std::get_if<files::Output>(&chain.sink);
   return output != nullptr && !chain.gang_call && !output->keeps_tasks_apart() &&
          files::compression_of(*output) == files::Compression::none &&
          std::ranges::all_of(chain.steps, &job::Step::only_sorts);
-}
-
-inline std::optional<StageIndex> listing_of(const job::Stage& stage) {
-  const auto* chain = std::get_if<job::Chain>(&stage.work);
-  const auto* files = chain == nullptr ? nullptr : std::get_if<job::FileSource>(&chain->source);
-  return files == nullptr ? std::nullopt : std::optional(files->listing);
 }
 
 }  // namespace shoal::scheduler

@@ -95,13 +95,13 @@ void Executor::begin_task() {
   audit_->on_task_started(lease_.stage.index, task_);
   inputs_.clear();
   read_.clear();
-  if (scheduler::listing_of(plan())) inputs_.push_back(decision_in(stage().getListing()).value);
+  if (job::listing_of(plan())) inputs_.push_back(decision_in(stage().getListing()).value);
   if (plan().refined_by) inputs_.push_back(decision_in(stage().getRefinement()).value);
   after(world_.up_to(habits().longest_task / 2), [this] { read(0, 0); });
 }
 
 void Executor::read(unsigned source, unsigned output) {
-  const auto inputs = scheduler::block_inputs(plan());
+  const auto inputs = job::block_inputs(plan());
   if (source == inputs.size()) return after(world_.up_to(habits().longest_task / 2), [this] { work(); });
   const auto producer = stage().getSources()[source];
   const auto mode = inputs[source].mode;
