@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-#include <vector>
+#include <cstddef>
 
 #include "job/plan.hpp"
 #include "job/query_codec.hpp"
@@ -23,8 +20,6 @@ job::Plan decode_plan(msg::Plan::Reader in);
 void encode(const job::Stage& stage, msg::PlanStage::Builder out);
 job::Stage decode_stage(msg::PlanStage::Reader in);
 
-/// Labels, or an operator's options.
-using Pairs = Options;
 using job::decode_pairs;
 using job::decode_texts;
 using job::encode;
