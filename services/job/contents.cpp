@@ -9,6 +9,7 @@
 #include "files/pattern.hpp"
 #include "files/wildcards.hpp"
 #include "job/graph.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::job {
 namespace {
@@ -31,8 +32,7 @@ Contents contents_in_format(const files::Input& input, const std::string& format
   if (format == "jsonl") return {.row_formats = {format}};
   if (!is_delimited(format)) return {.elements = format == "npy"};
   const auto option = [&](const char* name, const char* by_default) {
-    const auto found = input.options.find(name);
-    return found != input.options.end() ? found->second : by_default;
+    return text_option(input.options, name).value_or(by_default);
   };
   return {.row_formats = {option("delimiter", format == "tsv" ? "\t" : ",") == "\t" ? "tsv" : "csv"},
           .has_header = option("header", "true") == "true",

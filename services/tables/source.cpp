@@ -12,6 +12,7 @@
 #include "files/names.hpp"
 #include "files/pattern.hpp"
 #include "records/framer.hpp"
+#include "shoal/options.hpp"
 
 namespace shoal::tables {
 namespace {
@@ -149,8 +150,7 @@ files::Input input_of(const job::Table& table, const std::string& format) {
 }
 
 std::string option_of(const Options& options, std::string_view name) {
-  const auto found = options.find(name);
-  return found == options.end() ? "" : found->second;
+  return std::string(text_option(options, name).value_or(""));
 }
 
 std::vector<std::string> stated_types(Connection& connection, const job::Table& table,
