@@ -126,7 +126,6 @@ function showTasks({ runs }, timeline) {
   ]);
 
   // The straggler of a running job has yet to finish.
-  const stillRuns = (run) => run.outcome === "running";
   const timeOf = (run) => (stillRuns(run) ? run.seconds : run.slowest_task_seconds);
   const slowest = runs.filter(timeOf).sort((a, b) => timeOf(b) - timeOf(a)).slice(0, most.slowest);
   const timesMean = (run) => timeOf(run) / run.stage.mean_task_seconds;

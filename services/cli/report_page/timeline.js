@@ -2,6 +2,8 @@
 
 const wentWrong = (run) => ["failed", "crashed", "lost"].includes(run.outcome);
 
+const stillRuns = (run) => run.outcome === "running";
+
 const endOf = (run) => run.start_seconds + run.seconds;
 
 // The position of the first run in a lane that ends at this time or later.
@@ -180,7 +182,7 @@ class Timeline {
       const area = [left, top, width, laneHeight >= 4 ? laneHeight - 1 : laneHeight];
       const colour = run.outcome === "stopped" ? this.colours.stopped : run.stage.colour;
       pen.fillStyle = wentWrong(run) ? this.colours.bad : colour;
-      pen.globalAlpha = this.stage && this.stage !== run.stage ? 0.15 : run.outcome === "running" ? 0.55 : 1;
+      pen.globalAlpha = this.stage && this.stage !== run.stage ? 0.15 : stillRuns(run) ? 0.55 : 1;
       pen.fillRect(...area);
       pen.globalAlpha = 1;
       if (run !== this.marked) continue;
