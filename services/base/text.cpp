@@ -5,17 +5,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/letters.hpp"
 #include "base/utf8.hpp"
 
 namespace shoal {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& c : text) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return text;
-}
 
 /// Edits from one text to the other, where swapping two neighbours is one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -73,7 +67,7 @@ std::string suggest(std::string_view name, std::span<const std::string> known) {
   std::size_t bound = std::max<std::size_t>(1, name.size() / 3) + 1;
   for (const auto& candidate : known) {
     if (std::max(name.size(), candidate.size()) > longest_compared) continue;
-    const auto distance = edit_distance(lower_case(std::string(name)), lower_case(candidate));
+    const auto distance = edit_distance(lower_case(name), lower_case(candidate));
     if (distance < bound) {
       bound = distance;
       nearest = &candidate;

@@ -86,10 +86,4 @@ std::vector<std::string> comma_parts(std::string_view text) {
   return parts;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 }  // namespace shoal::simulator

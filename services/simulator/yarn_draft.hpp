@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/letters.hpp"
 #include "resources/config.hpp"
 #include "simulator/source.hpp"
 
@@ -49,8 +50,6 @@ job::Location location_of(const Source& source, pugi::xml_node node);
 
 /// The parts between commas, trimmed, without the empty ones.
 std::vector<std::string> comma_parts(std::string_view text);
-
-std::string lower_case(std::string_view text);
 
 void import_capacity_scheduler(const Source& source, pugi::xml_node configuration, YarnDraft& draft);
 void import_fair_scheduler(const Source& source, pugi::xml_node allocations, YarnDraft& draft);

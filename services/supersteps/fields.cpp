@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/letters.hpp"
 #include "base/text.hpp"
 #include "records/short_number.hpp"
 
@@ -114,9 +115,7 @@ std::vector<std::string> column_names(const Input::Shape& shape) {
 
 std::optional<std::size_t> column_named(std::span<const std::string> columns,
                                         std::initializer_list<std::string_view> names) {
-  const auto found = std::ranges::find_first_of(columns, names, [](std::string_view column, auto name) {
-    return std::ranges::equal(column, name, {}, [](unsigned char byte) { return std::tolower(byte); });
-  });
+  const auto found = std::ranges::find_first_of(columns, names, {}, lower_case);
   if (found == columns.end()) return std::nullopt;
   return found - columns.begin();
 }

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "base/letters.hpp"
+
 namespace shoal::tables {
 namespace {
 
@@ -34,13 +36,7 @@ std::vector<std::string> made_unique(std::vector<std::string> names) {
 std::string sql_name(std::string_view name) { return enclosed(name, '"'); }
 std::string sql_text(std::string_view text) { return enclosed(text, '\''); }
 
-std::string folded(std::string_view name) {
-  std::string result(name);
-  for (char& byte : result) {
-    if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
-  }
-  return result;
-}
+std::string folded(std::string_view name) { return lower_case(name); }
 
 bool is_integer_type(std::string_view type) { return type.ends_with("INT") || type.ends_with("INTEGER"); }
 
