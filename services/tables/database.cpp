@@ -53,7 +53,7 @@ Error without_query_text(const Error& error) {
 Database::Database(const Limits& limits) : limits_(limits), context_(std::make_unique<Context>()) {
   duckdb_config config = nullptr;
   DUCKDB(create_config)(&config);
-  const auto grammar = std::async(std::launch::async, build_duckdb_grammar);
+  auto grammar = std::async(std::launch::async, build_duckdb_grammar);
   const auto config_owner = owned(config, DUCKDB(destroy_config));
   auto settings = settings_for(limits);
   // The kernel caches files already, and the next job may find other bytes under a name.
@@ -69,6 +69,7 @@ Database::Database(const Limits& limits) : limits_(limits), context_(std::make_u
     fail(Fault::failed, "cannot start DuckDB: {}", problem);
   }
   handle_ = owned(database, DUCKDB(close));
+  grammar.get();
   // Any other type costs a query.
   types_ = {{"BIGINT", simple_type(DUCKDB_TYPE_BIGINT)},   {"DATE", simple_type(DUCKDB_TYPE_DATE)},
             {"DOUBLE", simple_type(DUCKDB_TYPE_DOUBLE)},   {"HUGEINT", simple_type(DUCKDB_TYPE_HUGEINT)},

@@ -90,7 +90,9 @@ class JsonSource final : public Source {
       fail(Fault::invalid, "{}: {} under the key {} {}", files_.locate(share, has_it), quote(misfit->field),
            quote(misfit->reader.column), misfit->reader.problem);
     }
-    const std::string message = without_query_text(error).what();
+    std::string message = without_query_text(error).what();
+    // A user cannot follow this advice.
+    message.resize(std::min(message.size(), message.rfind(". Try auto-detecting")));
     const auto named = message.find('"' + path_ + '"');
     const bool has_other_values = message.find("non-record JSON") != std::string::npos;
     if (path_.empty() || (named == std::string::npos && !has_other_values)) return {};
@@ -103,7 +105,8 @@ class JsonSource final : public Source {
     // Its line numbers are not those of the user's file, and not always right.
     bool has_bad_row = false;
     const auto is_bad = [&](const TextFile&, std::string_view row) {
-      return has_bad_row = !row.starts_with('{') || !row.ends_with('}') || row == first_invalid_;
+      const auto value = trimmed(row);
+      return has_bad_row = !value.starts_with('{') || !value.ends_with('}') || row == first_invalid_;
     };
     const auto invalid = session_.connection.ask(fmt::format(
         "SELECT line FROM read_csv({}, auto_detect = false, header = false, delim = chr(1), quote = '', "

@@ -17,6 +17,7 @@ namespace shoal::wire {
 const Library& openssl_library();
 
 #define SHOAL_IMPORT(name) inline constinit const Imported<decltype(::name)> name(openssl_library, #name);
+// NOLINTBEGIN(readability-identifier-naming)
 // clang-format off
 SHOAL_IMPORT(ASN1_INTEGER_get_uint64) SHOAL_IMPORT(ASN1_INTEGER_set_uint64)
 SHOAL_IMPORT(ASN1_STRING_get0_data) SHOAL_IMPORT(ASN1_STRING_length) SHOAL_IMPORT(ASN1_TIME_set_string_X509)
@@ -51,6 +52,7 @@ SHOAL_IMPORT(X509_get_subject_name) SHOAL_IMPORT(X509_getm_notAfter) SHOAL_IMPOR
 SHOAL_IMPORT(X509_new_ex) SHOAL_IMPORT(X509_set_issuer_name) SHOAL_IMPORT(X509_set_pubkey)
 SHOAL_IMPORT(X509_set_version) SHOAL_IMPORT(X509_sign) SHOAL_IMPORT(X509_verify)
 // clang-format on
+// NOLINTEND(readability-identifier-naming)
 #undef SHOAL_IMPORT
 
 }  // namespace shoal::wire

@@ -541,6 +541,8 @@ TEST_CASE_FIXTURE(TextTables, "a line that is no JSON object is refused with its
     only(fmt::format("{{\"n\":1}}\n\n{}\n{{\"n\":3}}\n", line), "t.jsonl");
     check_refusal("line 3", "JSON");
   }
+  only(" {\"n\":1} \n5\n", "t.jsonl");
+  check_refusal("line 2", "JSON");
 }
 
 }  // namespace shoal::sql
