@@ -21,7 +21,8 @@ constexpr std::size_t max_unfinished_jobs = 100'000;
 constexpr std::uint64_t max_unfinished_bytes_of_user = 2 * gib;
 constexpr std::size_t max_jobs_listed_whole = 1000;
 constexpr std::uint32_t kept_jobs = 10'000;
-constexpr std::size_t jobs_between_trims = 1000;
+constexpr std::size_t jobs_before_idle_trim = 1000;
+constexpr std::size_t jobs_between_busy_trims = 10'000;
 constexpr auto kept_time = std::chrono::days(30);
 constexpr auto prune_period = std::chrono::milliseconds(250);
 constexpr std::uint64_t max_stored_log_bytes = 64 * mib;
@@ -73,10 +74,10 @@ void JobDesk::forget(JobId job) {
   total->second -= entry.mapped().stored.bytes().size();
   if (total->second == 0) stored_bytes_.erase(total);
   // Otherwise the heap would stay as large as the worst burst of jobs has made it.
-  if (++forgotten_ >= std::max(jobs_between_trims, 10 * jobs_.size())) {
-    forgotten_ = 0;
-    ::malloc_trim(0);
-  }
+  ++forgotten_;
+  if (jobs_.empty() ? forgotten_ < jobs_before_idle_trim : forgotten_ % jobs_between_busy_trims != 0) return;
+  ::malloc_trim(0);
+  if (jobs_.empty()) forgotten_ = 0;
 }
 
 void JobDesk::check_recoverable(const blocks::Arenas& arenas, const ClusterConfig& config,
