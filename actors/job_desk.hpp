@@ -71,7 +71,7 @@ class JobDesk {
   const Registrar& registrar_;
   Drive drive_;
   JobId last_job_;
-  std::size_t forgotten_ = 0;  ///< Since the heap was trimmed.
+  std::size_t forgotten_ = 0;  ///< Since the heap was last trimmed with no job left.
   /// From admission until the end is stored.
   std::map<JobId, Job> jobs_;
   /// The size of each user's part of these.
