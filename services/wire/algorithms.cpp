@@ -1,5 +1,5 @@
 // OpenSSL sets up every algorithm of a kind when the first is asked for, and goes through all of them for
-// each certificate. That is most of a short command's time. So Shoal's context has a provider, as
+// each certificate. That slows every short command. So Shoal's context has a provider, as
 // provider-base(7) describes one, which passes on only a few algorithms of the default provider. That one
 // lies in a context of its own, from which those algorithms take what they need in turn, such as random
 // bytes.
