@@ -44,15 +44,17 @@ void set_table_option(job::JobStage& stage, const std::string& setting) {
          quote(setting));
   const std::string key = path.substr(dot + 1);
   auto& files = std::get<files::Input>(input->source);
-  const std::vector<std::string> known{"delimiter", "quote",    "header", "skip",   "date_format",
-                                       "decimal",   "encoding", "null",   "format", "types.COLUMN"};
+  const std::vector<std::string> known{"delimiter", "quote",       "header",      "skip",
+                                       "long_rows", "date_format", "decimal",     "encoding",
+                                       "null",      "format",      "types.COLUMN"};
+  constexpr int format_options = 5;  // They come first.
   const auto position = std::ranges::find(known, key) - known.begin();
   if (key.starts_with("types.")) {
     input->table.types[key.substr(key.find('.') + 1)] = value;
   } else if (key == "format") {
     files.format = value;
   } else if (position < std::ssize(known)) {
-    (position < 4 ? files.options : input->table.values)[key] =
+    (position < format_options ? files.options : input->table.values)[key] =
         key == "delimiter" && value == "\\t" ? "\t" : value;
   } else {
     fail(Fault::invalid, "a table has no option {}{}", quote(key), suggest(key, known));

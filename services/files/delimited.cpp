@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "files/blank_rows.hpp"
 #include "files/formats.hpp"
 #include "files/table_top.hpp"
@@ -22,7 +23,7 @@ enum class NullRows {
 
 struct DelimitedOptions {
   explicit DelimitedOptions(const Options& options) {
-    allow_options(options, {"delimiter", "quote", "header", "skip", "null_rows"});
+    allow_options(options, {"delimiter", "quote", "header", "skip", "long_rows", "null_rows"});
     for (const auto& [name, value] : options) {
       const auto require = [&](bool holds, std::string_view wanted) {
         if (!holds)
@@ -35,9 +36,9 @@ struct DelimitedOptions {
       } else if (name == "quote") {
         require(is_character || value.empty(), R"(one ASCII character, or "" for none)");
         quote = is_character ? std::optional(value[0]) : std::nullopt;
-      } else if (name == "header") {
+      } else if (name == "header" || name == "long_rows") {
         require(value == "true" || value == "false", "true or false");
-        header = value == "true";
+        (name == "header" ? header : long_rows) = value == "true";
       } else if (name == "null_rows") {
         require(value == "inner" || value == "all", R"("inner" or "all")");
         null_rows = value == "all" ? NullRows::all : NullRows::inner;
@@ -54,6 +55,7 @@ struct DelimitedOptions {
   std::optional<char> delimiter;
   std::optional<char> quote = '"';
   bool header = true;
+  bool long_rows = false;
   std::optional<std::uint32_t> skip;
   bool skips_titles = false;
   NullRows null_rows = NullRows::none;
@@ -111,9 +113,24 @@ std::size_t bytes_before_empty_lines(std::span<const char> bytes) {
   return std::min(text.find('\n', last_value), text.size() - 1) + 1;
 }
 
+/// The line feeds in quotes are hidden, and the last row may be unfinished.
+void refuse_long_multiline_rows(std::string_view rows) {
+  for (std::size_t start = 0; start + usual_multiline_row_bytes < rows.size();) {
+    const auto row = rows.substr(start, rows.find('\n', start) - start);
+    if (row.size() > usual_multiline_row_bytes && row.find(hidden_line_feed) != std::string_view::npos) {
+      throw BadData(start, fmt::format("a quote makes this row run over several lines and more than {}; if "
+                                       "it is that long, state long_rows = true; "
+                                       R"(if quotes are just data, state quote = "")",
+                                       format_size(usual_multiline_row_bytes)));
+    }
+    start += row.size() + 1;
+  }
+}
+
 class Delimited final : public Format {
  public:
-  Delimited(const Options& options, char delimiter, bool guess_delimiter) : options_(options) {
+  Delimited(const Options& options, char delimiter, bool guess_delimiter)
+      : options_(options), quotes_(options_.long_rows ? max_record_bytes : usual_multiline_row_bytes) {
     if (!guess_delimiter && !options_.delimiter) options_.delimiter = delimiter;
     if (options_.quote == options_.delimiter.value_or(delimiter)) {
       fail(Fault::invalid, "the delimiter and the quote must differ");
@@ -165,6 +182,7 @@ class Delimited final : public Format {
   std::size_t decode(std::span<char> bytes, bool last, Sink& sink) override {
     refuse_nul({bytes.data(), bytes.size()});
     const bool unclosed = hide_quoted_line_feeds(bytes, dialect_);
+    if (!options_.long_rows) refuse_long_multiline_rows({bytes.data(), bytes.size()});
     if (unclosed && (last || bytes.size() > max_record_bytes)) {
       const auto row = whole_line_bytes(bytes);
       if (last || row == 0) throw BadData(row, unclosed_quote_problem);

@@ -94,8 +94,9 @@ bool QuoteTracker::search_back(File& file, Dialect dialect, std::uint64_t line) 
   std::uint64_t run = 0;  // Of the quotes that follow the bytes yet to be seen.
   std::uint64_t chunk_bytes = kib;
   for (auto end = line; end > known_line_; chunk_bytes = std::min(2 * chunk_bytes, 256 * kib)) {
-    // No quoted field is this long, or the task that has its row will refuse it.
-    if (last_toggle - end > max_record_bytes) return toggled;
+    // No quoted field is this long, or the task that has its row will refuse it. Only one that
+    // holds `line` is sure to have several lines.
+    if (last_toggle - end > (last_toggle == line ? multiline_row_bytes_ : max_record_bytes)) return toggled;
     chunk_.resize(std::min(chunk_bytes, end - known_line_));
     end -= chunk_.size();
     file.read(chunk_, end);

@@ -54,7 +54,7 @@ Options read_format_options(const TomlValue& table, const Parameters& parameters
       own->where().refuse(R"("options" is only for a format of the stage's "program"; remove it)");
     for (const TomlValue& option : own->entries()) options.emplace(option.key(), parameters.expand(option));
   }
-  for (const char* key : {"delimiter", "quote", "header", "skip"}) {
+  for (const char* key : {"delimiter", "quote", "header", "skip", "long_rows"}) {
     if (const TomlValue* value = table.find(key)) options.emplace(key, parameters.expand(*value));
   }
   return options;
@@ -138,8 +138,8 @@ std::string read_path(const TomlValue& value, const Parameters& parameters) {
 files::Input read_file_input(const TomlValue& table, const Parameters& parameters,
                              std::span<const std::string> own_formats) {
   table.allow_keys({"files", "format", "split", "record_bytes", "key_bytes", "delimiter", "quote", "header",
-                    "skip", "view", "views", "types", "date_format", "decimal", "encoding", "null",
-                    "options"});
+                    "skip", "long_rows", "view", "views", "types", "date_format", "decimal", "encoding",
+                    "null", "options"});
   files::Input input{.format = read_format(table, own_formats),
                      .options = read_format_options(table, parameters, !own_formats.empty()),
                      .views = read_input_views(table, parameters)};

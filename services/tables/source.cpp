@@ -145,6 +145,7 @@ files::Input input_of(const job::Table& table, const std::string& format) {
   } else if (is_csv(format)) {
     input.options.try_emplace("skip", "titles");
     input.options["null_rows"] = table.from_stage() ? "all" : "inner";
+    if (table.from_stage()) input.options["long_rows"] = "true";
   }
   return input;
 }

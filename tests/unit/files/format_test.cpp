@@ -60,14 +60,16 @@ std::optional<std::string> reference_rows(std::string& text) {
 }
 
 /// Each task's share, as a command gets it.
-Strings command_shares(const Input& input) {
+/// One reader knows where its last task ended, and readers that are `apart` do not.
+Strings command_shares(const Input& input, bool apart = false) {
   const auto listing = list_input(input, {}, 2);
-  Reader reader(input, listing.bytes);
+  std::unique_ptr<Reader> reader;
   Strings shares;
   for (TaskIndex task = 0; task < listing.tasks; ++task) {
+    if (!reader || apart) reader = std::make_unique<Reader>(input, listing.bytes);
     Collector collector;
-    RowWriter writer(reader.rows_for(task), collector);
-    reader.read(task, writer);
+    RowWriter writer(reader->rows_for(task), collector);
+    reader->read(task, writer);
     shares.push_back(collector.bytes);
   }
   return shares;
@@ -129,6 +131,30 @@ TEST_CASE("a quoted field that looks like rows and spans many splits is one row"
   CHECK((shares.front() == "a,b\n" + row));
   CHECK(shares[400] == "a,b\n");
   CHECK(shares.back() == "a,b\n3,c\n");
+}
+
+TEST_CASE(
+    "a row of several lines past the usual limit is refused at any split, unless long rows are stated") {
+  const test::Scratch scratch;
+  const auto row = "1,\"" + joined(Strings(10 * mib / 8, "2,plain\n")) + "\"\n";
+  test::write_text("in.csv", "a,b\n0,z\n" + row + "3,c\n");
+  for (const auto split_bytes : {mib, 9 * mib, 64 * mib}) {
+    Input input{.patterns = {"in.csv"}, .split = every(split_bytes)};
+    const auto error = error_of([&] { command_shares(input, true); });
+    CHECK(contains(error, "in line 3, a quote makes this row run over several lines and more than 8 MiB"));
+    input.options = {{"long_rows", "true"}, {"header", "false"}};
+    CHECK((joined(command_shares(input, true)) == "a,b\n0,z\n" + row + "3,c\n"));
+  }
+}
+
+TEST_CASE("a long quoted field of one line needs no option, though its last quote could open one") {
+  const test::Scratch scratch;
+  const auto table = "1,\"" + std::string(10 * mib, 'x') + ",\"\n" + joined(Strings(mib / 4, "2,plain\n"));
+  test::write_text("in.csv", table);
+  const Input input{.patterns = {"in.csv"}, .split = every(11 * mib), .options = {{"header", "false"}}};
+  const auto shares = command_shares(input, true);
+  CHECK((joined(shares) == table));
+  CHECK(shares.back().size() == table.size() - 11 * mib - 6);
 }
 
 TEST_CASE("tables as spreadsheets save them give the rows of a clean one") {
