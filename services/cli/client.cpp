@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 #include "cli/interrupts.hpp"
 #include "cli/print.hpp"
-#include "wire/dial.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -39,22 +38,21 @@ auto blaming_the_link(Action action) {
 
 }  // namespace
 
-Client::Client(const AccessOption& access)
-    : access_(wire::load_access(access.path())),
-      channel_(std::in_place, wire::dial(*access_, dial_timeout), arenas_) {}
+Client::Client(wire::SchedulerDialer dialer)
+    : dialer_(std::move(dialer)), channel_(std::in_place, dialer_->dial(dial_timeout), arenas_) {}
 
 Client::Client(Fd socket)
     : channel_(std::in_place, std::make_unique<wire::PlainStream>(std::move(socket)), arenas_) {}
 
 void Client::reconnect(const LinkBroken& broken) {
-  if (!access_) throw broken;
+  if (!dialer_) throw broken;
   print_message(fmt::format("{}; waiting up to {} minutes for it\n", printable(broken.what()),
                             restart_patience.count()));
   const auto deadline = std::chrono::steady_clock::now() + restart_patience;
   while (!interrupted() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(redial_period);
     try {
-      channel_.emplace(wire::dial(*access_, dial_timeout), arenas_);
+      channel_.emplace(dialer_->dial(dial_timeout), arenas_);
       return;
     } catch (const Error& error) {
       if (error.fault() != Fault::unreachable) throw;

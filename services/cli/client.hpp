@@ -4,8 +4,8 @@
 
 #include "base/time.hpp"
 #include "cli/options.hpp"
-#include "wire/access.hpp"
 #include "wire/channel.hpp"
+#include "wire/dial.hpp"
 
 namespace shoal::cli {
 
@@ -20,12 +20,13 @@ class Client {
  public:
   using Fill = blocks::Frame::Fill;
 
-  explicit Client(const AccessOption& access);
+  explicit Client(const AccessOption& access) : Client(wire::SchedulerDialer(access.path())) {}
+  explicit Client(wire::SchedulerDialer dialer);
   /// To the embedded scheduler.
   explicit Client(Fd socket);
 
   /// Null for the embedded scheduler.
-  [[nodiscard]] const wire::Access* access() const { return access_ ? &*access_ : nullptr; }
+  [[nodiscard]] const wire::Access* access() const { return dialer_ ? &dialer_->access() : nullptr; }
   /// Says so, and dials until the scheduler is back. Throws `broken` after some minutes, or on an interrupt.
   void reconnect(const LinkBroken& broken);
 
@@ -47,7 +48,7 @@ class Client {
   blocks::Frame receive_answer(msg::Message::Which answer);
 
   blocks::Arenas arenas_;
-  std::optional<wire::Access> access_;
+  std::optional<wire::SchedulerDialer> dialer_;
   std::optional<wire::Channel> channel_;
 };
 

@@ -18,7 +18,6 @@
 #include "cli/terminal.hpp"
 #include "files/reach.hpp"
 #include "job/cluster_config.hpp"
-#include "wire/dial.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -76,7 +75,7 @@ void Runner::start() {
          "--resource, --label and --config describe the embedded cluster; leave them out, or leave out "
          "--access and SHOAL_ACCESS");
   } else {
-    preparing_tls_ = std::async(std::launch::async, wire::prepare_to_dial);
+    dialer_ = std::async(std::launch::async, [path = access_.path()] { return wire::SchedulerDialer(path); });
   }
   hear_interrupts();
 }
@@ -93,8 +92,7 @@ void Runner::start_embedded() {
 
 void Runner::connect() {
   if (!embedded()) {
-    preparing_tls_.get();
-    client_ = std::make_unique<Client>(access_);
+    client_ = std::make_unique<Client>(dialer_.get());
     return;
   }
   auto cluster = starting_.get();

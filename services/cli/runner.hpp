@@ -10,6 +10,7 @@
 #include "cli/options.hpp"
 #include "cli/result_printer.hpp"
 #include "job/plan.hpp"
+#include "wire/dial.hpp"
 
 namespace shoal::cli {
 
@@ -52,7 +53,7 @@ class Runner {
   bool json_ = false;
   std::optional<Keeping> keeping_;
   std::future<actors::EmbeddedCluster> starting_;
-  std::future<void> preparing_tls_;
+  std::future<wire::SchedulerDialer> dialer_;
   std::function<void()> stop_embedded_;
   std::unique_ptr<Client> client_;
 };

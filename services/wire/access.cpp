@@ -51,14 +51,15 @@ Access load_access(const std::string& path) {
   const auto kind = access_file_kind();
   const auto parts = read_secret_file(kind, path);
   try {
-    return {parse_address(parts[0]), {.authority = parts[1], .certificate = parts[2], .key = parts[3]}};
+    return {parse_address(parts[0]),
+            {.authority = parts[1], .certificate = parts[2], .key = parts[3], .file = path}};
   } catch (const Error& error) {
     fail(Fault::invalid, "{} is damaged: {}", quote(path), error.what());
   }
 }
 
 void save_access(const Access& access, const std::string& path) {
-  const auto& [authority, certificate, key] = access.credentials;
+  const auto& [authority, certificate, key, file] = access.credentials;
   write_secret_file(access_file_kind(), path, {to_string(access.address), authority, certificate, key});
 }
 

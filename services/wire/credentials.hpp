@@ -31,8 +31,11 @@ struct Credentials {
   std::string authority;  ///< The certificate of the cluster's authority: the only one trusted.
   std::string certificate;
   std::string key;
+  std::string file;  ///< Where they were read from, if anywhere. It is only for messages.
 
-  bool operator==(const Credentials&) const = default;
+  bool operator==(const Credentials& other) const {
+    return authority == other.authority && certificate == other.certificate && key == other.key;
+  }
 };
 
 /// PEM texts. To enrol, a worker sends the public key and keeps the private one.

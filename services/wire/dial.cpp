@@ -48,6 +48,11 @@ Fd connect_to_any(const std::vector<Endpoint>& endpoints, Time deadline) {
   }
 }
 
+TlsContext client_context(const Credentials& credentials) {
+  openssl::leave_out_old_names();
+  return TlsContext(credentials);
+}
+
 }  // namespace
 
 std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& address, Role expected,
@@ -67,14 +72,11 @@ std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& addres
   }
 }
 
-void prepare_to_dial() {
-  openssl::leave_out_old_names();
-  const TlsContext first(SharedSecret{});  // It sets up the algorithms for all others.
-}
+SchedulerDialer::SchedulerDialer(const std::string& access_path)
+    : access_(load_access(access_path)), context_(client_context(access_.credentials)) {}
 
-std::unique_ptr<TlsStream> dial(const Access& access, Duration timeout) {
-  openssl::leave_out_old_names();
-  return dial(TlsContext(access.credentials), access.address, Role::scheduler, timeout);
+std::unique_ptr<TlsStream> SchedulerDialer::dial(Duration timeout) const {
+  return wire::dial(context_, access_.address, Role::scheduler, timeout);
 }
 
 }  // namespace shoal::wire

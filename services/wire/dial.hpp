@@ -13,10 +13,18 @@ namespace shoal::wire {
 std::unique_ptr<TlsStream> dial(const TlsContext& context, const Address& address, Role expected,
                                 Duration timeout);
 
-/// Loads OpenSSL and sets up its algorithms, which is half of a client's dialling. Any thread may do so.
-void prepare_to_dial();
+/// Dials the scheduler of an access file. Making one loads OpenSSL, which is most of a client's dialling, and
+/// any thread may do so.
+class SchedulerDialer {
+ public:
+  explicit SchedulerDialer(const std::string& access_path);
 
-/// Dials the scheduler of an access file.
-std::unique_ptr<TlsStream> dial(const Access& access, Duration timeout);
+  [[nodiscard]] const Access& access() const { return access_; }
+  [[nodiscard]] std::unique_ptr<TlsStream> dial(Duration timeout) const;
+
+ private:
+  Access access_;
+  TlsContext context_;
+};
 
 }  // namespace shoal::wire

@@ -122,8 +122,8 @@ Holder::Holder(const Credentials& credentials) try
   if (!belong) fail(Fault::invalid, "the key and the certificates do not belong together");
   identity = *named;
 } catch (const Error& error) {
-  fail(error.fault(), "the credentials are damaged: {}; ask the administrator for a new access file",
-       error.what());
+  fail(error.fault(), "the credentials{} are damaged: {}; ask the administrator for a new access file",
+       credentials.file.empty() ? "" : " in " + quote(credentials.file), error.what());
 }
 
 void set_identity(X509& certificate, const Identity& identity) {

@@ -19,7 +19,7 @@ class CrowdedCluster : public Cluster {
   }
 
   [[nodiscard]] std::unique_ptr<wire::TlsStream> dial() const {
-    return wire::dial(wire::load_access(aside("ana")), std::chrono::minutes(1));
+    return wire::SchedulerDialer(aside("ana")).dial(std::chrono::minutes(1));
   }
 
   /// Announces a frame, and sends none of it.

@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(KeyFolder, "a bad access file gets an error that says what is 
   CHECK(contains(error_for(with("address [", "adres [")), "it has no address"));
   CHECK(contains(error_for(with("]:7400", "]")), "is not an address"));
   CHECK(contains(error_for(admin_text.substr(0, admin_text.size() / 2)), "it lacks a certificate or a key"));
-  CHECK(contains(error_for(with("MC4C", "!")), "the key cannot be read"));
+  CHECK(contains(error_for(with("MC4C", "!")), R"(in "bad.access" are damaged: the key cannot be read)"));
   CHECK(contains(error_for(with(admin.credentials.key, keys.credentials.key)), "do not belong together"));
 }
 

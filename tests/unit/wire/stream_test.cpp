@@ -197,7 +197,7 @@ TEST_CASE_FIXTURE(TlsCluster, "a caller that does not speak TLS is refused") {
 TEST_CASE_FIXTURE(TlsCluster, "dialling gives a blocking stream to the scheduler") {
   const Loopback loopback;
   auto dialled = std::async(std::launch::async, [&] {
-    const auto stream = dial({loopback.address, ana}, 30s);
+    const auto stream = dial(TlsContext(ana), loopback.address, Role::scheduler, 30s);
     write_text(*stream, "ping");
     return read_text(*stream);
   });
@@ -212,9 +212,10 @@ TEST_CASE_FIXTURE(TlsCluster, "dialling gives a blocking stream to the scheduler
 TEST_CASE_FIXTURE(TlsCluster, "a failure to dial names the address and the cause") {
   Loopback loopback;
   const auto start = "cannot reach the scheduler at " + to_string(loopback.address);
-  CHECK(test::error_of([&] { dial({loopback.address, ana}, 10ms); }) == start + ": it does not answer");
+  CHECK(test::error_of([&] { dial(TlsContext(ana), loopback.address, Role::scheduler, 10ms); }) ==
+        start + ": it does not answer");
   loopback.listener.reset();
-  CHECK(test::error_of([&] { dial({loopback.address, ana}, 30s); }) ==
+  CHECK(test::error_of([&] { dial(TlsContext(ana), loopback.address, Role::scheduler, 30s); }) ==
         start + ": nothing is listening there");
 }
 
