@@ -19,11 +19,11 @@ const Library& duckdb_library();
 void build_duckdb_grammar();
 
 /// `DUCKDB(query)` is the function `duckdb_query`.
-#define DUCKDB(name)                                                                                         \
-  ([] {                                                                                                      \
-    static auto* const symbol =                                                                              \
-        reinterpret_cast<decltype(&duckdb_##name)>(::shoal::tables::duckdb_library().find("duckdb_" #name)); \
-    return symbol;                                                                                           \
+#define DUCKDB(name)                                                                                      \
+  ([]() -> decltype(&duckdb_##name) {                                                                     \
+    static constinit ::shoal::Imported<decltype(duckdb_##name)> imported(::shoal::tables::duckdb_library, \
+                                                                         "duckdb_" #name);                \
+    return imported;                                                                                      \
   }())
 
 /// Owns one of DuckDB's handles, whose `destroy` function takes its address.

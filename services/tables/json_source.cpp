@@ -106,7 +106,8 @@ class JsonSource final : public Source {
     bool has_bad_row = false;
     const auto is_bad = [&](const TextFile&, std::string_view row) {
       const auto value = trimmed(row);
-      return has_bad_row = !value.starts_with('{') || !value.ends_with('}') || row == first_invalid_;
+      const bool is_object = value.starts_with('{') && value.ends_with('}') && row != first_invalid_;
+      return has_bad_row = !is_object && value != "null";
     };
     const auto invalid = session_.connection.ask(fmt::format(
         "SELECT line FROM read_csv({}, auto_detect = false, header = false, delim = chr(1), quote = '', "

@@ -543,6 +543,8 @@ TEST_CASE_FIXTURE(TextTables, "a line that is no JSON object is refused with its
   }
   only(" {\"n\":1} \n5\n", "t.jsonl");
   check_refusal("line 2", "JSON");
+  only("{\"n\":1}\nnull\n5\n", "t.jsonl");
+  check_refusal("line 3", "JSON");
 }
 
 }  // namespace shoal::sql
