@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/lease_time.hpp"
 #include "base/text.hpp"
+#include "base/transcript.hpp"
 #include "executor/chain.hpp"
 #include "executor/handover.hpp"
 #include "executor/housekeeping.hpp"
@@ -45,7 +46,8 @@ class Executor {
   [[noreturn]] void serve(bool as_program) {
     try {
       if (as_program) {
-        program_log_.emplace();
+        program_log_.emplace(read_transcript(start_errors_fd));
+        clear_transcript(start_errors_fd);
         for (const auto& frame : take_first_frames(link_.arenas())) handle(frame);
       }
       for (;;) handle(link_.receive());
@@ -177,7 +179,7 @@ void run(const Repertoire& repertoire, const std::string& account) {
 }
 
 void take_over(const Repertoire& repertoire) {
-  for (const int fd : {socket_fd, pool_fd, scratch_folder_fd}) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+  for (const int fd : inherited_fds) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   Executor(repertoire, {}).serve(/*as_program=*/true);
 }
 

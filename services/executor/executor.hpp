@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "executor/query.hpp"
@@ -12,6 +13,10 @@ namespace shoal::executor {
 inline constexpr int socket_fd = 3;
 inline constexpr int pool_fd = 4;
 inline constexpr int scratch_folder_fd = 5;
+/// A transcript, which is a user's program's standard error until it has taken over. If it never does, as
+/// when a library is missing, the worker finds the reason there.
+inline constexpr int start_errors_fd = 6;
+inline constexpr std::array inherited_fds{socket_fd, pool_fd, scratch_folder_fd, start_errors_fd};
 
 /// What an executor exits with after a signal to stop, as a shell would after SIGTERM.
 inline constexpr int stopped_status = 143;
@@ -28,7 +33,8 @@ struct Repertoire {
 /// SIGTERM. For a stage that names a user's program, it turns into that program.
 [[noreturn]] void run(const Repertoire& repertoire, const std::string& account);
 
-/// For a user's program that was started with this flag: goes on where `run` left off.
+/// For a user's program that was started with this flag and the protocol's version: goes on where `run` left
+/// off.
 inline constexpr std::string_view take_over_flag = "--shoal-take-over";
 [[noreturn]] void take_over(const Repertoire& repertoire);
 

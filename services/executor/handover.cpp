@@ -26,8 +26,6 @@ void hand_over(const FirstFrames& frames) {
   auto variables = environment_of(stage->getStage());
   variables.push_back(fmt::format("CUDA_VISIBLE_DEVICES={}", view(slot->getSlot().getGpus())));
   const auto environment = programs::pointers_to(variables);
-  // The submitter has asked already, but on another machine perhaps, and of what the file was then.
-  programs::describe(path, environment.data());
 
   constexpr std::string_view what = "cannot hand a lease to the program";
   const Fd file(checked(::memfd_create("shoal-lease", MFD_CLOEXEC), what));
@@ -38,7 +36,8 @@ void hand_over(const FirstFrames& frames) {
   }
   ::lseek(file.get(), 0, SEEK_SET);
   checked(::dup2(file.get(), first_frames_fd), what);
-  std::vector<std::string> words{path, std::string(take_over_flag)};
+  checked(::dup2(start_errors_fd, STDERR_FILENO), what);
+  std::vector<std::string> words{path, std::string(take_over_flag), std::to_string(sdk_version)};
   ::execve(path.c_str(), programs::pointers_to(words).data(), environment.data());
   const int error = errno;
   fail(Fault::invalid, "cannot start {}: {}", quote(path), explain_start_failure(path, error));

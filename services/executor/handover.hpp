@@ -11,7 +11,7 @@ namespace shoal::executor {
 /// The stage, the slot and the lease that the program is to start with.
 using FirstFrames = std::array<blocks::Frame, 3>;
 
-/// Throws if the stage's program will not do.
+/// Throws if the stage's program cannot be started.
 [[noreturn]] void hand_over(const FirstFrames& frames);
 
 /// In the program.

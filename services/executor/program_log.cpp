@@ -20,7 +20,7 @@ void linger_before_dying(int signal) {
 
 }  // namespace
 
-ProgramLog::ProgramLog() {
+ProgramLog::ProgramLog(std::string earlier) : earlier_(std::move(earlier)) {
   std::array<int, 2> ends{};
   checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
   printed_.reset(ends[0]);
@@ -44,6 +44,7 @@ void ProgramLog::begin_task(const TaskLog& log) {
   end_task();
   const std::lock_guard lock(mutex_);
   log_.emplace(log);
+  if (!earlier_.empty()) log_->add(std::exchange(earlier_, {}));
 }
 
 void ProgramLog::end_task() {

@@ -12,8 +12,8 @@ namespace shoal::executor {
 /// runs. There is one in a process, and it lives to the end.
 class ProgramLog {
  public:
-  /// Call it once SIGTERM is blocked, since it starts a thread.
-  ProgramLog();
+  /// Call it once SIGTERM is blocked, since it starts a thread. The first task's log begins with `earlier`.
+  explicit ProgramLog(std::string earlier);
 
   void begin_task(const TaskLog& log);
   /// Returns once all that was printed is on its way.
@@ -23,6 +23,7 @@ class ProgramLog {
   [[noreturn]] void watch();
   void drain();
 
+  std::string earlier_;
   Fd printed_;
   std::mutex mutex_;
   std::optional<TaskLog> log_;

@@ -167,8 +167,7 @@ class StageReader {
     JobProgram program{std::filesystem::absolute(read_path(value, parameters_))};
     const auto* use = std::get_if<JobOperator>(&stage.action);
     const OperatorCall call = use != nullptr ? use->call : OperatorCall{};
-    value.where().blame(
-        [&] { program.offers = programs::describe(program.path, environ, call.name, call.options); });
+    value.where().blame([&] { program.offers = programs::describe(program.path, call.name, call.options); });
     if (use == nullptr && program.offers.formats.empty())
       value.where().refuse(
           R"(a command can use only a program's formats, and this has none; remove "program")");

@@ -27,13 +27,15 @@ struct Description {
 /// The first line of a program's answer, which every version can read.
 std::string greeting(std::uint32_t protocol_version);
 
-/// The rest. It runs the program's own check of the options.
+/// Nothing if a program and Shoal speak one version of the protocol. Otherwise it follows the program's name.
+std::optional<std::string> version_problem(std::string_view of_program, std::string_view of_shoal);
+
+/// The rest of the answer. It runs the program's own check of the options.
 std::string answer(const Program& program, const std::string& operator_name, const Options& options);
 
 /// Runs the program to ask it. Throws an `invalid` error if it cannot be started, is not linked to the SDK,
-/// or speaks another version of the protocol. `environment` ends in a null.
-Description describe(const std::string& path, char* const* environment, const std::string& operator_name = {},
-                     const Options& options = {});
+/// or speaks another version of the protocol.
+Description describe(const std::string& path, const std::string& operator_name, const Options& options);
 
 /// A list that ends in a null, as `exec` takes it.
 std::vector<char*> pointers_to(std::vector<std::string>& words);

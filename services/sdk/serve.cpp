@@ -44,7 +44,12 @@ int serve(const Program& program, int argc, const char* const* argv, std::uint32
                built_for, sdk_version);
     return static_cast<int>(Fault::invalid);
   }
-  if (words.size() == 2 && words[1] == executor::take_over_flag) executor::take_over(repertoire_of(program));
+  if (words.size() == 3 && words[1] == executor::take_over_flag) {
+    const auto problem = programs::version_problem(std::to_string(sdk_version), words[2]);
+    if (!problem) executor::take_over(repertoire_of(program));
+    fmt::print(stderr, "this program {}\n", *problem);
+    return static_cast<int>(Fault::invalid);
+  }
   if (asked) {
     Options options;
     for (std::size_t i = 3; i + 1 < words.size(); i += 2) options.emplace(words[i], words[i + 1]);

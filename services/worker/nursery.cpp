@@ -19,9 +19,9 @@
 namespace shoal::worker {
 namespace {
 
-constexpr std::array handed_over{executor::socket_fd, executor::pool_fd, executor::scratch_folder_fd};
+using executor::inherited_fds;
 /// Above those, which the nursery keeps taken so that no descriptor arrives under one of their numbers.
-constexpr int worker_fd = 6;
+constexpr int worker_fd = inherited_fds.back() + 1;
 
 /// A request. The answer is one `int`.
 struct Order {
@@ -31,12 +31,12 @@ struct Order {
 
 /// Returns the process's id, or the negated `errno`.
 int fork_executor(const Order& order, std::vector<Fd> received, const Nursery::Main& main) {
-  if (received.size() != handed_over.size()) return -EMFILE;
+  if (received.size() != inherited_fds.size()) return -EMFILE;
   const pid_t pid = ::fork();
   if (pid == 0) {
     ::setsid();
     ::prctl(PR_SET_NAME, "shoal-executor");
-    for (std::size_t i = 0; i < received.size(); ++i) ::dup2(received[i].get(), handed_over.at(i));
+    for (std::size_t i = 0; i < received.size(); ++i) ::dup2(received[i].get(), inherited_fds.at(i));
     ::closefrom(worker_fd);
     main(order.account.data());
   }
@@ -76,8 +76,8 @@ void outlive_all(std::set<pid_t> executors) {
   std::set<pid_t> executors;
   for (;;) {
     Order order;
-    auto received =
-        receive_with_descriptors(worker_fd, std::as_writable_bytes(std::span(&order, 1)), handed_over.size());
+    auto received = receive_with_descriptors(worker_fd, std::as_writable_bytes(std::span(&order, 1)),
+                                             inherited_fds.size());
     if (!received.has_message) break;
     int answer = 0;
     if (order.reap == 0) {
@@ -112,12 +112,11 @@ Nursery::~Nursery() {
   ::waitpid(pid_, nullptr, 0);
 }
 
-pid_t Nursery::spawn(const std::string& account, int socket, int pool, int scratch_folder) {
+pid_t Nursery::spawn(const std::string& account, std::span<const int> descriptors) {
   constexpr std::string_view what = "cannot start an executor";
   Order order;
   if (account.size() >= order.account.size()) fail(Fault::failed, "{}: its account's name is too long", what);
   account.copy(order.account.data(), account.size());
-  const std::array descriptors{socket, pool, scratch_folder};
   if (!send_with_descriptors(socket_.get(), std::as_bytes(std::span(&order, 1)), descriptors) &&
       errno != EPIPE)
     throw_system_error(what);

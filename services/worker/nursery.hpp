@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include "base/system.hpp"
@@ -24,8 +25,9 @@ class Nursery {
   Nursery(const Nursery&) = delete;
   Nursery& operator=(const Nursery&) = delete;
 
-  /// Starts an executor in a session of its own. Its id stays its own until `reap`.
-  pid_t spawn(const std::string& account, int socket, int pool, int scratch_folder);
+  /// Starts an executor in a session of its own. Its id stays its own until `reap`. The descriptors become
+  /// its `executor::inherited_fds`.
+  pid_t spawn(const std::string& account, std::span<const int> descriptors);
   /// For an executor that has exited. Returns its wait status.
   int reap(pid_t executor);
 

@@ -110,14 +110,36 @@ TEST_CASE("a wrong program, operator, option or input is refused before the job 
   CHECK_MENTIONS(refusal(probe, "operator = 'steps'"), "reads no input");
 }
 
-TEST_CASE("a worker refuses a program that has changed to another protocol since it was submitted") {
+TEST_CASE("a program that was accepted, but cannot start on its worker, fails with the reason") {
   Cluster cluster(0);
-  std::filesystem::create_symlink(SHOAL_PROBE, "mine");
-  const auto id = cluster.submit(stage("s", {"program = 'mine'", "operator = 'steps'"}));
-  std::filesystem::remove("mine");
-  write_script("mine", "echo 'shoal protocol 99' >&3");
+  const auto submit_then_replace = [&](const std::string& name, const std::string& script) {
+    std::filesystem::create_symlink(SHOAL_PROBE, name);
+    auto id = cluster.submit(stage("s", {"program = '" + name + "'", "operator = 'steps'"}));
+    std::filesystem::remove(name);
+    write_script(name, script);
+    return id;
+  };
+  const auto other_protocol = submit_then_replace("newer", "exec " SHOAL_PROBE " \"$1\" 99");
+  write_text("libshoal.so.0.1", "");
+  const auto bad_library = submit_then_replace(
+      "unloadable", "echo starting >&2; LD_LIBRARY_PATH=$PWD exec " SHOAL_PROBE " \"$@\"");
   cluster.add_worker();
-  CHECK_MENTIONS(cluster.shoal({"wait", id}).err, "was built for version 99");
+  CHECK_MENTIONS(cluster.shoal({"wait", other_protocol}).err, "and this Shoal speaks version 99; build it");
+  const auto message = cluster.shoal({"wait", bad_library}).err;
+  CHECK_MENTIONS(message, "unloadable\" exited with status 127 as it started: ");
+  CHECK_MENTIONS(message, "libshoal.so.0.1: file too short");
+}
+
+TEST_CASE("an executor starts its program once, and what that says before it serves is in the log") {
+  const auto site = either_site();
+  write_script("mine", "echo \"$1\" >>starts; echo 'loading the model' >&2; exec " SHOAL_PROBE " \"$@\"");
+  const auto failed =
+      site->try_run(stage("lines", {shell("echo kill")}) +
+                    stage("s", {"program = 'mine'", "operator = 'repeat'", "input = 'lines'"}));
+  CHECK(read_text("starts") == "--shoal-describe\n--shoal-take-over\n");
+  CHECK_MENTIONS(failed.err, "loading the model");
+  CHECK_MENTIONS(failed.err, "killed by signal 9");
+  CHECK(failed.err.find("as it started") == std::string::npos);
 }
 
 TEST_CASE("a program's format is chosen by name or by extension, for operators and for commands") {
