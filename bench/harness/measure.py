@@ -13,8 +13,8 @@ from harness.report import Row, not_installed
 from harness.settings import BenchError, Settings
 
 SAMPLE_SECONDS = 0.002
-SECONDS_A_RUN = 0.4  # Longer runs are timed fewer times.
-LONG_SECONDS = 2  # Beside a run of this length, the sampling of memory costs next to nothing.
+SECONDS_A_RUN = 1  # Longer runs are timed fewer times.
+LONG_SECONDS = 10  # Beside a run of this length, cold caches and the sampling of memory cost little.
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,19 @@ TEST_CASE("a long stream passes through an exchange unchanged") {
   CHECK(sums.substr(0, sums.size() / 2) == sums.substr(sums.size() / 2));
 }
 
+TEST_CASE("a command may stop or fail far into a long stream, and the next task gets none of the rest") {
+  Site site;
+  const auto reading = [](const std::string& line) {
+    return stage("source", {shell("yes 0123456789abcdefg | head -c 60000000")}) +
+           stage("reader", {"input = { from = 'source', exchange = 'broadcast' }", "tasks = 2", shell(line)});
+  };
+  const std::string start = "head -c 55000007 | tail -c 18; echo";
+  CHECK(site.run(reading(start), {"--resource", "cpu=1"}) == "\n0123456789abcdefg\n\n0123456789abcdefg\n");
+  const auto failed = site.try_run(reading(start + "; exit 7"));
+  CHECK(failed.status == 1);
+  CHECK_MENTIONS(failed.err, "exited with status 7");
+}
+
 TEST_CASE("a broken pipe that may have skipped commands is a failure, with remedies that work") {
   Site site;
   for (const char* line : {"yes | head -1 >h && echo result", "set -e\nyes | head -1 >h\necho result"}) {
