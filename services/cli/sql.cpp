@@ -35,6 +35,12 @@ void add_table(job::JobStage& stage, const std::string& setting, files::Split sp
   std::get<files::Input>(input->source).patterns.push_back(pattern);
 }
 
+/// Messages advise these two spellings, which are those of a job file.
+std::string as_in_toml(const std::string& key, const std::string& value) {
+  if (key == "delimiter" && value == "\\t") return "\t";
+  return key == "quote" && value == R"("")" ? "" : value;
+}
+
 void set_table_option(job::JobStage& stage, const std::string& setting) {
   const auto [path, value] = split_assignment(setting, "an option; write --option TABLE.KEY=VALUE");
   const auto dot = path.find('.');
@@ -54,8 +60,7 @@ void set_table_option(job::JobStage& stage, const std::string& setting) {
   } else if (key == "format") {
     files.format = value;
   } else if (position < std::ssize(known)) {
-    (position < format_options ? files.options : input->table.values)[key] =
-        key == "delimiter" && value == "\\t" ? "\t" : value;
+    (position < format_options ? files.options : input->table.values)[key] = as_in_toml(key, value);
   } else {
     fail(Fault::invalid, "a table has no option {}{}", quote(key), suggest(key, known));
   }

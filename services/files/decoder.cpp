@@ -33,6 +33,14 @@ std::size_t next_fill(std::size_t filled, std::size_t least) {
   return std::min(std::max(least, 2 * filled), max_record_bytes + 1);
 }
 
+class Discarder final : public Sink {
+ public:
+  Discarder() : Sink({}) {}
+
+  void put(Records /*records*/) override {}
+  void put_block(const Block& /*block*/) override {}
+};
+
 }  // namespace
 
 Decoder::Decoder(const Input& input, const FormatDefinition& definition)
@@ -52,6 +60,7 @@ auto Decoder::blame(std::uint64_t base, Call call) {
 const Preamble& Decoder::open(InputFile& file) {
   file_ = &file;
   spliced_ = false;
+  begin_ = 0;
   const auto compression =
       definition_.kind == FormatDefinition::Kind::stream ? Compression::none : compression_of(file.path());
   archive_ = compression == Compression::none
@@ -80,6 +89,11 @@ void Decoder::feed(Range range, Sink& sink) {
   }
 }
 
+void Decoder::check(Range range) {
+  Discarder nowhere;
+  feed(range, nowhere);
+}
+
 void Decoder::feed_all(Sink& sink) {
   start_all();
   // The thread must not outlive the file.
@@ -91,6 +105,7 @@ void Decoder::feed_all(Sink& sink) {
 
 void Decoder::start(Range range) {
   if (archive_ != nullptr) return start_all();
+  begin_ = range.begin;
   const auto begin = first_start(range);
   progress_ = begin < range.end ? Progress::within_range : Progress::done;
   end_ = range.end;
@@ -187,6 +202,11 @@ void Decoder::drop_front(std::size_t count) {
 }
 
 void Decoder::fail_at(std::uint64_t offset, std::string_view problem, bool of_a_record) {
+  // The range may have begun within a row that is too long, which would be the true cause.
+  if (definition_.hides_line_feeds && begin_ != 0 && !of_a_record) {
+    rewind();
+    check({0, begin_});
+  }
   const auto line =
       definition_.text && (offset != 0 || of_a_record) ? fmt::format("in line {}, ", line_at(offset)) : "";
   file_->fail_at(offset, fmt::format("{}{}{}", archive_ != nullptr ? "once unpacked, " : "", line, problem));

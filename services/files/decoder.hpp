@@ -32,6 +32,8 @@ class Decoder {
   /// the range in which a record starts looks for its end, which keeps the cost linear for long records. Of a
   /// compressed file, any range gets all.
   void feed(Range range, Sink& sink);
+  /// Throws what `feed` would. Later tasks rely on that to refuse a row that they would misread.
+  void check(Range range);
   /// All of a file that was just opened.
   void feed_all(Sink& sink);
 
@@ -77,7 +79,8 @@ class Decoder {
   /// The buffer holds `filled_` bytes from this offset on, which counts unpacked bytes.
   std::uint64_t offset_ = 0;
   std::size_t filled_ = 0;
-  std::uint64_t end_ = 0;  ///< Of what is being fed, as far as that is known.
+  std::uint64_t begin_ = 0;  ///< Of the range that was last started.
+  std::uint64_t end_ = 0;    ///< Of what is being fed, as far as that is known.
   Progress progress_ = Progress::done;
 };
 

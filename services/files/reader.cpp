@@ -129,6 +129,17 @@ struct Reader::State {
     through.feed(range_in(listed, list.deal().share(task), file.size()), sink);
   }
 
+  /// For a task that has stopped early. The row at its share's end may be too long for the next to tell
+  /// where its own start.
+  void check_last_rows(const ListedFile& listed, TaskIndex task) {
+    if (!format.hides_line_feeds || !load(listed).divisible) return;
+    const auto range = range_in(listed, list.deal().share(task), listed.stamp.size_bytes);
+    if (range.end >= listed.stamp.size_bytes) return;
+    InputFile file(listed.path, listed.stamp);
+    decoder.open(file);
+    decoder.check(range);
+  }
+
   /// A row belongs to the share that it starts in.
   [[nodiscard]] Range share_of(const ViewedFile& visible, const ListedFile& listed, TaskIndex task) const {
     const auto [begin, end] = input.views.one_a_task
@@ -224,6 +235,7 @@ void Reader::read(TaskIndex task, Sink& sink) {
     }
   }
   joiner.finish();
+  if (sink.satisfied() && indexes.begin < indexes.end) state_->check_last_rows(list[indexes.end - 1], task);
   if (state_->viewed && !sink.satisfied()) sink.end_bytes();
   state_->decoder.release_excess();
 }

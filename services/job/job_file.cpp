@@ -204,7 +204,7 @@ class StageReader {
       return read_file_input(value, parameters_, stage.program.offers.formats);
 
     value.allow_keys({"files", "from", "exchange", "sorted", "key", "format", "delimiter", "quote", "header",
-                      "skip", "types", "date_format", "decimal", "encoding", "null"});
+                      "skip", "long_rows", "types", "date_format", "decimal", "encoding", "null"});
     Upstream upstream{.stage = index_of(value.at("from"), stage, "reads")};
     if (const TomlValue* exchange = value.find("exchange")) upstream.exchange = read_exchange(*exchange);
     if (const TomlValue* sorted = value.find("sorted")) upstream.sorted = sorted->boolean();

@@ -32,7 +32,7 @@ Table read_table_keys(const TomlValue& input, const Parameters& parameters, bool
   });
   if (input.find("files") != nullptr) return table;
   read({"format"}, [&](const TomlValue& value) { table.input.format = value.text(); });
-  read({"delimiter", "quote", "header", "skip"},
+  read({"delimiter", "quote", "header", "skip", "long_rows"},
        [&](const TomlValue& value) { table.input.options.emplace(value.key(), parameters.expand(value)); });
   return table;
 }

@@ -5,13 +5,14 @@
 #include <poll.h>
 #include <schema/message.capnp.h>
 #include <schema/program.capnp.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/processes.hpp"
 #include "base/text.hpp"
-#include "base/transcript.hpp"
+#include "base/units.hpp"
 #include "files/codec.hpp"
 #include "files/messages.hpp"
 
@@ -22,6 +23,7 @@ static_assert(sdk_version == msg::PROTOCOL_VERSION);
 
 constexpr std::string_view version_prefix = "shoal protocol ";
 constexpr int patience_seconds = 10;
+constexpr std::size_t max_answer_bytes = 4 * mib;
 
 template <class AnyOperator>
 void encode_operator(const std::string& name, const AnyOperator& offered,
@@ -85,26 +87,40 @@ Fd raised(int fd) {
   return Fd(checked(::fcntl(fd, F_DUPFD_CLOEXEC, answer_fd + 1), what));
 }
 
+/// A file in memory that takes only `bytes`, so that a program that prints on and on cannot fill the machine.
+Fd bounded_file(std::size_t bytes) {
+  Fd file = raised(::memfd_create("shoal-answer", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  checked(::ftruncate(file.get(), static_cast<off_t>(bytes)), "cannot make room for a program's answer");
+  ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW);
+  return file;
+}
+
+std::string written_to(const Fd& file) {
+  std::string bytes(::lseek(file.get(), 0, SEEK_CUR), '\0');
+  bytes.resize(read_at(file.get(), bytes, 0, "cannot read a program's answer"));
+  return bytes;
+}
+
 /// Returns the program's answer, and how it ended.
-std::pair<std::string, std::string> ask(std::vector<std::string> words) {
+std::pair<std::string, std::string> ask(std::vector<std::string> words, char* const* environment) {
   const Fd nothing = raised(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  const Fd errors = raised(make_transcript().release());
-  const Fd answered = raised(make_transcript().release());
+  const Fd errors = bounded_file(64 * kib);
+  const Fd answered = bounded_file(max_answer_bytes);
   const pid_t pid = launch(
-      {pointers_to(words).data(), environ, {nothing.get(), nothing.get(), errors.get(), answered.get()}});
+      {pointers_to(words).data(), environment, {nothing.get(), nothing.get(), errors.get(), answered.get()}});
 
   const Fd exit_signal = watch_exit(pid);
   pollfd exited{exit_signal.get(), POLLIN};
   // Once it has greeted, it may take as long over its options as it needs, to load a model perhaps.
   const bool in_time = TEMP_FAILURE_RETRY(::poll(&exited, 1, 1000 * patience_seconds)) > 0 ||
-                       read_transcript(answered.get()).starts_with(version_prefix);
+                       written_to(answered).starts_with(version_prefix);
   if (!in_time) kill_tree(pid);
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
   auto ending = in_time ? describe_exit(status) : fmt::format("gave no answer in {} s", patience_seconds);
-  if (const auto said = read_transcript(errors.get()); !said.empty())
+  if (const auto said = written_to(errors); !said.empty())
     ending += fmt::format(" ({})", printable(said.substr(0, std::min<std::size_t>(said.find('\n'), 400))));
-  return {read_transcript(answered.get()), ending};
+  return {written_to(answered), ending};
 }
 
 }  // namespace
@@ -117,14 +133,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 std::string greeting(std::uint32_t protocol_version) {
   return fmt::format("{}{}\n", version_prefix, protocol_version);
-}
-
-std::optional<std::string> version_problem(std::string_view of_program, std::string_view of_shoal) {
-  if (of_program == of_shoal) return {};
-  return fmt::format(
-      "was built for version {} of Shoal's protocol, and this Shoal speaks version {}; build it again with "
-      "this Shoal's SDK",
-      printable(of_program), printable(of_shoal));
 }
 
 std::string answer(const Program& program, const std::string& operator_name, const Options& options) {
@@ -147,11 +155,12 @@ std::string answer(const Program& program, const std::string& operator_name, con
   return bytes;
 }
 
-Description describe(const std::string& path, const std::string& operator_name, const Options& options) {
+Description describe(const std::string& path, char* const* environment, const std::string& operator_name,
+                     const Options& options) {
   std::vector<std::string> words{path, std::string(describe_flag), operator_name};
   for (const auto& [name, value] : options) words.insert(words.end(), {name, value});
   try {
-    const auto [bytes, ending] = ask(std::move(words));
+    const auto [bytes, ending] = ask(std::move(words), environment);
     const auto line_end = bytes.find('\n');
     if (!bytes.starts_with(version_prefix) || line_end == std::string::npos) {
       fail(Fault::invalid,
@@ -160,8 +169,13 @@ Description describe(const std::string& path, const std::string& operator_name, 
            quote(path), ending);
     }
     const auto version = bytes.substr(version_prefix.size(), line_end - version_prefix.size());
-    if (const auto problem = version_problem(version, std::to_string(sdk_version)))
-      fail(Fault::invalid, "{} {}", quote(path), *problem);
+    if (version != std::to_string(msg::PROTOCOL_VERSION)) {
+      fail(
+          Fault::invalid,
+          "{} was built for version {} of Shoal's protocol, and this Shoal speaks version {}; build it again "
+          "with this Shoal's SDK",
+          quote(path), printable(version), msg::PROTOCOL_VERSION);
+    }
     if (line_end + 1 == bytes.size())
       fail(Fault::invalid, "{} was asked what it offers and to check its options, and {}", quote(path),
            ending);

@@ -24,7 +24,7 @@ struct Task {
 
   [[nodiscard]] tables::Source::Setup setup_for(std::uint32_t table, tables::Session& session,
                                                 tables::Settled& settled) const {
-    return {session, query.tables[table], block_inputs_before(table), settled};
+    return {session, query.tables[table], block_inputs_before(table), settled, query.per_partition};
   }
 
   /// Tables that come from stages are the first block inputs, and the rounds follow.

@@ -12,7 +12,7 @@
 namespace shoal::tables {
 
 CsvFields::CsvFields(const Source::Setup& setup) : setup_(setup), files_(setup) {
-  const auto options = input_of(setup.table, setup.settled.format).options;
+  const auto options = input_of(setup).options;
   has_header_ = option_of(options, "header") != "false";
   refuses_repeated_header_ = !options.contains("header");
   const auto quote = options.contains("quote") ? options.at("quote") : "\"";
@@ -84,9 +84,8 @@ std::string CsvFields::scan(Share share, std::vector<FieldReader> readers, std::
   const Settled& settled = setup_.settled;
   while (readers.size() < settled.columns.size())
     readers.push_back({.column = settled.columns[readers.size()].name});
-  scan_ = std::make_shared<CsvScan>(
-      TextRows(input_of(setup_.table, settled.format), setup_.session.scratch_opener()), std::move(readers),
-      option_of(setup_.table.values, "null"));
+  scan_ = std::make_shared<CsvScan>(TextRows(input_of(setup_), setup_.session.scratch_opener()),
+                                    std::move(readers), option_of(setup_.table.values, "null"));
   oddly_delimited_file_.clear();
   std::optional<Preamble> last;
   files_.for_each(share, [&](TextFile& file) {
@@ -129,7 +128,7 @@ std::string CsvFields::locate(Share share, std::size_t column, const std::string
 }
 
 void CsvFields::refuse_titles(bool or_heading) {
-  auto input = input_of(setup_.table, setup_.settled.format);
+  auto input = input_of(setup_);
   if (setup_.table.input.options.contains("skip") || input.options.erase("skip") == 0) return;
   files::Decoder strict(input, built_in_formats().at(input.format));
   files_.for_each({}, [&](TextFile& file) {

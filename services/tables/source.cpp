@@ -145,8 +145,15 @@ files::Input input_of(const job::Table& table, const std::string& format) {
   } else if (is_csv(format)) {
     input.options.try_emplace("skip", "titles");
     input.options["null_rows"] = table.from_stage() ? "all" : "inner";
-    if (table.from_stage()) input.options["long_rows"] = "true";
   }
+  return input;
+}
+
+files::Input input_of(const Source::Setup& setup) {
+  auto input = input_of(setup.table, setup.settled.format);
+  // A stage's output is never cut. A task's own LIMIT may stop it before a row that it would have to refuse.
+  if (is_csv(setup.settled.format) && (setup.table.from_stage() || setup.per_partition))
+    input.options["long_rows"] = "true";
   return input;
 }
 

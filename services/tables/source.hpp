@@ -85,6 +85,7 @@ class Source {
     const job::Table& table;
     std::uint32_t block_input;  ///< If the table is a stage's output.
     Settled& settled;
+    bool per_partition = false;
   };
 
   explicit Source(const Setup& setup)
@@ -156,6 +157,7 @@ const FormatRegistry& table_formats();
 
 /// The table's input, with what SQL assumes where the user has stated nothing.
 files::Input input_of(const job::Table& table, const std::string& format);
+files::Input input_of(const Source::Setup& setup);
 
 /// Empty if it is not stated.
 std::string option_of(const Options& options, std::string_view name);

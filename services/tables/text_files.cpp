@@ -41,7 +41,7 @@ std::uint64_t line_of(const TextFile& file, std::string_view row) {
 
 TextFiles::TextFiles(const Source::Setup& setup)
     : setup_(setup),
-      input_(input_of(setup.table, setup.settled.format)),
+      input_(input_of(setup)),
       decoder_(input_, files::find_format(input_.format, built_in_formats()).second),
       stated_encoding_(option_of(setup.table.values, "encoding")) {
   if (stated_encoding_.empty() || !is_csv(setup.settled.format)) return;
@@ -134,6 +134,11 @@ std::string TextFiles::locate(Share share,
       if (is_sought(file, row)) found = row;
       return !found;
     });
+    // The row may only seem to be one, within a longer one that the task before is about to refuse.
+    if (found && file.stored_range.begin != 0) {
+      decoder_.open(file.file);
+      decoder_.check({0, file.stored_range.begin});
+    }
     if (found) place = fmt::format("{}, line {}", file.name, line_of(file, *found));
     return !found;
   });

@@ -35,6 +35,25 @@ TEST_CASE("shoal sql prints CSV, JSON or an aligned table") {
   CHECK(print("json", "FROM t WHERE false") == "[]\n");
 }
 
+TEST_CASE("the lines of a very long quoted field never pass for rows, and the advice about it works") {
+  Cluster cluster(2);
+  std::string table = "id,note\n";
+  for (int i = 0; i < 200'000; ++i) table += "1,short\n";
+  table += "2,\"";
+  for (int i = 0; i < 2'000'000; ++i) table += "77,inner\n";
+  write_text("t.csv", table + "\"\n3,last\n");
+  Words count{"sql", "SELECT count(*) AS n FROM t", "--table", "t=t.csv", "--split", "10MiB"};
+  CHECK_MENTIONS(cluster.shoal(count).err, "in line 200002, a quote makes this row run over several lines");
+  count.insert(count.end(), {"--option", "t.long_rows=true"});
+  CHECK(cluster.output_of(count) == "n\n200002\n");
+  CHECK(cluster.run(stage("q", {"input = { files = 't.csv', split = '10MiB' }", "per_partition = true",
+                                sql("SELECT id FROM input LIMIT 1")})) == "id\n1\n3\n");
+
+  write_text("t.csv", "a,b\n\"1,2\n");
+  CHECK(cluster.output_of({"sql", "SELECT b FROM t", "--table", "t=t.csv", "--option", R"(t.quote="")"}) ==
+        "b\n2\n");
+}
+
 TEST_CASE("a wrong query is refused with DuckDB's message before any task runs") {
   const auto site = either_site();
   write_numbers();

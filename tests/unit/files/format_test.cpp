@@ -147,6 +147,21 @@ TEST_CASE(
   }
 }
 
+TEST_CASE(
+    "a long row is named as the cause by its task, even if that stops early, and by one that misreads it") {
+  const test::Scratch scratch;
+  test::write_text("1.csv", "a,b\n0,z\n");
+  test::write_text("2.csv", "a,b\n" + joined(Strings(mib / 8, "1,plain\n")) + "1,\"" +
+                                joined(Strings(12 * mib / 8, "2,plain\n")) + "\"\n");
+  const Input input{.patterns = {"."}};
+  const auto listing = list_input(input, {.tasks = 4}, 2);
+  Collector collector;
+  collector.enough_bytes = 1;
+  CHECK(contains(error_of([&] { Reader(input, listing.bytes).read(0, collector); }), "long_rows = true"));
+  Collector all;
+  CHECK(contains(error_of([&] { Reader(input, listing.bytes).read(3, all); }), "long_rows = true"));
+}
+
 TEST_CASE("a long quoted field of one line needs no option, though its last quote could open one") {
   const test::Scratch scratch;
   const auto table = "1,\"" + std::string(10 * mib, 'x') + ",\"\n" + joined(Strings(mib / 4, "2,plain\n"));
