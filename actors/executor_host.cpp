@@ -1,6 +1,5 @@
 #include "actors/executor_host.hpp"
 
-#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -8,20 +7,12 @@
 
 #include "base/log.hpp"
 #include "base/processes.hpp"
-#include "base/text.hpp"
 #include "base/transcript.hpp"
 #include "executor/executor.hpp"
 #include "wire/local_stream.hpp"
 
 namespace shoal::actors {
 namespace {
-
-std::string last_words(std::string_view printed) {
-  constexpr std::size_t most_bytes = 400;
-  printed = printed.substr(0, printed.find_last_not_of("\r\n") + 1);
-  if (printed.empty()) return {};
-  return fmt::format(" as it started: {}", printable(printed.substr(printed.rfind('\n') + 1, most_bytes)));
-}
 
 class ProcessHost final : public ExecutorHost {
  public:
@@ -44,9 +35,9 @@ class ProcessHost final : public ExecutorHost {
   LinkPtr spawn(const worker::Spawn& spawn, LinkOwner owner, std::function<void()> on_exit) override {
     const int memfd = pool_of(spawn.account)->memfd();
     auto [ours, theirs] = make_socket_pair();
-    Fd start_errors = make_transcript();
+    Transcript errors;
     const pid_t pid = premises_.nursery->spawn(
-        spawn.account, std::array{theirs.get(), memfd, spill_folder(), start_errors.get()});
+        spawn.account, std::array{theirs.get(), memfd, spill_folder(), errors.inlet.get()});
     theirs.reset();
     const auto exit_signal = std::make_shared<Fd>(watch_exit(pid));
     const auto once = [this, id = spawn.executor, on_exit = std::move(on_exit)] {
@@ -54,7 +45,7 @@ class ProcessHost final : public ExecutorHost {
       on_exit();
     };
     children_[spawn.executor] = {pid, runtime_.watch(exit_signal->get(), exit_signal, once),
-                                 std::move(start_errors)};
+                                 std::move(errors.outlet)};
     return make_socket_link(runtime_, std::make_unique<wire::LocalStream>(std::move(ours)), std::move(owner));
   }
 
@@ -85,7 +76,7 @@ class ProcessHost final : public ExecutorHost {
   worker::Exit reap(worker::ExecutorId executor) override {
     const Child child = std::move(children_.extract(executor).mapped());
     const int status = premises_.nursery->reap(child.pid);
-    return {describe_exit(status) + last_words(read_transcript(child.start_errors.get())),
+    return {describe_exit(status) + quote_errors(take_waiting_text(child.errors.get())),
             child.group && child.group->was_exceeded(),
             WIFEXITED(status) && WEXITSTATUS(status) == executor::stopped_status};
   }
@@ -99,7 +90,7 @@ class ProcessHost final : public ExecutorHost {
   struct Child {
     pid_t pid = 0;
     std::unique_ptr<Watch> exit_watch;
-    Fd start_errors;
+    Fd errors;
     StageId stage;
     std::uint64_t limit_bytes = 0;
     std::unique_ptr<worker::MemoryGroup> group;

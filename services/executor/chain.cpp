@@ -15,14 +15,14 @@
 #include "executor/source.hpp"
 #include "files/codec.hpp"
 #include "files/writer.hpp"
+#include "programs/description.hpp"
 
 namespace shoal::executor {
 namespace {
 
 Operator prepare_operator(msg::OperatorCall::Reader call, const OperatorRegistry& operators) {
   const auto entry = operators.find(view(call.getName()));
-  if (entry == operators.end())
-    fail(Fault::invalid, "this executor has no operator {}", quote(view(call.getName())));
+  if (entry == operators.end()) programs::fail_to_find(view(call.getName()));
   return entry->second(options_of(call));
 }
 

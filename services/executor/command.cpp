@@ -211,9 +211,9 @@ void RunningCommand::run_to_end() {
   const auto ending = log_.ending();
   const auto& file = setup_.line.file();
   const auto advice = setup_.line.advice(wait_status_, ending);
-  fail(Fault::failed, "{}{} {}{}{}{}{}{}", setup_.title, item ? " for " + quote(*item) : "",
-       describe_exit(wait_status_), file ? " on " + quote(*file) : "",
-       ending.empty() ? "" : "; its standard error ended:", ending, advice.empty() ? "" : "\n  ", advice);
+  fail(Fault::failed, "{}{} {}{}{}{}{}", setup_.title, item ? " for " + quote(*item) : "",
+       describe_exit(wait_status_), file ? " on " + quote(*file) : "", ending, advice.empty() ? "" : "\n  ",
+       advice);
 }
 
 }  // namespace shoal::executor

@@ -10,7 +10,6 @@
 #include "base/error.hpp"
 #include "base/lease_time.hpp"
 #include "base/text.hpp"
-#include "base/transcript.hpp"
 #include "executor/chain.hpp"
 #include "executor/handover.hpp"
 #include "executor/housekeeping.hpp"
@@ -46,8 +45,7 @@ class Executor {
   [[noreturn]] void serve(bool as_program) {
     try {
       if (as_program) {
-        program_log_.emplace(read_transcript(start_errors_fd));
-        clear_transcript(start_errors_fd);
+        program_log_.emplace(Fd(program_errors_fd));
         for (const auto& frame : take_first_frames(link_.arenas())) handle(frame);
       }
       for (;;) handle(link_.receive());

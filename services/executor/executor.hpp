@@ -13,10 +13,10 @@ namespace shoal::executor {
 inline constexpr int socket_fd = 3;
 inline constexpr int pool_fd = 4;
 inline constexpr int scratch_folder_fd = 5;
-/// A transcript, which is a user's program's standard error until it has taken over. If it never does, as
-/// when a library is missing, the worker finds the reason there.
-inline constexpr int start_errors_fd = 6;
-inline constexpr std::array inherited_fds{socket_fd, pool_fd, scratch_folder_fd, start_errors_fd};
+/// The inlet of a `Transcript`, which becomes a user's program's standard error. The worker reads what is
+/// left in it at the end, which tells why a program could not start.
+inline constexpr int program_errors_fd = 6;
+inline constexpr std::array inherited_fds{socket_fd, pool_fd, scratch_folder_fd, program_errors_fd};
 
 /// What an executor exits with after a signal to stop, as a shell would after SIGTERM.
 inline constexpr int stopped_status = 143;

@@ -9,6 +9,7 @@
 #include "executor/roll_call.hpp"
 #include "executor/task_log.hpp"
 #include "groups/join.hpp"
+#include "programs/description.hpp"
 
 namespace shoal::executor {
 namespace {
@@ -39,8 +40,7 @@ std::uint64_t run_gang_rank(msg::Stage::Reader stage, const Lease& lease, msg::S
   const auto call = stage.getWork().getChain().getGangCall().getCall();
   const auto& gangs = facilities.repertoire.gangs;
   const auto gang = gangs.find(view(call.getName()));
-  if (gang == gangs.end())
-    fail(Fault::invalid, "this executor has no operator {}", quote(view(call.getName())));
+  if (gang == gangs.end()) programs::fail_to_find(view(call.getName()));
   const Options options = options_of(call);
   std::uint64_t block_bytes_read = 0;
   auto inputs =

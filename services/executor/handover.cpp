@@ -36,7 +36,7 @@ void hand_over(const FirstFrames& frames) {
   }
   ::lseek(file.get(), 0, SEEK_SET);
   checked(::dup2(file.get(), first_frames_fd), what);
-  checked(::dup2(start_errors_fd, STDERR_FILENO), what);
+  checked(::dup2(program_errors_fd, STDERR_FILENO), what);
   std::vector<std::string> words{path, std::string(take_over_flag), std::to_string(sdk_version)};
   ::execve(path.c_str(), programs::pointers_to(words).data(), environment.data());
   const int error = errno;

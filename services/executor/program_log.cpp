@@ -4,9 +4,12 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdio>
+#include <iostream>
+#include <utility>
+
+#include "base/transcript.hpp"
 
 namespace shoal::executor {
 namespace {
@@ -20,12 +23,13 @@ void linger_before_dying(int signal) {
 
 }  // namespace
 
-ProgramLog::ProgramLog(std::string earlier) : earlier_(std::move(earlier)) {
-  std::array<int, 2> ends{};
-  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-  printed_.reset(ends[0]);
-  const Fd inlet(ends[1]);
-  ::fcntl(printed_.get(), F_SETFL, O_NONBLOCK);
+// An outlet that it shared with the worker would let a program make the worker's reading block.
+ProgramLog::ProgramLog(Fd inlet)
+    : printed_(checked(::open(path_of(inlet.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+                       "cannot read what the program prints")),
+      earlier_(take_waiting_text(printed_.get())) {
+  ::fcntl(inlet.get(), F_SETFL, 0);
+  std::cerr.clear();  // It may have found the pipe full.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(inlet.get(), stream);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
@@ -65,10 +69,9 @@ void ProgramLog::watch() {
 }
 
 void ProgramLog::drain() {
-  std::array<char, 16 * kib> text;
   try {
-    for (ssize_t size = 0; (size = ::read(printed_.get(), text.data(), text.size())) > 0;) {
-      if (log_) log_->add({text.data(), static_cast<std::size_t>(size)});
+    for (std::string text; !(text = take_waiting_text(printed_.get())).empty();) {
+      if (log_) log_->add(text);
     }
   } catch (const Error&) {
     log_.reset();  // The worker is gone, and the watchdog is ending the process.

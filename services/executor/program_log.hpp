@@ -12,8 +12,9 @@ namespace shoal::executor {
 /// runs. There is one in a process, and it lives to the end.
 class ProgramLog {
  public:
-  /// Call it once SIGTERM is blocked, since it starts a thread. The first task's log begins with `earlier`.
-  explicit ProgramLog(std::string earlier);
+  /// Call it once SIGTERM is blocked, since it starts a thread. What lies in the pipe already goes to the
+  /// first task's log.
+  explicit ProgramLog(Fd inlet);
 
   void begin_task(const TaskLog& log);
   /// Returns once all that was printed is on its way.
@@ -23,8 +24,8 @@ class ProgramLog {
   [[noreturn]] void watch();
   void drain();
 
-  std::string earlier_;
   Fd printed_;
+  std::string earlier_;
   std::mutex mutex_;
   std::optional<TaskLog> log_;
   std::thread thread_;

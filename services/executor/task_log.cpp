@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/transcript.hpp"
 
 namespace shoal::executor {
 namespace {
 
 constexpr std::uint64_t max_log_bytes = 8 * mib;
-constexpr std::size_t tail_bytes = 1000;
-constexpr int tail_lines = 8;
 
 }  // namespace
 
@@ -22,20 +20,10 @@ void TaskLog::add(std::string_view text) {
   }
   total_bytes_ += text.size();
   tail_ += text;
-  if (tail_.size() > tail_bytes) tail_.erase(0, tail_.size() - tail_bytes);
+  if (tail_.size() > quoted_errors_bytes) tail_.erase(0, tail_.size() - quoted_errors_bytes);
 }
 
-std::string TaskLog::ending() const {
-  std::string lines;
-  std::string_view rest = tail_;
-  rest = rest.substr(0, rest.find_last_not_of("\r\n") + 1);
-  for (int i = 0; i < tail_lines && !rest.empty(); ++i) {
-    const auto start = rest.rfind('\n') + 1;
-    lines.insert(0, "\n  | " + printable(rest.substr(start)));
-    rest = rest.substr(0, start == 0 ? 0 : start - 1);
-  }
-  return lines;
-}
+std::string TaskLog::ending() const { return quote_errors(tail_); }
 
 void TaskLog::send(std::string_view text) {
   link_.send(text.size() + stage_.size(), [&](msg::Message::Builder out) {

@@ -16,7 +16,7 @@ class TaskLog {
 
   void add(std::string_view text);
 
-  /// The last few lines, each indented and on a line of its own; or nothing.
+  /// The last few lines, as `quote_errors` gives them.
   [[nodiscard]] std::string ending() const;
 
  private:

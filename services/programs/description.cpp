@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/processes.hpp"
 #include "base/text.hpp"
+#include "base/transcript.hpp"
 #include "base/units.hpp"
 #include "files/codec.hpp"
 #include "files/messages.hpp"
@@ -87,10 +88,10 @@ Fd raised(int fd) {
   return Fd(checked(::fcntl(fd, F_DUPFD_CLOEXEC, answer_fd + 1), what));
 }
 
-/// A file in memory that takes only `bytes`, so that a program that prints on and on cannot fill the machine.
-Fd bounded_file(std::size_t bytes) {
+/// A file in memory that takes only so much, so that a program that prints on and on cannot fill the machine.
+Fd answer_file() {
   Fd file = raised(::memfd_create("shoal-answer", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  checked(::ftruncate(file.get(), static_cast<off_t>(bytes)), "cannot make room for a program's answer");
+  checked(::ftruncate(file.get(), max_answer_bytes), "cannot make room for a program's answer");
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW);
   return file;
 }
@@ -102,12 +103,13 @@ std::string written_to(const Fd& file) {
 }
 
 /// Returns the program's answer, and how it ended.
-std::pair<std::string, std::string> ask(std::vector<std::string> words, char* const* environment) {
+std::pair<std::string, std::string> ask(std::vector<std::string> words) {
   const Fd nothing = raised(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  const Fd errors = bounded_file(64 * kib);
-  const Fd answered = bounded_file(max_answer_bytes);
+  Transcript transcript;
+  const Fd errors = raised(transcript.inlet.release());
+  const Fd answered = answer_file();
   const pid_t pid = launch(
-      {pointers_to(words).data(), environment, {nothing.get(), nothing.get(), errors.get(), answered.get()}});
+      {pointers_to(words).data(), environ, {nothing.get(), nothing.get(), errors.get(), answered.get()}});
 
   const Fd exit_signal = watch_exit(pid);
   pollfd exited{exit_signal.get(), POLLIN};
@@ -118,7 +120,7 @@ std::pair<std::string, std::string> ask(std::vector<std::string> words, char* co
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
   auto ending = in_time ? describe_exit(status) : fmt::format("gave no answer in {} s", patience_seconds);
-  if (const auto said = written_to(errors); !said.empty())
+  if (const auto said = take_waiting_text(transcript.outlet.get()); !said.empty())
     ending += fmt::format(" ({})", printable(said.substr(0, std::min<std::size_t>(said.find('\n'), 400))));
   return {written_to(answered), ending};
 }
@@ -133,6 +135,14 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 std::string greeting(std::uint32_t protocol_version) {
   return fmt::format("{}{}\n", version_prefix, protocol_version);
+}
+
+std::optional<std::string> version_problem(std::string_view of_program, std::string_view of_shoal) {
+  if (of_program == of_shoal) return {};
+  return fmt::format(
+      "was built for version {} of Shoal's protocol, and this Shoal speaks version {}; build it again with "
+      "this Shoal's SDK",
+      printable(of_program), printable(of_shoal));
 }
 
 std::string answer(const Program& program, const std::string& operator_name, const Options& options) {
@@ -155,13 +165,15 @@ std::string answer(const Program& program, const std::string& operator_name, con
   return bytes;
 }
 
-Description describe(const std::string& path, char* const* environment, const std::string& operator_name,
-                     const Options& options) {
+Description describe(const std::string& path, const std::string& operator_name, const Options& options) {
   std::vector<std::string> words{path, std::string(describe_flag), operator_name};
   for (const auto& [name, value] : options) words.insert(words.end(), {name, value});
   try {
-    const auto [bytes, ending] = ask(std::move(words), environment);
+    const auto [bytes, ending] = ask(std::move(words));
     const auto line_end = bytes.find('\n');
+    // The loader and the shell both end so.
+    if (bytes.empty() && ending.starts_with(describe_exit(W_EXITCODE(127, 0))))
+      fail(Fault::invalid, "{} could not start: it {}", quote(path), ending);
     if (!bytes.starts_with(version_prefix) || line_end == std::string::npos) {
       fail(Fault::invalid,
            "{} did not answer as a Shoal program: it {}; link it to Shoal::sdk and call "
@@ -169,13 +181,8 @@ Description describe(const std::string& path, char* const* environment, const st
            quote(path), ending);
     }
     const auto version = bytes.substr(version_prefix.size(), line_end - version_prefix.size());
-    if (version != std::to_string(msg::PROTOCOL_VERSION)) {
-      fail(
-          Fault::invalid,
-          "{} was built for version {} of Shoal's protocol, and this Shoal speaks version {}; build it again "
-          "with this Shoal's SDK",
-          quote(path), printable(version), msg::PROTOCOL_VERSION);
-    }
+    if (const auto problem = version_problem(version, std::to_string(sdk_version)))
+      fail(Fault::invalid, "{} {}", quote(path), *problem);
     if (line_end + 1 == bytes.size())
       fail(Fault::invalid, "{} was asked what it offers and to check its options, and {}", quote(path),
            ending);
@@ -186,6 +193,13 @@ Description describe(const std::string& path, char* const* environment, const st
   } catch (const Error& error) {
     throw Error(Fault::invalid, error.what());
   }
+}
+
+void fail_to_find(std::string_view called) {
+  if (const auto prefix = step_name({}); called.starts_with(prefix)) called.remove_prefix(prefix.size());
+  fail(Fault::invalid,
+       "the program on this worker has no operator {}; it is not the one that the job was checked with",
+       quote(called));
 }
 
 }  // namespace shoal::programs

@@ -43,4 +43,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words);
 /// What a plan calls one of a program's streaming operators, so that it never hides a built-in step.
 inline std::string step_name(const std::string& operator_name) { return "program." + operator_name; }
 
+/// For an operator that a plan calls, and an executor lacks.
+[[noreturn]] void fail_to_find(std::string_view called);
+
 }  // namespace shoal::programs

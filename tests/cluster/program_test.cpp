@@ -98,6 +98,9 @@ TEST_CASE("a wrong program, operator, option or input is refused before the job 
   CHECK_MENTIONS(refusal("program = 'plain'", "operator = 'x'"),
                  "exited with status 64 (usage: plain FILE); link it to Shoal::sdk");
   CHECK_MENTIONS(refusal("program = 'old'", "operator = 'x'"), "was built for version 1 of Shoal's protocol");
+  write_script("lacking", "exec ./absent");
+  CHECK_MENTIONS(refusal("program = 'lacking'", "operator = 'x'"),
+                 "could not start: it exited with status 127");
   std::filesystem::create_symlink(SHOAL_PROBE, "stale");
   CHECK_MENTIONS(refusal("program = 'stale'", "operator = 'repeat'"), "was built for version 1 of");
   CHECK_MENTIONS(refusal(probe, "operator = 'repeat'\noptions = { at_first = 'kill' }"),
@@ -126,20 +129,23 @@ TEST_CASE("a program that was accepted, but cannot start on its worker, fails wi
   cluster.add_worker();
   CHECK_MENTIONS(cluster.shoal({"wait", other_protocol}).err, "and this Shoal speaks version 99; build it");
   const auto message = cluster.shoal({"wait", bad_library}).err;
-  CHECK_MENTIONS(message, "unloadable\" exited with status 127 as it started: ");
+  CHECK_MENTIONS(message,
+                 "unloadable\" exited with status 127; its standard error ended:\n  | starting\n  | ");
   CHECK_MENTIONS(message, "libshoal.so.0.1: file too short");
 }
 
 TEST_CASE("an executor starts its program once, and what that says before it serves is in the log") {
   const auto site = either_site();
-  write_script("mine", "echo \"$1\" >>starts; echo 'loading the model' >&2; exec " SHOAL_PROBE " \"$@\"");
+  write_script("mine",
+               "echo \"$1\" >>starts; set -e; echo 'loading the model' >/dev/stderr; exec " SHOAL_PROBE
+               " \"$@\"");
   const auto failed =
       site->try_run(stage("lines", {shell("echo kill")}) +
                     stage("s", {"program = 'mine'", "operator = 'repeat'", "input = 'lines'"}));
   CHECK(read_text("starts") == "--shoal-describe\n--shoal-take-over\n");
   CHECK_MENTIONS(failed.err, "loading the model");
   CHECK_MENTIONS(failed.err, "killed by signal 9");
-  CHECK(failed.err.find("as it started") == std::string::npos);
+  CHECK(failed.err.find("standard error ended") == std::string::npos);
 }
 
 TEST_CASE("a program's format is chosen by name or by extension, for operators and for commands") {
