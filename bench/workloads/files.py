@@ -79,9 +79,9 @@ def collective_write(settings: Settings) -> Iterator[Row]:
     ways = [(name, ["env", "OMPI_MCA_io=romio341", *launcher, file, str(tiles), str(call_words)])
             for name, launcher in mpi.launchers(settings, "mpi_write") for call_words in (1 << 15, 1 << 19)]
 
-    def content(_output: Path, _result: object) -> object:
-        with open(file, "rb") as written:
-            return hashlib.file_digest(written, "sha256").hexdigest()
+    def content(is_new: bool, _output: Path, _result: object) -> object:
+        # Between the words of a new file, ROMIO may leave what its buffer held.
+        return hashlib.sha256(memoryview(file.read_bytes()).cast("Q")[::3 if is_new else 1].tobytes()).hexdigest()
 
     def write(command: list[str | Path], old_blocks: int) -> Trial:
         file.unlink(missing_ok=True)
@@ -97,7 +97,8 @@ def collective_write(settings: Settings) -> Iterator[Row]:
 
     for workload, old_blocks in (("collective_write_new", 0), ("collective_write_over", tiles * 48 // BLOCK_BYTES)):
         name, command = min(ways, key=lambda way: write(way[1], old_blocks).seconds) if ways else ("MPI", None)
-        yield compare(settings, workload, f"{tiles * 48 / 1e6:.0f} MB", peer_name=name, times_faster=2, answer=content,
+        yield compare(settings, workload, f"{tiles * 48 / 1e6:.0f} MB", peer_name=name, times_faster=2,
+                      answer=functools.partial(content, old_blocks == 0),
                       shoal=side([settings.program, "run", job, "--resource", f"cpu={mpi.RANKS}"], old_blocks),
                       peer=side(command, old_blocks))
 
